@@ -1,0 +1,224 @@
+package flame
+
+import (
+	"encoding/json"
+	"iter"
+	"math"
+	"sort"
+
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+// A head is the small part of a rollup: enough to decide whether to look inside.
+type head struct {
+	firstSeq, lastSeq, firstNs, lastNs int64
+	// minWake and maxWake bound the wakes of the spans that ended here.
+	minWake, maxWake int
+	// shallowest is the least depth of the spans that started here.
+	shallowest int
+	// firstTick counts the session's ticks that ended before.
+	firstTick int64
+	Counts
+}
+
+// Counts are what a stretch of a session holds.
+type Counts struct {
+	// Events were recorded, even if the gate has removed them since; Shed were not.
+	Events, Shed int64
+	// Ticks have ended. Missed counts the beats that were skipped.
+	Ticks, Missed int64
+	// Failures and Interruptions count origins: see [Span].Origin.
+	Failures, Interruptions int64
+}
+
+func (c *Counts) add(more Counts) {
+	c.Events += more.Events
+	c.Shed += more.Shed
+	c.Ticks += more.Ticks
+	c.Missed += more.Missed
+	c.Failures += more.Failures
+	c.Interruptions += more.Interruptions
+}
+
+func (c *Counts) addEnded(s *Span) {
+	if s.Kind == event.Tick {
+		c.Ticks++
+	}
+	if s.Origin && s.Outcome == event.Failed {
+		c.Failures++
+	}
+	if s.Origin && s.Outcome == event.Interrupted {
+		c.Interruptions++
+	}
+}
+
+func emptyHead(firstTick int64) head {
+	return head{minWake: math.MaxInt32, shallowest: maxDepth + 1, firstTick: firstTick}
+}
+
+// merge extends h by the stretch that follows it.
+func (h *head) merge(next head) {
+	if h.Events == 0 {
+		h.firstSeq, h.firstNs = next.firstSeq, next.firstNs
+	}
+	h.lastSeq, h.lastNs = next.lastSeq, next.lastNs
+	h.minWake, h.maxWake = min(h.minWake, next.minWake), max(h.maxWake, next.maxWake)
+	h.shallowest = min(h.shallowest, next.shallowest)
+	h.add(next.Counts)
+}
+
+func (h *head) code(c *codec) {
+	number(c, &h.firstSeq)
+	offset(c, &h.lastSeq, h.firstSeq)
+	number(c, &h.firstNs)
+	offset(c, &h.lastNs, h.firstNs)
+	for _, v := range []*int{&h.minWake, &h.maxWake, &h.shallowest} {
+		number(c, v)
+	}
+	for _, v := range []*int64{&h.firstTick, &h.Events, &h.Shed, &h.Ticks, &h.Missed, &h.Failures, &h.Interruptions} {
+		number(c, v)
+	}
+}
+
+// A seed is all that a fold needs to carry on from a block's edge.
+type seed struct {
+	lastSeq, lastNs int64
+	ticks           int64
+	paths           int
+	standing
+	open []openSpan
+}
+
+// standing is what the kernel's records say about the brain so far.
+type standing struct {
+	load    int64 // the latest cognet:load:start
+	loaded  bool
+	paused  bool
+	waiting int // stimuli that no wake or tick has taken
+}
+
+func firstSeed() seed { return seed{lastSeq: event.None, standing: standing{load: event.None}} }
+
+func (s *seed) code(c *codec) {
+	for _, v := range []*int64{&s.lastSeq, &s.lastNs, &s.ticks, &s.load} {
+		number(c, v)
+	}
+	bounded(c, &s.paths, maxPaths+1)
+	number(c, &s.waiting)
+	c.flag(&s.loaded)
+	c.flag(&s.paused)
+	list(c, &s.open, (*openSpan).code)
+}
+
+// A block is a stretch of events, folded.
+type block struct {
+	head
+	standing
+	fold Fold
+	// spans started here, and are in that order. Those that end in a later block
+	// are still Running.
+	spans []Span
+	// inherited started in an earlier block and ended here.
+	inherited []Span
+	world     worldChange
+	bytes     int
+	// notes are the events that are no part of a span. Only readers keep them.
+	notes []event.Event
+}
+
+func newBlock(from seed, known *paths) *block {
+	b := &block{head: emptyHead(from.ticks), standing: from.standing}
+	b.firstSeq, b.lastSeq, b.firstNs, b.lastNs = from.lastSeq+1, from.lastSeq, from.lastNs, from.lastNs
+	b.fold = Fold{paths: known, OnStart: b.started, OnEnd: b.ended}
+	b.fold.last.seq, b.fold.last.ns = from.lastSeq, from.lastNs
+	for _, o := range from.open {
+		b.fold.admit(&o)
+	}
+	return b
+}
+
+// seed returns the state at the block's end.
+func (b *block) seed() seed {
+	s := seed{lastSeq: b.lastSeq, lastNs: b.lastNs, ticks: b.firstTick + b.Ticks, paths: len(b.fold.paths.list), standing: b.standing}
+	for _, o := range b.fold.sorted() {
+		s.open = append(s.open, *o)
+	}
+	return s
+}
+
+func (b *block) add(e *event.Event) {
+	if b.Events == 0 {
+		b.firstNs = e.Ns
+	}
+	b.Events++
+	b.lastSeq, b.lastNs = e.Seq, e.Ns
+	b.bytes += len(e.Extra)
+	b.fold.Add(e)
+
+	switch e.Type {
+	case event.Gap:
+		b.Shed += tally(e).Events
+	case "cognet:tick:start":
+		if len(e.Extra) > 0 {
+			b.Missed += tally(e).Missed
+		}
+	case "kernel:run:start":
+		b.waiting = 0
+	case event.Stimulus:
+		b.waiting++
+	case event.ClockPause, event.ClockResume:
+		b.paused = e.Type == event.ClockPause
+	case "cognet:load:start":
+		b.standing = standing{load: e.Seq}
+		b.world = worldChange{reset: true}
+	case "cognet:load:complete", "cognet:unload:start":
+		b.loaded = e.IsEnd()
+	default:
+		if e.Entity != "" {
+			b.world.apply(e)
+		}
+	}
+}
+
+// tally reads the counts that a gap and a tick carry. Any other payload gives zeros.
+func tally(e *event.Event) (data struct{ Events, Missed int64 }) {
+	_ = json.Unmarshal(e.Extra, &data)
+	return data
+}
+
+func (b *block) started(s *Span) {
+	b.spans = append(b.spans, *s)
+	b.shallowest = min(b.shallowest, s.Depth)
+}
+
+func (b *block) ended(s *Span) {
+	if i, ok := b.find(s.Seq); ok {
+		b.spans[i] = *s
+	} else {
+		b.inherited = append(b.inherited, *s)
+	}
+	b.minWake, b.maxWake = min(b.minWake, s.Wake), max(b.maxWake, s.Wake)
+	b.addEnded(s)
+}
+
+// find returns where in b.spans the span is, or would be.
+func (b *block) find(seq int64) (int, bool) {
+	if n := len(b.spans); n > 0 && b.spans[n-1].Seq == seq {
+		return n - 1, true
+	}
+	i := sort.Search(len(b.spans), func(i int) bool { return b.spans[i].Seq >= seq })
+	return i, i < len(b.spans) && b.spans[i].Seq == seq
+}
+
+// finished yields the spans that ended in the block. Within a lane they are in order of time.
+func (b *block) finished() iter.Seq[*Span] {
+	return func(yield func(*Span) bool) {
+		for _, spans := range [][]Span{b.inherited, b.spans} {
+			for i := range spans {
+				if spans[i].Outcome != event.Running && !yield(&spans[i]) {
+					return
+				}
+			}
+		}
+	}
+}

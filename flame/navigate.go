@@ -1,0 +1,250 @@
+package flame
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+func bySeq(s Span, seq int64) int { return cmp.Compare(s.Seq, seq) }
+
+// Open returns the spans without an end, oldest first: running in a live session,
+// else unfinished. The slice is good until the trace next changes.
+func (t *Trace) Open() []Span { return t.open }
+
+// Span returns the span that starts at seq.
+func (t *Trace) Span(seq int64) (Span, bool) {
+	if seq < 0 || seq > t.LastSeq() {
+		return Span{}, false
+	}
+	n := t.locate(seq)
+	b := t.loaded(n)
+	if b == nil {
+		// An ancestor usually crosses blocks, and its own need not be read then.
+		if s, ok := t.outliving(seq); ok {
+			return s, !t.gated(n) || t.exists(seq)
+		}
+		b = t.block(n)
+	}
+	if i, ok := b.find(seq); ok {
+		return t.settled(b.spans[i]), true
+	}
+	return Span{}, false
+}
+
+// settled completes a span that was still open at the end of its block.
+func (t *Trace) settled(s Span) Span {
+	if s.Outcome == event.Running {
+		if whole, ok := t.outliving(s.Seq); ok {
+			return whole
+		}
+	}
+	return s
+}
+
+// outliving finds a span that is open, or that ended in a later block than it started in.
+func (t *Trace) outliving(seq int64) (Span, bool) {
+	if i, ok := slices.BinarySearchFunc(t.open, seq, bySeq); ok {
+		return t.open[i], true
+	}
+	if s, ok := t.crossing[seq]; ok {
+		return s, true
+	}
+	if i := slices.IndexFunc(t.tail.inherited, func(s Span) bool { return s.Seq == seq }); i >= 0 {
+		return t.tail.inherited[i], true
+	}
+	var s Span
+	found, err := read(t.source, partSpan.key(0, seq), s.code)
+	if t.failed(err) || !found {
+		return Span{}, false
+	}
+	makeRoom(&t.crossing)
+	t.crossing[seq] = s
+	return s, true
+}
+
+// Root stands for the session in [Trace.Children]: the parent of wakes and loads.
+func (t *Trace) Root() Span {
+	return Span{Seq: event.None, EndSeq: t.LastSeq(), Parent: event.None, End: t.End(), Depth: -1, Outcome: event.Complete}
+}
+
+// Children returns up to limit of parent's children, nearest first: those that
+// start after seq, or before it if back is set.
+func (t *Trace) Children(parent Span, seq int64, back bool, limit int) []Span {
+	from, to := max(parent.Seq, seq)+1, parent.EndSeq
+	if back {
+		from, to = parent.Seq+1, min(parent.EndSeq, seq-1)
+	}
+	var children []Span
+	t.scan(from, to, back, func(h *head) bool { return h.shallowest <= parent.Depth+1 }, func(b *block) bool {
+		first, _ := b.find(from)
+		end, _ := b.find(to + 1)
+		for k := 0; k < end-first && len(children) < limit; k++ {
+			i := first + k
+			if back {
+				i = end - 1 - k
+			}
+			if b.spans[i].Parent == parent.Seq {
+				children = append(children, t.settled(b.spans[i]))
+			}
+		}
+		return len(children) < limit
+	})
+	return children
+}
+
+// scan visits the blocks between two seqs that may hold what is wanted, until
+// visit returns false. It jumps over those that the gate has emptied.
+func (t *Trace) scan(from, to int64, back bool, wanted func(*head) bool, visit func(*block) bool) {
+	t.walk(back, func(n node) step {
+		if from > to || n.lastSeq < from || n.firstSeq > to || !wanted(&n.head) {
+			return next
+		}
+		if t.gated(n) {
+			edge := max(from, n.firstSeq)
+			if back {
+				edge = min(to, n.lastSeq)
+			}
+			kept, err := t.source.Nearest(edge, back)
+			if t.failed(err) || kept == event.None {
+				return stop
+			}
+			if back {
+				to = kept
+			} else {
+				from = kept
+			}
+			if from > to || n.lastSeq < from || n.firstSeq > to {
+				return next
+			}
+		}
+		if n.level > 0 {
+			return descend
+		}
+		if visit(t.block(n)) {
+			return next
+		}
+		return stop
+	})
+}
+
+// NextOrigin returns the first span to end after seq, or the last to end before
+// it if back is set, that is the origin of a failure or of an interruption.
+func (t *Trace) NextOrigin(outcome event.Outcome, seq int64, back bool) (found Span, ok bool) {
+	from, to := seq+1, t.LastSeq()
+	if back {
+		from, to = 0, min(seq-1, to)
+	}
+	t.scan(from, to, back, func(h *head) bool {
+		return outcome == event.Failed && h.Failures > 0 || outcome == event.Interrupted && h.Interruptions > 0
+	}, func(b *block) bool {
+		for s := range b.finished() {
+			if s.Origin && s.Outcome == outcome && s.EndSeq >= from && s.EndSeq <= to && (!ok || back == (s.EndSeq > found.EndSeq)) {
+				found, ok = *s, true
+			}
+		}
+		return !ok
+	})
+	return found, ok
+}
+
+// Counts sums up the whole trace.
+func (t *Trace) Counts() (sum Counts) {
+	t.walk(false, func(n node) step {
+		sum.add(n.Counts)
+		return next
+	})
+	return sum
+}
+
+// Trouble counts the failures and the interruptions that arose between two seqs, both included.
+func (t *Trace) Trouble(from, to int64) (failures, interruptions int64) {
+	var sum Counts
+	t.walk(false, func(n node) step {
+		switch {
+		case n.lastSeq < from || n.firstSeq > to || n.Failures+n.Interruptions == 0:
+		case n.firstSeq >= from && n.lastSeq <= to:
+			sum.add(n.Counts)
+		case n.level > 0:
+			return descend
+		default:
+			for s := range t.block(n).finished() {
+				if s.EndSeq >= from && s.EndSeq <= to {
+					sum.addEnded(s)
+				}
+			}
+		}
+		return next
+	})
+	return sum.Failures, sum.Interruptions
+}
+
+// Notes returns the logs, entries, world writes and other plain events inside a
+// span, in order. Of a span that fills more than two blocks it returns only those
+// in the last, and reports that they are not all.
+func (t *Trace) Notes(span Span) (notes []event.Event, all bool) {
+	first, last := t.locate(span.Seq), t.locate(span.EndSeq)
+	blocks := []node{last}
+	if last.index == first.index+1 {
+		blocks = []node{first, last}
+	}
+	inside := map[int64]bool{span.Seq: true}
+	within := func(seq int64) bool {
+		known, ok := inside[seq]
+		for at := seq; !ok && at > span.Seq; known, ok = inside[at] {
+			s, found := t.Span(at)
+			if !found {
+				break
+			}
+			at = s.Parent
+		}
+		inside[seq] = known
+		return known
+	}
+	for _, n := range blocks {
+		for _, e := range t.block(n).notes {
+			if e.Seq > span.Seq && e.Seq <= span.EndSeq && within(e.Ref) {
+				notes = append(notes, e)
+			}
+		}
+	}
+	return notes, last.index <= first.index+1
+}
+
+// Event returns the event at seq, unless the gate has removed it.
+func (t *Trace) Event(seq int64) (event.Event, bool) {
+	events, err := t.source.Events(seq, seq)
+	if t.failed(err) || len(events) == 0 {
+		return event.Event{}, false
+	}
+	return events[0], true
+}
+
+// A Status is what the kernel's records say about the brain at the trace's end.
+type Status struct {
+	// Load is the seq of the latest cognet:load:start, or event.None.
+	Load int64
+	// Loaded is true from the end of a load to the start of its unload.
+	Loaded bool
+	// Paused is true while a continuous brain's clock stands still.
+	Paused bool
+	// Waiting counts the stimuli that came since the latest wake began.
+	Waiting int
+	// Wake is the latest open wake, if Awake. Aborted means that it was asked to stop.
+	Wake           Span
+	Awake, Aborted bool
+}
+
+// Status returns the state of the brain at the trace's end.
+func (t *Trace) Status() Status {
+	b := t.tail
+	status := Status{Load: b.load, Loaded: b.loaded, Paused: b.paused, Waiting: b.waiting}
+	for _, o := range b.fold.wakes {
+		if !status.Awake || o.Seq > status.Wake.Seq {
+			status.Wake, status.Awake = t.outliving(o.Seq)
+			status.Aborted = o.aborted
+		}
+	}
+	return status
+}

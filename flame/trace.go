@@ -1,0 +1,342 @@
+package flame
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+const (
+	// cachedBlocks is more than any one frame reads, and about 15 MB.
+	cachedBlocks = 14
+	// cachedParts bounds each cache of small rollups. A full one is emptied.
+	cachedParts = 4096
+)
+
+// A Trace answers questions about a session, past or growing, at a cost that
+// follows the answer's size and not the session's. It is for one goroutine.
+//
+// Its methods return no errors. What cannot be read is left out of their answers,
+// and [Trace.Err] says why.
+type Trace struct {
+	source Source
+	extent Extent
+	// horizon is the last event that the trace shows. Only a replay lowers it.
+	horizon int64
+	now     int64
+	known   paths
+	err     error
+
+	// sealed counts the blocks before tail, the one that the horizon lies in.
+	sealed int64
+	tail   *block
+	open   []Span // at the horizon, oldest first
+
+	blocks      []cachedBlock // the most recently used last
+	heads       map[int64]head
+	bars        map[int64]bars
+	ticks       map[int64]tickProfile
+	crossing    map[int64]Span
+	edge        cachedEdge
+	sums        map[int]*sum
+	worldBefore struct {
+		index  int64
+		change *worldChange
+	}
+}
+
+type cachedBlock struct {
+	index int64
+	*block
+}
+
+// NewTrace reads the end of source.
+func NewTrace(source Source) (*Trace, error) {
+	t := &Trace{source: source, horizon: math.MaxInt64, tail: newBlock(firstSeed(), nil)}
+	t.tail.fold.paths = &t.known
+	t.Refresh()
+	return t, t.err
+}
+
+// Err returns the first error that reading the session has met.
+func (t *Trace) Err() error { return t.err }
+
+func (t *Trace) failed(err error) bool {
+	t.err = cmp.Or(t.err, err)
+	return err != nil
+}
+
+// Refresh takes in what has been committed since the last call, and reports
+// whether there was any. However much that is, it reads at most one block.
+func (t *Trace) Refresh() bool {
+	extent, err := t.source.Extent()
+	if t.failed(err) || extent == t.extent && t.tail.Events > 0 {
+		return false
+	}
+	t.extent = extent
+	t.advance()
+	return true
+}
+
+// Rewind shows the session as it was when the event at seq had just happened,
+// with the spans that were open then running. [math.MaxInt64] undoes it.
+func (t *Trace) Rewind(seq int64) {
+	t.horizon, t.now = seq, 0
+	t.advance()
+}
+
+// SetNow moves the clock that running spans end at. It never goes before the latest event.
+func (t *Trace) SetNow(ns int64) {
+	t.now = ns
+	t.listOpen()
+}
+
+// advance makes the tail the block that the horizon lies in, folded up to it.
+func (t *Trace) advance() {
+	last, index := min(t.horizon, t.extent.LastSeq), t.extent.Blocks
+	if last < t.extent.LastSeq {
+		t.walkSealed(t.extent.Blocks, false, func(n node) step {
+			if n.lastSeq < last {
+				return next
+			}
+			index = n.index
+			return n.descendOr(stop)
+		})
+	}
+	if index != t.sealed || last < t.tail.lastSeq {
+		from, err := readSeed(t.source, index, &t.known)
+		if t.failed(err) {
+			return
+		}
+		if index < t.sealed {
+			t.sums = nil
+		}
+		t.sealed, t.tail = index, t.resume(from)
+	}
+	t.fill(t.tail, last)
+	t.listOpen()
+}
+
+// resume starts a block without the spans that the gate has removed, which would
+// otherwise hold their lanes for ever.
+func (t *Trace) resume(from seed) *block {
+	b := newBlock(from, &t.known)
+	for _, o := range b.fold.sorted() {
+		if o.Seq <= t.extent.Gated && !t.exists(o.Seq) {
+			b.fold.drop(o)
+		}
+	}
+	return b
+}
+
+func (t *Trace) exists(seq int64) bool {
+	found, err := t.source.Nearest(seq, false)
+	return !t.failed(err) && found == seq
+}
+
+func (t *Trace) fill(b *block, last int64) {
+	if last <= b.lastSeq {
+		return
+	}
+	events, err := t.source.Events(b.lastSeq+1, last)
+	t.failed(err)
+	for i := range events {
+		b.add(&events[i])
+		if kind, _ := events[i].Span(); kind == event.NoSpan {
+			b.notes = append(b.notes, events[i])
+		}
+	}
+}
+
+func (t *Trace) listOpen() {
+	t.open = t.open[:0]
+	for _, o := range t.tail.fold.sorted() {
+		if t.extent.Live || t.horizon < t.extent.LastSeq {
+			t.open = append(t.open, o.at(event.Running, t.tail.lastSeq, t.End()))
+		} else {
+			t.open = append(t.open, o.at(event.Unfinished, t.tail.lastSeq, cmp.Or(o.until, t.tail.lastNs)))
+		}
+	}
+}
+
+// End is the time that the trace reaches.
+func (t *Trace) End() int64 { return max(t.now, t.tail.lastNs) }
+
+// LastSeq is the latest event that the trace shows, or event.None.
+func (t *Trace) LastSeq() int64 { return t.tail.lastSeq }
+
+// Extent is how far the session had got at the last Refresh.
+func (t *Trace) Extent() Extent { return t.extent }
+
+// A node is a block, or a run of 16^level blocks.
+type node struct {
+	level int
+	index int64
+	head
+}
+
+func (n node) lastBlock() int64 { return (n.index+1)<<(fanBits*n.level) - 1 }
+
+// A step is what a walk does after visiting a node.
+type step uint8
+
+const (
+	next    step = iota // go on to the node after it
+	descend             // visit its children
+	stop
+)
+
+// descendOr descends unless n is a block.
+func (n node) descendOr(s step) step {
+	if n.level > 0 {
+		return descend
+	}
+	return s
+}
+
+func (t *Trace) isTail(n node) bool { return n.level == 0 && n.index == t.sealed }
+
+// walk visits the largest nodes that make up the trace, in order or against it.
+// The tail is the last of them, and has no stored rollups.
+func (t *Trace) walk(back bool, visit func(node) step) {
+	tail := node{index: t.sealed, head: t.tail.head}
+	if back && visit(tail) == stop {
+		return
+	}
+	if t.walkSealed(t.sealed, back, visit) && !back {
+		visit(tail)
+	}
+}
+
+// walkSealed is walk over the first so many blocks. It reports whether it got through.
+func (t *Trace) walkSealed(blocks int64, back bool, visit func(node) step) bool {
+	var nodes []node
+	for level := 0; blocks>>(fanBits*level) > 0; level++ {
+		count := blocks >> (fanBits * level)
+		for index := count - 1; index >= count&^(fan-1); index-- {
+			nodes = append(nodes, node{level: level, index: index})
+		}
+	}
+	if back {
+		slices.Reverse(nodes)
+	}
+	// nodes is a stack: the next to visit is last.
+	for len(nodes) > 0 {
+		n := nodes[len(nodes)-1]
+		nodes = nodes[:len(nodes)-1]
+		if !t.readHead(&n) {
+			return false
+		}
+		switch visit(n) {
+		case stop:
+			return false
+		case descend:
+			for i := range int64(fan) {
+				if !back {
+					i = fan - 1 - i
+				}
+				nodes = append(nodes, node{level: n.level - 1, index: n.index<<fanBits + i})
+			}
+		}
+	}
+	return true
+}
+
+// readHead fills in n's head. It reads those of n's siblings too, which a walk wants next.
+func (t *Trace) readHead(n *node) bool {
+	key := partHead.key(n.level, n.index)
+	if _, ok := t.heads[key]; !ok {
+		makeRoom(&t.heads)
+		rollups, err := t.source.Rollups(key&^(fan-1), key|(fan-1))
+		t.failed(err)
+		for _, r := range rollups {
+			var h head
+			if !t.failed(decode(r.Data, h.code)) {
+				t.heads[r.Key] = h
+			}
+		}
+	}
+	var ok bool
+	if n.head, ok = t.heads[key]; !ok {
+		t.failed(errDamaged)
+	}
+	return ok
+}
+
+func makeRoom[V any](cache *map[int64]V) {
+	if *cache == nil || len(*cache) >= cachedParts {
+		*cache = map[int64]V{}
+	}
+}
+
+func (t *Trace) readPart(p part, n node, code func(*codec)) {
+	t.failed(need(t.source, p.key(n.level, n.index), code))
+}
+
+// cachedPart returns a part of n through its cache.
+func cachedPart[V any](t *Trace, cache *map[int64]V, p part, n node, code func(*V, *codec)) V {
+	key := p.key(n.level, n.index)
+	value, ok := (*cache)[key]
+	if !ok {
+		var fresh V
+		t.readPart(p, n, func(c *codec) { code(&fresh, c) })
+		makeRoom(cache)
+		(*cache)[key], value = fresh, fresh
+	}
+	return value
+}
+
+// locate returns the block that seq lies in, or the tail if it lies past the end.
+func (t *Trace) locate(seq int64) node {
+	found := node{index: t.sealed, head: t.tail.head}
+	if seq < found.firstSeq {
+		t.walkSealed(t.sealed, false, func(n node) step {
+			if n.lastSeq < seq {
+				return next
+			}
+			if n.level == 0 {
+				found = n
+			}
+			return n.descendOr(stop)
+		})
+	}
+	return found
+}
+
+// loaded returns the block if it is in memory.
+func (t *Trace) loaded(n node) *block {
+	if t.isTail(n) {
+		return t.tail
+	}
+	i := slices.IndexFunc(t.blocks, func(c cachedBlock) bool { return c.index == n.index })
+	if i < 0 {
+		return nil
+	}
+	used := t.blocks[i]
+	t.blocks = append(slices.Delete(t.blocks, i, i+1), used)
+	return used.block
+}
+
+// block returns the block, folding it again if need be.
+func (t *Trace) block(n node) *block {
+	if b := t.loaded(n); b != nil {
+		return b
+	}
+	from, err := readSeed(t.source, n.index, &t.known)
+	if t.failed(err) {
+		return newBlock(firstSeed(), &t.known)
+	}
+	b := t.resume(from)
+	b.spans = make([]Span, 0, min(n.Events, blockEvents)/2+int64(len(from.open)))
+	t.fill(b, n.lastSeq)
+	if len(t.blocks) == cachedBlocks {
+		t.blocks = slices.Delete(t.blocks, 0, 1)
+	}
+	t.blocks = append(t.blocks, cachedBlock{n.index, b})
+	return b
+}
+
+// gated reports whether the gate may have removed events from n.
+func (t *Trace) gated(n node) bool { return n.firstSeq <= t.extent.Gated }

@@ -1,0 +1,87 @@
+// Package journal is the seam between the kernel, which decides what to record,
+// and the session log, which keeps it. It is internal so that only the kernel
+// can write the kernel's records.
+package journal
+
+import (
+	"encoding/json"
+
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+// A Class says how much of the spool a record may fill. When the spool is short
+// of room the lower classes are refused first.
+type Class uint8
+
+// The classes, least protected first.
+const (
+	Telemetry Class = iota
+	Notable         // failures, warnings, and the kernel's engine and capsule records
+	Entry           // the conversation
+	Lifecycle       // loads, wakes, aborts, the clock
+)
+
+// A Span is the writer's view of one span. The kernel fills in the first group
+// of fields and the writer the second.
+type Span struct {
+	Kind          event.Kind
+	Phase, System string
+	Wake, Tick    int
+
+	Seq int64
+	// Ns is when the span began. A start that is written late leaves it as it is.
+	Ns    int64
+	Label int64
+}
+
+// A Writer appends to one session. It is safe for concurrent use. Its first five
+// methods never wait for SQLite or a reader, and keep no slice past the call,
+// except that Append keeps the Extra of an entry.
+type Writer interface {
+	// Now is the session's clock, in the nanoseconds of event.Event.Ns.
+	Now() int64
+	// Start writes a span's start and sets room aside for its end. It reports
+	// false, having written nothing, if the class has no room.
+	Start(s *Span, parent int64, extra []byte, class Class) bool
+	// End ends a span that Start accepted. It always succeeds, but if the class
+	// has no room for extra, a short note takes its place.
+	End(s *Span, outcome event.Outcome, extra []byte, class Class)
+	// Append writes any other event and returns it with its number and times.
+	Append(e event.Event, class Class) (event.Event, bool)
+	// Shed counts events that will never be written.
+	Shed(events int)
+
+	// NextWake takes the session's next wake number.
+	NextWake() int
+	// Interrupts yields the wakes that other processes ask to abort.
+	Interrupts() <-chan int
+	// Entries returns the entries after a seq, committed or not.
+	Entries(after int64) ([]event.Event, error)
+	// Get and Set reach the store of the named brain. An absent key gives nil.
+	Get(brain, key string) (json.RawMessage, error)
+	Set(brain, key string, value json.RawMessage) error
+	// KnowledgeDir is where the named brain's knowledge lives by default.
+	KnowledgeDir(brain string) string
+}
+
+// Loaded is the payload of cognet:load:start: what resuming needs.
+type Loaded struct {
+	Name    string  `json:"name"`
+	Mode    string  `json:"mode"`
+	Hz      float64 `json:"hz,omitempty"`
+	Source  string  `json:"source,omitempty"`
+	Options Options `json:"options"`
+}
+
+// Continuous is the Mode of a brain that ticks on a clock.
+const Continuous = "continuous"
+
+// Options are the settings of a load that are safe to record.
+type Options struct {
+	Values    bool   `json:"values,omitempty"`
+	Model     string `json:"model,omitempty"`
+	BaseURL   string `json:"baseUrl,omitempty"`
+	Base      string `json:"base,omitempty"`
+	Knowledge string `json:"knowledge,omitempty"`
+	Workspace string `json:"workspace,omitempty"`
+}

@@ -1,0 +1,58 @@
+package runtime
+
+import (
+	"context"
+	"time"
+)
+
+// A clock keeps a continuous brain's beats on a fixed grid, so that a late tick
+// does not push back those after it.
+type clock struct {
+	origin time.Time // beat 0; zero until the clock runs, and again after a pause
+	last   int64     // the beat that the latest tick ran on
+}
+
+// awaitBeat waits for the next beat and returns how many were skipped before it.
+// It reports false if ctx is done first.
+func (h *Host) awaitBeat(ctx context.Context, c *clock) (missed int, ok bool) {
+	period := time.Duration(float64(time.Second) / h.brain.Hz)
+	next := max(c.last+1, int64((time.Since(c.origin)+period-1)/period))
+	for ctx.Err() == nil {
+		h.mu.Lock()
+		paused := h.held
+		h.mu.Unlock()
+
+		var due <-chan time.Time
+		switch {
+		case paused:
+			c.origin = time.Time{}
+		case c.origin.IsZero():
+			*c = clock{origin: time.Now()}
+			h.takeFeed(ctx)
+			return 0, true
+		default:
+			due = time.After(time.Until(c.origin.Add(time.Duration(next) * period)))
+		}
+		select {
+		case <-ctx.Done():
+		case <-h.nudge:
+		case <-due:
+			beat := max(c.last+1, int64(time.Since(c.origin)/period))
+			missed, c.last = int(beat-c.last-1), beat
+			h.takeFeed(ctx)
+			return missed, true
+		}
+	}
+	return 0, false
+}
+
+// takeFeed delivers the feed's next message, if one is waiting.
+func (h *Host) takeFeed(ctx context.Context) {
+	select {
+	case text, open := <-h.options.Feed:
+		if open {
+			h.feed(ctx, text)
+		}
+	default:
+	}
+}

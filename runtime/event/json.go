@@ -1,0 +1,219 @@
+package event
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"math"
+	"strconv"
+	"time"
+)
+
+// MarshalJSON writes the envelope: {type, time, context, data}.
+func (e Event) MarshalJSON() ([]byte, error) {
+	b := appendString(append(make([]byte, 0, 224+len(e.Extra)), `{"type":`...), e.Type)
+	b = strconv.AppendInt(append(b, `,"time":{"seq":`...), e.Seq, 10)
+	b = strconv.AppendInt(append(b, `,"ms":`...), e.Ms, 10)
+	b = strconv.AppendInt(append(b, `,"ns":`...), e.Ns, 10)
+	b = append(b, `},"context":{`...)
+	if e.Wake > 0 {
+		b = appendString(appendKey(b, "runId"), cmp.Or(e.RunID, strconv.Itoa(e.Wake)))
+	}
+	if e.Ref != None {
+		key := "parent"
+		if e.IsEnd() {
+			key = "span"
+		}
+		b = strconv.AppendInt(appendKey(b, key), e.Ref, 10)
+	}
+	return append(e.appendData(append(b, `},"data":`...)), '}'), nil
+}
+
+// UnmarshalJSON reads an envelope. A runId that is no wake number is left in
+// RunID, with Wake 0; an absent ns reads as -1.
+func (e *Event) UnmarshalJSON(data []byte) error {
+	var wire struct {
+		Type    string
+		Time    struct{ Seq, Ms, Ns *int64 }
+		Context struct {
+			RunID        string
+			Span, Parent *int64
+		}
+		Data json.RawMessage
+	}
+	if err := json.Unmarshal(data, &wire); err != nil {
+		return err
+	}
+	switch {
+	case wire.Type == "":
+		return errors.New(`it has no "type"`)
+	case wire.Time.Seq == nil || *wire.Time.Seq < 0:
+		return errors.New(`it has no "time.seq" of 0 or more`)
+	case wire.Time.Ms == nil:
+		return errors.New(`it has no "time.ms"`)
+	}
+	none := None
+	*e = Event{
+		Label: Label{Type: wire.Type},
+		Seq:   *wire.Time.Seq,
+		Ms:    *wire.Time.Ms,
+		Ns:    *cmp.Or(wire.Time.Ns, &none),
+		Ref:   *cmp.Or(wire.Context.Span, wire.Context.Parent, &none),
+	}
+	id := wire.Context.RunID
+	if n, err := strconv.ParseInt(id, 10, 32); err == nil && n > 0 && strconv.FormatInt(n, 10) == id {
+		e.Wake = int(n)
+	} else {
+		e.RunID = id
+	}
+	return e.SetData(wire.Data)
+}
+
+// Data returns the whole payload as JSON: the event's stamp and duration, where
+// its type has them, and then Extra.
+func (e Event) Data() json.RawMessage { return e.appendData(nil) }
+
+func (e Event) appendData(b []byte) []byte {
+	kind, outcome := e.Span()
+	world := e.Entity != ""
+	stamped := world || kind == Tick || kind == Phase || kind == System
+	if !stamped && outcome == Running && len(e.Extra) > 0 {
+		return append(b, e.Extra...)
+	}
+	b = append(b, '{')
+	if stamped {
+		b = strconv.AppendInt(appendKey(b, "tick"), int64(e.Tick), 10)
+	}
+	if stamped && kind != Tick {
+		if b = appendKey(b, "phase"); e.Phase == "" {
+			b = append(b, "null"...)
+		} else {
+			b = appendString(b, e.Phase)
+		}
+	}
+	if kind == System {
+		b = appendString(appendKey(b, "system"), e.System)
+	}
+	if world {
+		b = appendString(appendKey(b, "entity"), e.Entity)
+	}
+	if world && e.Component != "" {
+		b = appendString(appendKey(b, "component"), e.Component)
+	}
+	if outcome != Running {
+		b = strconv.AppendFloat(appendKey(b, "durationMs"), float64(e.Duration)/1e6, 'f', -1, 64)
+	}
+	if len(e.Extra) > len("{}") {
+		return append(append(b, ','), e.Extra[1:]...)
+	}
+	return append(b, '}')
+}
+
+// SetData is the inverse of [Event.Data]: it moves what the event's type has
+// fields for out of the payload, and keeps the rest, in order, as Extra.
+func (e *Event) SetData(data json.RawMessage) error {
+	e.Extra = nil
+	if len(data) == 0 {
+		return nil
+	}
+	var compact bytes.Buffer
+	if err := json.Compact(&compact, data); err != nil {
+		return err
+	}
+	data = compact.Bytes()
+	kind, outcome := e.Span()
+	stamped := kind == Tick || kind == Phase || kind == System
+	if e.IsWorld() {
+		var named struct {
+			Entity string `json:"entity"`
+		}
+		stamped = json.Unmarshal(data, &named) == nil && named.Entity != ""
+	}
+	if !stamped && outcome == Running {
+		if string(data) != "{}" {
+			e.Extra = data
+		}
+		return nil
+	}
+	if data[0] != '{' {
+		e.Extra = append(append([]byte(`{"value":`), data...), '}')
+		return nil
+	}
+	rest := []byte{'{'}
+	members := json.NewDecoder(bytes.NewReader(data))
+	_, _ = members.Token() // the opening brace
+	for members.More() {
+		var value json.RawMessage
+		token, err := members.Token()
+		if err = cmp.Or(err, members.Decode(&value)); err != nil {
+			return err
+		}
+		key, _ := token.(string)
+		switch {
+		case key == "durationMs" && outcome != Running:
+			if ms, err := strconv.ParseFloat(string(value), 64); err == nil && ms >= 0 && ms < math.MaxInt64/2e6 {
+				e.Duration = time.Duration(math.Round(ms * 1e6))
+			}
+		case key == "tick" && stamped:
+			tick, err := strconv.Atoi(string(value))
+			if err != nil || tick < 0 {
+				return errors.New(`its "tick" is not a whole number of 0 or more`)
+			}
+			e.Tick = tick
+		case key == "phase" && stamped && kind != Tick:
+			e.Phase = loose(value)
+		case key == "system" && kind == System:
+			e.System = loose(value)
+		case key == "entity" && stamped && kind == NoSpan:
+			e.Entity = loose(value)
+		case key == "component" && stamped && kind == NoSpan:
+			e.Component = loose(value)
+		default:
+			rest = append(append(appendString(appendComma(rest), key), ':'), value...)
+		}
+	}
+	if len(rest) > 1 {
+		e.Extra = append(rest, '}')
+	}
+	return nil
+}
+
+// loose reads a JSON string as itself, null as nothing, and anything else as its JSON text.
+func loose(raw []byte) string {
+	var text string
+	if json.Unmarshal(raw, &text) != nil {
+		return string(raw)
+	}
+	return text
+}
+
+func appendComma(b []byte) []byte {
+	if b[len(b)-1] == '{' {
+		return b
+	}
+	return append(b, ',')
+}
+
+func appendKey(b []byte, key string) []byte {
+	return append(append(append(appendComma(b), '"'), key...), '"', ':')
+}
+
+func appendString(b []byte, s string) []byte {
+	for i := range len(s) {
+		if c := s[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
+			quoted, _ := marshal(s) // a string always encodes
+			return append(b, quoted...)
+		}
+	}
+	return append(append(append(b, '"'), s...), '"')
+}
+
+// marshal is json.Marshal without the escaping of HTML.
+func marshal(v any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	return bytes.TrimSuffix(out.Bytes(), []byte{'\n'}), err
+}

@@ -1,0 +1,207 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/runtime/internal/kernel"
+)
+
+// A Log is where a host records. *sessionlog.Writer is the implementation; the
+// method is not for other callers.
+type Log interface {
+	Journal() journal.Writer
+}
+
+// Options are the user's choices for one load. The zero value is ready to use.
+type Options struct {
+	// Feed runs the brain unattended. The host takes one message from it whenever
+	// the brain is ready: after each wake, or for a continuous brain before each
+	// tick. An invocation brain is unloaded once Feed is closed and empty; a
+	// continuous one on an abort or a failure.
+	Feed <-chan string
+	// InterruptAfter, if positive, aborts any wake that runs for that long.
+	InterruptAfter time.Duration
+	// Values records what the world's components are set to.
+	Values bool
+
+	// Model names the model behind package engine, and BaseURL its
+	// OpenAI-compatible server. With no Model no host is contacted.
+	Model, BaseURL string
+	// APIKey is sent to that server, and cut from everything that is recorded.
+	APIKey string
+	// Base is the file of standing instructions. Knowledge is the folder behind
+	// package knowledge. Both default to what lies in the brain's Source folder.
+	Base, Knowledge string
+	// Workspace is the folder that the brain and its capsule may read. It
+	// defaults to the current one.
+	Workspace string
+}
+
+// A Host is one load of a brain. Its methods are safe for concurrent use.
+type Host struct {
+	brain   Brain
+	options Options
+	load    *kernel.Load
+	program Program       // set before the first wake
+	nudge   chan struct{} // tells the serving goroutine to look at the state below
+
+	sending sync.Mutex // keeps the inbox in the log's order
+
+	mu      sync.Mutex
+	stage   stage
+	early   []string      // messages sent while loading
+	inbox   []event.Event // stimuli that no tick has seen
+	held    bool          // the clock is paused, or the inbox waits after an abort
+	wake    *wake         // nil between wakes
+	failure error         // of the first wake that failed
+}
+
+type stage uint8
+
+const (
+	loading stage = iota
+	loaded
+	unloaded
+)
+
+// NewHost prepares brain to run with its record in log. Nothing happens until [Host.Run].
+func NewHost(brain Brain, log Log, options Options) *Host {
+	if brain.Continuous && brain.Hz == 0 {
+		brain.Hz = 125
+	}
+	if brain.MaxTicksPerWake == 0 {
+		brain.MaxTicksPerWake = 10_000
+	}
+	return &Host{brain: brain, options: options, nudge: make(chan struct{}, 1), load: &kernel.Load{
+		Log:     log.Journal(),
+		Brain:   brain.Name,
+		Source:  brain.Source,
+		BaseURL: options.BaseURL,
+		APIKey:  options.APIKey,
+		Options: journal.Options{
+			Values: options.Values, Model: options.Model, BaseURL: withoutSecrets(options.BaseURL),
+			Base: options.Base, Knowledge: options.Knowledge, Workspace: options.Workspace,
+		},
+	}}
+}
+
+func withoutSecrets(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	parsed.User, parsed.RawQuery, parsed.Fragment = nil, "", ""
+	return parsed.String()
+}
+
+// Send logs a message as a stimulus, for the next wake or, in a continuous brain,
+// the next tick. It also does what [Host.Resume] does. A message sent before the
+// load is complete is logged when it is. ctx limits the wait for a full log.
+func (h *Host) Send(ctx context.Context, text string) error {
+	h.sending.Lock()
+	defer h.sending.Unlock()
+	h.mu.Lock()
+	stage := h.stage
+	if stage == loading {
+		h.early = append(h.early, text)
+	}
+	h.mu.Unlock()
+	switch stage {
+	case loading:
+		return nil
+	case unloaded:
+		return errors.New("the brain is not loaded")
+	default:
+		return h.deliver(ctx, text)
+	}
+}
+
+// deliver logs a stimulus and queues it. h.sending is held.
+func (h *Host) deliver(ctx context.Context, text string) error {
+	type source struct {
+		Channel string `json:"channel"`
+	}
+	stimulus, err := h.load.Commit(ctx, event.Stimulus, struct {
+		Source  source `json:"source"`
+		Content string `json:"content"`
+	}{source{"user"}, text})
+	if err != nil {
+		return err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.inbox = append(h.inbox, stimulus)
+	h.hold(false)
+	return nil
+}
+
+// Interrupt aborts the running wake, as Escape does, and reports whether there
+// was one. It returns at once; the wake ends when its tick does.
+func (h *Host) Interrupt() bool { return h.abort(anyWake, kernel.ByUser) }
+
+// Pause stops a continuous brain's clock between ticks. The wake stays live.
+func (h *Host) Pause() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.brain.Continuous && h.stage == loaded {
+		h.hold(true)
+	}
+}
+
+// Resume restarts a paused clock, and releases the stimuli that an abort held back.
+func (h *Host) Resume() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.hold(false)
+}
+
+// Log records a line on the brain's behalf, outside any span: as cognet:log:error
+// if isError is set, else as cognet:log:info. It is for text that reaches the
+// host by another way, such as what the brain printed.
+func (h *Host) Log(text string, isError bool) {
+	typ, class := event.LogInfo, journal.Telemetry
+	if isError {
+		typ, class = event.LogError, journal.Notable
+	}
+	_ = h.load.Record(typ, map[string]string{"value": text}, class) // after the unload there is nowhere to put it
+}
+
+// hold pauses or releases the brain. h.mu is held.
+func (h *Host) hold(held bool) {
+	if h.brain.Continuous && held != h.held {
+		typ := event.ClockResume
+		if held {
+			typ = event.ClockPause
+		}
+		_ = h.load.Record(typ, nil, journal.Lifecycle)
+	}
+	h.held = held
+	select {
+	case h.nudge <- struct{}{}:
+	default:
+	}
+}
+
+const anyWake = 0
+
+// abort cancels first and logs second, so that it never depends on the log.
+func (h *Host) abort(number int, reason kernel.Abort) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	w := h.wake
+	if w == nil || w.span.Aborted() || number != anyWake && number != w.number {
+		return false
+	}
+	w.cancel(reason)
+	_ = w.span.Record(event.Label{Type: event.Interrupt}, map[string]kernel.Abort{"reason": reason}, journal.Lifecycle)
+	if reason == kernel.ByUser {
+		h.hold(true)
+	}
+	return true
+}

@@ -1,0 +1,104 @@
+// Package kernel keeps the record of a loaded brain: it opens and classifies
+// spans, and writes events on behalf of the runtime and its facilities.
+//
+// A [Span] is the context that brain code runs under, which is how every call
+// finds its load, its wake and its parent without any shared "current" state.
+package kernel
+
+import (
+	"context"
+	"sync"
+
+	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+// A Load is one stay of a brain in memory, from cognet:load:start to the end of
+// cognet:unload. The exported fields do not change once it is in use.
+type Load struct {
+	Log     journal.Writer
+	Brain   string
+	Source  string
+	Options journal.Options
+	// BaseURL is Options.BaseURL with its credentials, which are never recorded.
+	BaseURL string
+	APIKey  string
+
+	// mu makes "may this still be written?" and the write one step. It is never
+	// held while waiting.
+	mu     sync.Mutex
+	newest *Span // the open spans, linked through older and newer
+	closed bool
+	shared map[any]any
+}
+
+// An episode is what the spans under one root share: a wake, the load or the unload.
+type episode struct {
+	load *Load
+	// signal is done once the episode is aborted, and never because it ended.
+	signal context.Context
+	ended  bool // guarded by load.mu
+}
+
+// An Abort is the cause of a wake's cancelled context, and the reason that the log gives.
+type Abort string
+
+// The two reasons for an abort.
+const (
+	ByUser     Abort = "user"
+	ByShutdown Abort = "shutdown"
+)
+
+func (a Abort) Error() string { return "the wake was aborted (" + string(a) + ")" }
+
+// Unwrap makes an abort count as context.Canceled.
+func (a Abort) Unwrap() error { return context.Canceled }
+
+// Root starts a span with no parent: a wake, the load or the unload. Cancelling
+// signal aborts it.
+func (l *Load) Root(signal context.Context, kind event.Kind, wake int, data any) *Span {
+	s := &Span{Context: signal, episode: &episode{load: l, signal: signal}}
+	s.record = journal.Span{Kind: kind, Wake: wake}
+	extra := l.Payload(data)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.open(s, extra)
+	return s
+}
+
+// InterruptOpen ends every open span as interrupted, innermost first.
+func (l *Load) InterruptOpen() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for l.newest != nil {
+		var extra []byte
+		if l.newest.record.Kind == event.Wake {
+			extra = l.Payload(l.newest.reason())
+		}
+		l.end(l.newest, event.Interrupted, extra)
+	}
+}
+
+// Close ends what is still open and refuses everything from now on.
+func (l *Load) Close() {
+	l.mu.Lock()
+	l.closed = true
+	l.mu.Unlock()
+	l.InterruptOpen()
+}
+
+// Shared returns the load's one value for key, made by build on first use.
+// Facilities keep their per-brain state here.
+func Shared[T any](l *Load, key any, build func() T) T {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	value, ok := l.shared[key].(T)
+	if !ok {
+		if l.shared == nil {
+			l.shared = map[any]any{}
+		}
+		value = build()
+		l.shared[key] = value
+	}
+	return value
+}

@@ -1,0 +1,83 @@
+package kernel
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+const (
+	// MaxEntry and MaxTelemetry limit a payload's JSON, in bytes.
+	MaxEntry     = 4 << 20
+	MaxTelemetry = 1 << 20
+	// maxErrorText keeps an error inside MaxTelemetry even if every byte needs an escape.
+	maxErrorText = 64 << 10
+	// minSecret is the length below which an API key is a placeholder, such as
+	// "ollama", and hiding it would only damage ordinary text.
+	minSecret = 8
+)
+
+// Encode returns data as compact JSON without the API key. A panic in one of the
+// brain's own marshalers is an error like any other.
+func (l *Load) Encode(data any) (encoded []byte, err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("panic: %v", value)
+		}
+	}()
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(data); err != nil {
+		return nil, err
+	}
+	encoded = bytes.TrimSuffix(out.Bytes(), []byte{'\n'})
+	if len(l.APIKey) >= minSecret && bytes.Contains(encoded, []byte(l.APIKey)) {
+		encoded = bytes.ReplaceAll(encoded, []byte(l.APIKey), []byte("[API key]"))
+		if !json.Valid(encoded) {
+			return nil, fmt.Errorf("it holds the API key outside a string")
+		}
+	}
+	return encoded, nil
+}
+
+// Payload encodes telemetry, which must not fail its caller: one that is too
+// large or has no JSON form becomes a note saying so.
+func (l *Load) Payload(data any) json.RawMessage {
+	if data == nil {
+		return nil
+	}
+	encoded, err := l.Encode(data)
+	switch {
+	case err != nil:
+		return l.note("this payload was not recorded: it has no JSON form: " + cut(err.Error(), maxName))
+	case len(encoded) > MaxTelemetry:
+		return l.note(fmt.Sprintf("this payload was not recorded: its %d bytes are over the limit of 1 MiB", len(encoded)))
+	}
+	return encoded
+}
+
+// note uses the key "value" so that a replaced log line still reads as one.
+func (l *Load) note(text string) []byte {
+	encoded, _ := l.Encode(map[string]any{"value": text, "omitted": true})
+	return encoded
+}
+
+// ending encodes the payload of an end. The error survives whatever the fields hold.
+func (l *Load) ending(failure *event.Error, fields map[string]any) []byte {
+	if failure == nil {
+		return l.Payload(fields)
+	}
+	short := *failure
+	short.Message, short.Stack = cut(short.Message, maxErrorText), cut(short.Stack, maxErrorText)
+	data := map[string]any{"error": &short}
+	maps.Copy(data, fields)
+	if encoded, err := l.Encode(data); err == nil && len(encoded) <= MaxTelemetry {
+		return encoded
+	}
+	short.Cause = nil
+	return l.Payload(map[string]any{"error": &short, "omitted": true})
+}

@@ -1,0 +1,259 @@
+package kernel
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+const (
+	maxName  = 256
+	maxDepth = 256
+)
+
+// A Span is an open or ended span, and the context of the code inside it. Being
+// both keeps a span to one allocation.
+type Span struct {
+	context.Context
+	episode *episode
+	parent  *Span
+	record  journal.Span
+	depth   int16
+
+	// The rest is guarded by the load's mutex.
+	kept         bool // its start is in the log
+	ended        bool
+	older, newer *Span
+}
+
+type spanKey struct{}
+
+// Value implements context.Context.
+func (s *Span) Value(key any) any {
+	if key == (spanKey{}) {
+		return s
+	}
+	return s.Context.Value(key)
+}
+
+// From returns the span that ctx runs in. call names the caller in the error.
+func From(ctx context.Context, call string) (*Span, error) {
+	if s, ok := ctx.(*Span); ok {
+		return s, nil
+	}
+	if s, ok := ctx.Value(spanKey{}).(*Span); ok {
+		return s, nil
+	}
+	return nil, Errorf(CodeBeforeLoad, "%s needs the context that the runtime gave the brain", call)
+}
+
+// Load returns the load that the span belongs to.
+func (s *Span) Load() *Load { return s.episode.load }
+
+// Signal returns the context that is done once the span's wake is aborted.
+func (s *Span) Signal() context.Context { return s.episode.signal }
+
+// Aborted reports whether the span's wake has been aborted.
+func (s *Span) Aborted() bool { return s.episode.signal.Err() != nil }
+
+// Start opens a phase or a system under the span that ctx runs in.
+func Start(ctx context.Context, kind event.Kind, name string) (*Span, error) {
+	s, err := child(ctx, kind)
+	if err != nil {
+		return nil, err
+	}
+	if kind == event.Phase {
+		s.record.Phase, s.record.System = Name(name), ""
+	} else {
+		s.record.System = Name(name)
+	}
+	return s.start(nil)
+}
+
+// StartTick opens tick n of the wake, unless the wake has been aborted.
+func (s *Span) StartTick(n int, data any) (*Span, error) {
+	tick, err := child(s, event.Tick)
+	if err != nil {
+		return nil, err
+	}
+	tick.record.Tick = n
+	return tick.start(s.Load().Payload(data))
+}
+
+// StartCall opens an engine or capsule span. Unlike a phase, it may be part of
+// the load or the unload.
+func StartCall(ctx context.Context, kind event.Kind, data any) (*Span, error) {
+	s, err := child(ctx, kind)
+	if err != nil {
+		return nil, err
+	}
+	return s.start(s.Load().Payload(data))
+}
+
+func child(ctx context.Context, kind event.Kind) (*Span, error) {
+	parent, err := From(ctx, kind.String())
+	if err != nil {
+		return nil, err
+	}
+	if parent.depth+1 >= maxDepth {
+		return nil, Errorf("COGNET_MAX_DEPTH", "spans nest at most %d deep; is a %s calling itself?", maxDepth, kind)
+	}
+	s := &Span{Context: ctx, episode: parent.episode, parent: parent, depth: parent.depth + 1}
+	from := &parent.record
+	s.record = journal.Span{Kind: kind, Phase: from.Phase, System: from.System, Wake: from.Wake, Tick: from.Tick}
+	return s, nil
+}
+
+func (s *Span) start(extra []byte) (*Span, error) {
+	l, kind := s.Load(), s.record.Kind
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case s.episode.ended || l.closed || s.record.Wake == 0 && (kind == event.Phase || kind == event.System):
+		return nil, Errorf(CodeBeforeLoad, "%s needs a live wake: call it from the loop, or from a wake or tick hook", kind)
+	case kind == event.Tick && s.Aborted():
+		return nil, context.Cause(s.episode.signal)
+	}
+	l.open(s, extra)
+	return s, nil
+}
+
+// open writes the span's start, or sheds the span. l.mu is held.
+func (l *Load) open(s *Span, extra []byte) {
+	if class := s.class(); class == journal.Telemetry && !s.parent.kept {
+		s.record.Ns = l.Log.Now()
+	} else {
+		s.kept = l.Log.Start(&s.record, s.parent.nearestKept(), extra, class)
+	}
+	if s.older = l.newest; s.older != nil {
+		s.older.newer = s
+	}
+	l.newest = s
+}
+
+func (s *Span) class() journal.Class {
+	switch s.record.Kind {
+	case event.Tick, event.Phase, event.System:
+		return journal.Telemetry
+	case event.Engine, event.Capsule:
+		return journal.Notable
+	default:
+		return journal.Lifecycle
+	}
+}
+
+func (s *Span) nearestKept() int64 {
+	for ; s != nil; s = s.parent {
+		if s.kept {
+			return s.record.Seq
+		}
+	}
+	return event.None
+}
+
+// Settle ends the span when its callback is over. It must be deferred directly,
+// with the callback's error in *err; it leaves there what goes outward.
+func (s *Span) Settle(err *error) {
+	if value := recover(); value != nil {
+		*err = Panicked(value)
+	}
+	_, *err = s.End(*err, nil)
+}
+
+// End ends the span as its callback's error says, with fields in the payload. It
+// returns the outcome and the error that goes outward. This is the one place
+// where a failure is told from an interruption: the wake's signal decides.
+func (s *Span) End(err error, fields map[string]any) (event.Outcome, error) {
+	outcome := event.Complete
+	var failure *event.Error
+	switch {
+	case err == nil:
+	case s.Aborted():
+		outcome = event.Interrupted
+		failure = PanicIn(err)
+	default:
+		outcome = event.Failed
+		failure, err = wrap(err)
+	}
+	s.EndAs(outcome, failure, fields)
+	return outcome, err
+}
+
+// EndAs ends the span with an outcome that is already decided. A span ends at
+// most once; later calls do nothing.
+func (s *Span) EndAs(outcome event.Outcome, failure *event.Error, fields map[string]any) {
+	l := s.Load()
+	if s.record.Kind == event.Wake && outcome == event.Interrupted {
+		fields = s.reason()
+	}
+	var extra []byte
+	if failure != nil || len(fields) > 0 {
+		extra = l.ending(failure, fields)
+	}
+	l.mu.Lock()
+	l.end(s, outcome, extra)
+	l.mu.Unlock()
+}
+
+// reason is the payload of an interrupted wake.
+func (s *Span) reason() map[string]any {
+	reason, _ := errors.AsType[Abort](context.Cause(s.episode.signal))
+	return map[string]any{"reason": reason}
+}
+
+// end writes the span's end and unlinks it. l.mu is held.
+func (l *Load) end(s *Span, outcome event.Outcome, extra []byte) {
+	if s.ended {
+		return
+	}
+	if outcome == event.Failed {
+		l.revive(s)
+	}
+	if s.kept {
+		l.Log.End(&s.record, outcome, extra, max(s.class(), journal.Notable))
+	} else {
+		l.Log.Shed(2)
+	}
+	s.ended = true
+	if s.parent == nil {
+		s.episode.ended = true
+	}
+	if s.older != nil {
+		s.older.newer = s.newer
+	}
+	if s.newer != nil {
+		s.newer.older = s.older
+	} else {
+		l.newest = s.older
+	}
+	s.older, s.newer = nil, nil
+}
+
+// revive writes the start of a shed span late, after those of its shed
+// ancestors, so that a failure keeps its place in the tree. l.mu is held.
+func (l *Load) revive(s *Span) {
+	if s == nil || s.kept || s.ended {
+		return
+	}
+	l.revive(s.parent)
+	s.kept = l.Log.Start(&s.record, s.parent.nearestKept(), nil, journal.Notable)
+}
+
+// Name returns name as it is recorded: never empty, and cut to the limit.
+func Name(name string) string {
+	if name == "" {
+		return "(unnamed)"
+	}
+	return cut(name, maxName)
+}
+
+// cut shortens s to at most limit bytes, on a character's edge.
+func cut(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	return strings.ToValidUTF8(s[:limit], "")
+}

@@ -1,0 +1,149 @@
+package kernel
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+// entryPatience is how long an entry waits for room in a full spool.
+const entryPatience = time.Second
+
+// Emit records a brain's own telemetry, unless the type belongs to someone else.
+func (s *Span) Emit(typ string, data any) error {
+	rest, ours := strings.CutPrefix(typ, "cognet:")
+	switch family, _, _ := strings.Cut(rest, ":"); family {
+	case "", "tick", "phase", "system", "load", "unload", "stimulus", "output", "action", "knowledge":
+		ours = false
+	}
+	if !ours {
+		return Errorf(CodeForbidden, "a brain cannot emit %q: use a type of its own, such as cognet:log:info", cut(typ, maxName))
+	}
+	class := journal.Telemetry
+	if typ == event.LogWarning || typ == event.LogError {
+		class = journal.Notable
+	}
+	return s.Record(event.Label{Type: Name(typ)}, data, class)
+}
+
+// Record writes any telemetry inside the span. The label needs no stamp.
+func (s *Span) Record(label event.Label, data any, class journal.Class) error {
+	return s.Load().record(s, label, data, class)
+}
+
+// Record writes telemetry that belongs to no span.
+func (l *Load) Record(typ string, data any, class journal.Class) error {
+	return l.record(nil, event.Label{Type: typ}, data, class)
+}
+
+func (l *Load) record(s *Span, label event.Label, data any, class journal.Class) error {
+	extra := l.Payload(data)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		return errUnloaded(label.Type)
+	}
+	e, inShed := s.place(label, extra)
+	if label.Entity == "" && label.IsWorld() {
+		// A brain with a world of its own emits these itself.
+		if lifted := e; lifted.SetData(extra) == nil {
+			e = lifted
+		}
+	}
+	if !inShed || class != journal.Telemetry {
+		if _, ok := l.Log.Append(e, class); ok {
+			return nil
+		}
+	}
+	l.Log.Shed(1)
+	return nil
+}
+
+// place stamps an event with the innermost span around s that is still open, and
+// reports whether that span was shed. The load's mutex is held.
+func (s *Span) place(label event.Label, extra []byte) (e event.Event, inShed bool) {
+	for s != nil && s.ended {
+		s = s.parent
+	}
+	e = event.Event{Label: label, Ref: s.nearestKept(), Extra: extra}
+	if s != nil {
+		e.Phase, e.System, e.Wake, e.Tick = s.record.Phase, s.record.System, s.record.Wake, s.record.Tick
+	}
+	return e, s != nil && !s.kept
+}
+
+// Output commits one of the brain's outputs.
+func (s *Span) Output(typ string, data any) error {
+	if rest, ok := strings.CutPrefix(typ, "cognet:output:"); !ok || rest == "" {
+		return Errorf(CodeForbidden, "output takes only cognet:output:… types, not %q", cut(typ, maxName))
+	}
+	return s.Commit(Name(typ), data)
+}
+
+// Commit writes any entry inside the span.
+func (s *Span) Commit(typ string, data any) error {
+	_, err := s.Load().commit(s.Signal(), s, typ, data)
+	return err
+}
+
+// Commit writes an entry that belongs to no span. It waits for room until ctx is done.
+func (l *Load) Commit(ctx context.Context, typ string, data any) (event.Event, error) {
+	return l.commit(ctx, nil, typ, data)
+}
+
+func (l *Load) commit(ctx context.Context, s *Span, typ string, data any) (event.Event, error) {
+	extra, err := l.value(typ, data)
+	if err != nil {
+		return event.Event{}, err
+	}
+	for deadline := time.Now().Add(entryPatience); ; time.Sleep(2 * time.Millisecond) {
+		l.mu.Lock()
+		if l.closed {
+			l.mu.Unlock()
+			return event.Event{}, errUnloaded(typ)
+		}
+		e, _ := s.place(event.Label{Type: typ}, extra)
+		e, ok := l.Log.Append(e, journal.Entry)
+		l.mu.Unlock()
+		if ok {
+			return e, nil
+		}
+		if ctx.Err() != nil || time.Now().After(deadline) {
+			return e, Errorf("LOG_FULL", "the log has no room for %s: is the disk full?", typ)
+		}
+	}
+}
+
+// value encodes what has to be kept whole or refused.
+func (l *Load) value(what string, data any) ([]byte, error) {
+	encoded, err := l.Encode(data)
+	if err != nil {
+		return nil, Errorf("NOT_JSON", "%s has no JSON form: %w", what, err)
+	}
+	if len(encoded) > MaxEntry {
+		return nil, Errorf(CodeTooLarge, "%s is %d bytes, over the limit of 4 MiB", what, len(encoded))
+	}
+	return encoded, nil
+}
+
+// Get reads the brain's store. An absent key gives nil.
+func (l *Load) Get(key string) (json.RawMessage, error) {
+	return l.Log.Get(l.Brain, key)
+}
+
+// Set writes the brain's store.
+func (l *Load) Set(key string, value any) error {
+	encoded, err := l.value("the value for "+cut(key, maxName), value)
+	if err != nil {
+		return err
+	}
+	return l.Log.Set(l.Brain, key, encoded)
+}
+
+func errUnloaded(typ string) error {
+	return Errorf(CodeBeforeLoad, "cannot record %s: the brain has been unloaded", typ)
+}

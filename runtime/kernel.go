@@ -1,0 +1,90 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/runtime/internal/kernel"
+)
+
+// Emit records telemetry of the brain's own. It encodes data as JSON before it
+// returns, and never waits for SQLite or an observer.
+//
+// The type must start with "cognet:" and lie outside the families that the kernel
+// writes; else the error's code is COGNET_EMIT_FORBIDDEN. A payload over 1 MiB,
+// or with no JSON form, is replaced by a note.
+func Emit(ctx context.Context, typ string, data any) error {
+	span, err := kernel.From(ctx, "emit")
+	if err != nil {
+		return err
+	}
+	return span.Emit(typ, data)
+}
+
+// Logf emits a cognet:log:info line. It does nothing once the brain is unloaded.
+func Logf(ctx context.Context, format string, args ...any) {
+	_ = Emit(ctx, event.LogInfo, map[string]string{"value": fmt.Sprintf(format, args...)})
+}
+
+// Output commits an entry of a "cognet:output:…" type, of at most 4 MiB. Once it
+// has returned nil the entry survives the process. It works in an aborted wake.
+func Output(ctx context.Context, typ string, data any) error {
+	span, err := kernel.From(ctx, "output")
+	if err != nil {
+		return err
+	}
+	return span.Output(typ, data)
+}
+
+// Say outputs one whole message.
+func Say(ctx context.Context, text string) error {
+	return Output(ctx, event.Output, map[string]string{"content": text})
+}
+
+// Entries returns the session's conversation after the given seq, the brain's
+// latest outputs included. Pass [event.None] for all of it.
+func Entries(ctx context.Context, after int64) ([]event.Event, error) {
+	span, err := kernel.From(ctx, "store")
+	if err != nil {
+		return nil, err
+	}
+	return span.Load().Log.Entries(after)
+}
+
+// StoreGet decodes the value kept under key into v, and reports whether there
+// was one. The store belongs to the brain's name and outlasts sessions.
+func StoreGet(ctx context.Context, key string, v any) (bool, error) {
+	span, err := kernel.From(ctx, "store")
+	if err != nil {
+		return false, err
+	}
+	value, err := span.Load().Get(key)
+	if err != nil || value == nil {
+		return false, err
+	}
+	if err := json.Unmarshal(value, v); err != nil {
+		return false, fmt.Errorf("read %q from the store: %w", key, err)
+	}
+	return true, nil
+}
+
+// StoreSet keeps v under key, as JSON of at most 4 MiB.
+func StoreSet(ctx context.Context, key string, v any) error {
+	span, err := kernel.From(ctx, "store")
+	if err != nil {
+		return err
+	}
+	return span.Load().Set(key, v)
+}
+
+// Workspace returns the folder that the user gave the brain to look at.
+func Workspace(ctx context.Context) string {
+	span, err := kernel.From(ctx, "workspace")
+	if err != nil {
+		return "."
+	}
+	return cmp.Or(span.Load().Options.Workspace, ".")
+}

@@ -1,0 +1,208 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/runtime/internal/kernel"
+)
+
+const (
+	// abortGrace is how long an unload waits for aborted code before it goes on without it.
+	abortGrace = 2 * time.Second
+	// shutdownLimit is how long each shutdown hook may take.
+	shutdownLimit = 5 * time.Second
+	minHz, maxHz  = 0.001, 100_000
+)
+
+// Run loads the brain, serves it until ctx is done or [Options].Feed says so, and
+// unloads it. Call it once. It returns the failures of the load, of the first wake
+// that failed and of the unload; an interruption is no failure.
+//
+// Go code cannot be stopped by force. Run gives a brain that ignores its abort
+// two seconds, then records its open spans as interrupted and leaves it behind.
+func (h *Host) Run(ctx context.Context) error {
+	// The load's context lasts as long as the brain is wanted.
+	wanted, dismiss := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer dismiss(kernel.ByShutdown)
+	defer context.AfterFunc(ctx, func() { dismiss(kernel.ByShutdown) })()
+	defer h.load.Close()
+	defer h.enter(unloaded)
+
+	program, outcome, err := h.boot(wanted)
+	if program.Close != nil {
+		defer program.Close()
+	}
+	switch outcome {
+	case event.Failed:
+		return fmt.Errorf("the load failed: %w", err)
+	case event.Interrupted:
+		return nil
+	}
+	h.program = program
+	h.enter(loaded)
+
+	served := make(chan struct{})
+	go func() {
+		defer close(served)
+		h.serve(wanted)
+	}()
+	for serving := true; serving; {
+		select {
+		case number := <-h.load.Log.Interrupts():
+			h.abort(number, kernel.ByUser)
+		case <-wanted.Done():
+			serving = false
+		case <-served:
+			serving = false
+		}
+	}
+
+	dismiss(kernel.ByShutdown)
+	h.enter(unloaded)
+	h.abort(anyWake, kernel.ByShutdown)
+	select {
+	case <-served:
+	case <-time.After(abortGrace):
+	}
+	h.load.InterruptOpen()
+	err = h.unload(context.WithoutCancel(ctx))
+
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return errors.Join(h.failure, err)
+}
+
+// enter moves the host on, and delivers the messages that waited for the load.
+func (h *Host) enter(next stage) {
+	if next == loaded {
+		h.sending.Lock()
+		defer h.sending.Unlock()
+	}
+	h.mu.Lock()
+	early := h.early
+	h.stage, h.early = next, nil
+	h.mu.Unlock()
+	if next == loaded {
+		for _, text := range early {
+			h.deliverUnattended(context.Background(), text)
+		}
+	}
+}
+
+// deliverUnattended is deliver with nobody to hand an error to. h.sending is held.
+func (h *Host) deliverUnattended(ctx context.Context, text string) {
+	if err := h.deliver(ctx, text); err != nil {
+		h.Log("a message was refused: "+err.Error(), true)
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.fail(fmt.Errorf("a message was refused: %w", err))
+	}
+}
+
+// fail keeps the first failure for Run to return. h.mu is held.
+func (h *Host) fail(err error) {
+	if h.failure == nil {
+		h.failure = err
+	}
+}
+
+func (h *Host) boot(wanted context.Context) (Program, event.Outcome, error) {
+	brain := h.brain
+	loaded := journal.Loaded{Name: brain.Name, Mode: "invocation", Source: brain.Source, Options: h.load.Options}
+	validHz := brain.Hz >= minHz && brain.Hz <= maxHz
+	if brain.Continuous {
+		loaded.Mode = journal.Continuous
+	}
+	if brain.Continuous && validHz {
+		loaded.Hz = brain.Hz
+	}
+	span := h.load.Root(wanted, event.Load, 0, loaded)
+
+	made := make(chan Program, 1)
+	err := supervise(wanted, func() error {
+		if brain.Continuous && !validHz {
+			return kernel.Errorf("COGNET_BAD_CONFIG", "hz is %v; it must be between %v and %v", brain.Hz, minHz, maxHz)
+		}
+		if brain.New == nil {
+			return kernel.Errorf("COGNET_NO_LOOP", "%s has no New function, and so no loop", brain.Name)
+		}
+		program, err := brain.New(span)
+		if made <- program; err != nil {
+			return err
+		}
+		if program.Loop == nil {
+			return kernel.Errorf("COGNET_NO_LOOP", "%s declares no loop", brain.Name)
+		}
+		for _, plugin := range program.Plugins {
+			if plugin.Boot != nil && err == nil {
+				err = plugin.Boot(span)
+			}
+		}
+		return err
+	})
+	var program Program
+	select {
+	case program = <-made:
+	default:
+	}
+	outcome, err := span.End(err, map[string]any{"name": brain.Name})
+	return program, outcome, err
+}
+
+func (h *Host) unload(ctx context.Context) error {
+	fields := map[string]any{"name": h.brain.Name}
+	span := h.load.Root(ctx, event.Unload, 0, fields)
+	var failures []error
+	for _, plugin := range h.program.Plugins {
+		if plugin.Shutdown == nil {
+			continue
+		}
+		limited, cancel := context.WithTimeoutCause(span, shutdownLimit,
+			kernel.Errorf("COGNET_TIMEOUT", "a shutdown hook was still running after %v", shutdownLimit))
+		if err := supervise(limited, func() error { return plugin.Shutdown(limited) }); err != nil {
+			failures = append(failures, err)
+		}
+		cancel()
+	}
+	if _, err := span.End(errors.Join(failures...), fields); err != nil {
+		return fmt.Errorf("the unload failed: %w", err)
+	}
+	return nil
+}
+
+// supervise runs brain code on a goroutine of its own, so that it can be left
+// behind if it is still running abortGrace after ctx is done.
+func supervise(ctx context.Context, fn func() error) error {
+	done := make(chan error, 1)
+	go func() {
+		err := kernel.ErrExited
+		defer func() { done <- err }()
+		err = guard(fn)
+	}()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(abortGrace):
+		return context.Cause(ctx)
+	}
+}
+
+// guard calls brain code and turns its panic into an error.
+func guard(fn func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = kernel.Panicked(value)
+		}
+	}()
+	return fn()
+}

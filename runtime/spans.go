@@ -1,0 +1,47 @@
+package runtime
+
+import (
+	"context"
+
+	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/runtime/internal/kernel"
+)
+
+// Phase runs fn as a named stage of the current tick and returns what it returns.
+//
+// An error from fn is never swallowed. After an abort it comes back unchanged;
+// otherwise it comes back inside one [event.Error], however many spans it passes
+// through. A panic in fn becomes such an error, with the code PANIC. Outside a
+// live wake fn is not called.
+//
+// Keep names the same from tick to tick: totals are kept by name.
+func Phase[T any](ctx context.Context, name string, fn func(context.Context) (T, error)) (T, error) {
+	return bracket(ctx, event.Phase, name, fn)
+}
+
+// System is [Phase] for a unit of work. It is stamped with the phase that ctx is in, if any.
+func System[T any](ctx context.Context, name string, fn func(context.Context) (T, error)) (T, error) {
+	return bracket(ctx, event.System, name, fn)
+}
+
+// RunPhase is [Phase] for a stage that has no result.
+func RunPhase(ctx context.Context, name string, fn func(context.Context) error) error {
+	_, err := bracket(ctx, event.Phase, name, func(ctx context.Context) (struct{}, error) { return struct{}{}, fn(ctx) })
+	return err
+}
+
+// RunSystem is [System] for work that has no result.
+func RunSystem(ctx context.Context, name string, fn func(context.Context) error) error {
+	_, err := bracket(ctx, event.System, name, func(ctx context.Context) (struct{}, error) { return struct{}{}, fn(ctx) })
+	return err
+}
+
+func bracket[T any](ctx context.Context, kind event.Kind, name string, fn func(context.Context) (T, error)) (value T, err error) {
+	span, err := kernel.Start(ctx, kind, name)
+	if err != nil {
+		return value, err
+	}
+	defer span.Settle(&err)
+	err = kernel.ErrExited
+	return fn(span)
+}

@@ -1,0 +1,182 @@
+package runtime
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/runtime/internal/kernel"
+)
+
+type wake struct {
+	number  int
+	span    *kernel.Span
+	cancel  context.CancelCauseFunc
+	stopped atomic.Bool
+	// panicked is set if a wake hook panicked after the abort.
+	panicked *event.Error
+}
+
+// serve runs one wake after another until the brain is no longer wanted.
+func (h *Host) serve(wanted context.Context) {
+	var beats clock
+	for {
+		var missed int
+		var ok bool
+		if h.brain.Continuous {
+			missed, ok = h.awaitBeat(wanted, &beats)
+		} else {
+			ok = h.awaitStimulus(wanted)
+		}
+		if !ok {
+			return
+		}
+		w, stimuli := h.begin(wanted)
+		if w == nil {
+			return
+		}
+		outcome := h.finish(w, h.think(w, stimuli, &beats, missed))
+		if outcome != event.Complete && h.brain.Continuous && h.options.Feed != nil {
+			return
+		}
+	}
+}
+
+func (h *Host) awaitStimulus(wanted context.Context) bool {
+	for {
+		h.mu.Lock()
+		ready := len(h.inbox) > 0 && !h.held
+		h.mu.Unlock()
+		if ready {
+			return true
+		}
+		select {
+		case <-wanted.Done():
+			return false
+		case <-h.nudge:
+		case text, open := <-h.options.Feed:
+			if !open || wanted.Err() != nil {
+				return false
+			}
+			h.feed(wanted, text)
+		}
+	}
+}
+
+func (h *Host) feed(ctx context.Context, text string) {
+	h.sending.Lock()
+	defer h.sending.Unlock()
+	h.deliverUnattended(ctx, text)
+}
+
+// begin starts a wake, unless the unload has begun, and takes its stimuli.
+func (h *Host) begin(wanted context.Context) (*wake, []event.Event) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if wanted.Err() != nil {
+		return nil, nil
+	}
+	// Only an abort calls cancel. The context has no cancellable parent, so leaving it leaks nothing.
+	signal, cancel := context.WithCancelCause(context.WithoutCancel(wanted))
+	number := h.load.Log.NextWake()
+	h.wake = &wake{number: number, cancel: cancel, span: h.load.Root(signal, event.Wake, number, nil)}
+	stimuli := h.inbox
+	h.inbox = nil
+	return h.wake, stimuli
+}
+
+// think runs the wake's hooks and ticks. It returns an error only for a failure.
+func (h *Host) think(w *wake, stimuli []event.Event, beats *clock, missed int) error {
+	if h.options.InterruptAfter > 0 {
+		defer time.AfterFunc(h.options.InterruptAfter, func() { h.abort(w.number, kernel.ByUser) }).Stop()
+	}
+	for _, plugin := range h.program.Plugins {
+		if plugin.Wake == nil {
+			continue
+		}
+		if err := guard(func() error { return plugin.Wake(w.span, stimuli) }); err != nil {
+			if w.span.Aborted() {
+				w.panicked = kernel.PanicIn(err)
+				return nil
+			}
+			return err
+		}
+	}
+	for n := 1; ; n++ {
+		if outcome, err := h.tick(w, &Tick{Number: n, Stimuli: stimuli, stopped: &w.stopped}, missed); outcome == event.Failed {
+			return err
+		}
+		if w.stopped.Load() || w.span.Aborted() {
+			return nil
+		}
+		if !h.brain.Continuous {
+			if n == h.brain.MaxTicksPerWake {
+				return kernel.Errorf("COGNET_MAX_TICKS",
+					"the wake ran %d ticks without stopping: call stop when the work is done, or raise maxTicksPerWake", n)
+			}
+			continue
+		}
+		var ok bool
+		if missed, ok = h.awaitBeat(w.span, beats); !ok {
+			return nil
+		}
+		h.mu.Lock()
+		stimuli, h.inbox = h.inbox, nil
+		h.mu.Unlock()
+	}
+}
+
+func (h *Host) tick(w *wake, tick *Tick, missed int) (event.Outcome, error) {
+	var fields map[string]any
+	var data any
+	if missed > 0 {
+		fields = map[string]any{"missed": missed}
+		data = fields
+	}
+	span, err := w.span.StartTick(tick.Number, data)
+	if err != nil {
+		return event.Interrupted, err
+	}
+	var inHooks time.Duration
+	for _, plugin := range h.program.Plugins {
+		if plugin.Tick != nil && err == nil {
+			began := time.Now()
+			err = guard(func() error { return plugin.Tick(span, tick.Number) })
+			inHooks += time.Since(began)
+		}
+	}
+	if err == nil {
+		err = guard(func() error { return h.program.Loop(span, tick) })
+	}
+	if inHooks > 0 {
+		if fields == nil {
+			fields = map[string]any{}
+		}
+		fields["hookMs"] = float64(inHooks) / 1e6
+	}
+	return span.End(err, fields)
+}
+
+// finish ends the wake. A failure that came before an abort stays a failure.
+func (h *Host) finish(w *wake, failure error) event.Outcome {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.wake = nil
+	switch {
+	case failure != nil:
+		w.span.EndAs(event.Failed, kernel.Describe(failure), nil)
+		h.fail(fmt.Errorf("wake %d failed: %w", w.number, failure))
+		if h.brain.Continuous {
+			h.hold(true)
+		}
+		return event.Failed
+	case w.span.Aborted():
+		w.span.EndAs(event.Interrupted, w.panicked, nil)
+		return event.Interrupted
+	default:
+		w.span.EndAs(event.Complete, nil, nil)
+		return event.Complete
+	}
+}
