@@ -14,8 +14,9 @@ type head struct {
 	firstSeq, lastSeq, firstNs, lastNs int64
 	// minWake and maxWake bound the wakes of the spans that ended here.
 	minWake, maxWake int
-	// shallowest is the least depth of the spans that started here.
-	shallowest int
+	// shallowest is the least depth of the spans that started here, and
+	// shallowestWhole of those that also ended in the block that they started in.
+	shallowest, shallowestWhole int
 	// firstTick counts the session's ticks that ended before.
 	firstTick int64
 	Counts
@@ -53,7 +54,7 @@ func (c *Counts) addEnded(s *Span) {
 }
 
 func emptyHead(firstTick int64) head {
-	return head{minWake: math.MaxInt32, shallowest: maxDepth + 1, firstTick: firstTick}
+	return head{minWake: math.MaxInt32, shallowest: maxDepth + 1, shallowestWhole: maxDepth + 1, firstTick: firstTick}
 }
 
 // merge extends h by the stretch that follows it.
@@ -63,7 +64,7 @@ func (h *head) merge(next head) {
 	}
 	h.lastSeq, h.lastNs = next.lastSeq, next.lastNs
 	h.minWake, h.maxWake = min(h.minWake, next.minWake), max(h.maxWake, next.maxWake)
-	h.shallowest = min(h.shallowest, next.shallowest)
+	h.shallowest, h.shallowestWhole = min(h.shallowest, next.shallowest), min(h.shallowestWhole, next.shallowestWhole)
 	h.add(next.Counts)
 }
 
@@ -72,7 +73,7 @@ func (h *head) code(c *codec) {
 	offset(c, &h.lastSeq, h.firstSeq)
 	number(c, &h.firstNs)
 	offset(c, &h.lastNs, h.firstNs)
-	for _, v := range []*int{&h.minWake, &h.maxWake, &h.shallowest} {
+	for _, v := range []*int{&h.minWake, &h.maxWake, &h.shallowest, &h.shallowestWhole} {
 		number(c, v)
 	}
 	for _, v := range []*int64{&h.firstTick, &h.Events, &h.Shed, &h.Ticks, &h.Missed, &h.Failures, &h.Interruptions} {
@@ -192,8 +193,8 @@ func (b *block) started(s *Span) {
 }
 
 func (b *block) ended(s *Span) {
-	if i, ok := b.find(s.Seq); ok {
-		b.spans[i] = *s
+	if i, ok := findSpan(b.spans, s.Seq); ok {
+		b.spans[i], b.shallowestWhole = *s, min(b.shallowestWhole, s.Depth)
 	} else {
 		b.inherited = append(b.inherited, *s)
 	}
@@ -201,13 +202,13 @@ func (b *block) ended(s *Span) {
 	b.addEnded(s)
 }
 
-// find returns where in b.spans the span is, or would be.
-func (b *block) find(seq int64) (int, bool) {
-	if n := len(b.spans); n > 0 && b.spans[n-1].Seq == seq {
+// findSpan returns where a span is, or would be, among spans that are in order of their starts.
+func findSpan(spans []Span, seq int64) (int, bool) {
+	if n := len(spans); n > 0 && spans[n-1].Seq == seq {
 		return n - 1, true
 	}
-	i := sort.Search(len(b.spans), func(i int) bool { return b.spans[i].Seq >= seq })
-	return i, i < len(b.spans) && b.spans[i].Seq == seq
+	i := sort.Search(len(spans), func(i int) bool { return spans[i].Seq >= seq })
+	return i, i < len(spans) && spans[i].Seq == seq
 }
 
 // finished yields the spans that ended in the block. Within a lane they are in order of time.

@@ -135,6 +135,7 @@ func (f *Fold) start(e *event.Event, kind event.Kind, parentSeq int64) *openSpan
 		under = f.stampedPath(parent.path, e, kind)
 	}
 	if parent != nil {
+		parent.Nested = true
 		o.Parent, o.Depth, o.until = parent.Seq, min(parent.Depth+1, maxDepth), parent.until
 	}
 	o.path = f.paths.intern(path{under, kind, o.Name})

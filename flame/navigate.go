@@ -1,13 +1,10 @@
 package flame
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/brainflame/brainflame/runtime/event"
 )
-
-func bySeq(s Span, seq int64) int { return cmp.Compare(s.Seq, seq) }
 
 // Open returns the spans without an end, oldest first: running in a live session,
 // else unfinished. The slice is good until the trace next changes.
@@ -27,7 +24,7 @@ func (t *Trace) Span(seq int64) (Span, bool) {
 		}
 		b = t.block(n)
 	}
-	if i, ok := b.find(seq); ok {
+	if i, ok := findSpan(b.spans, seq); ok {
 		return t.settled(b.spans[i]), true
 	}
 	return Span{}, false
@@ -45,7 +42,7 @@ func (t *Trace) settled(s Span) Span {
 
 // outliving finds a span that is open, or that ended in a later block than it started in.
 func (t *Trace) outliving(seq int64) (Span, bool) {
-	if i, ok := slices.BinarySearchFunc(t.open, seq, bySeq); ok {
+	if i, ok := findSpan(t.open, seq); ok {
 		return t.open[i], true
 	}
 	if s, ok := t.crossing[seq]; ok {
@@ -77,16 +74,23 @@ func (t *Trace) Children(parent Span, seq int64, back bool, limit int) []Span {
 		from, to = parent.Seq+1, min(parent.EndSeq, seq-1)
 	}
 	var children []Span
-	t.scan(from, to, back, func(h *head) bool { return h.shallowest <= parent.Depth+1 }, func(b *block) bool {
-		first, _ := b.find(from)
-		end, _ := b.find(to + 1)
+	t.scan(from, to, back, func(h *head) bool { return h.shallowest <= parent.Depth+1 }, func(n node) bool {
+		var spans []Span
+		if n.shallowestWhole > parent.Depth+1 && !t.isTail(n) {
+			// Every child that starts here outlasts the block, so its events need not be read.
+			spans = t.edge(n.index + 1)
+		} else {
+			spans = t.block(n).spans
+		}
+		first, _ := findSpan(spans, max(from, n.firstSeq))
+		end, _ := findSpan(spans, to+1)
 		for k := 0; k < end-first && len(children) < limit; k++ {
 			i := first + k
 			if back {
 				i = end - 1 - k
 			}
-			if b.spans[i].Parent == parent.Seq {
-				children = append(children, t.settled(b.spans[i]))
+			if spans[i].Parent == parent.Seq {
+				children = append(children, t.settled(spans[i]))
 			}
 		}
 		return len(children) < limit
@@ -96,7 +100,7 @@ func (t *Trace) Children(parent Span, seq int64, back bool, limit int) []Span {
 
 // scan visits the blocks between two seqs that may hold what is wanted, until
 // visit returns false. It jumps over those that the gate has emptied.
-func (t *Trace) scan(from, to int64, back bool, wanted func(*head) bool, visit func(*block) bool) {
+func (t *Trace) scan(from, to int64, back bool, wanted func(*head) bool, visit func(node) bool) {
 	t.walk(back, func(n node) step {
 		if from > to || n.lastSeq < from || n.firstSeq > to || !wanted(&n.head) {
 			return next
@@ -122,7 +126,7 @@ func (t *Trace) scan(from, to int64, back bool, wanted func(*head) bool, visit f
 		if n.level > 0 {
 			return descend
 		}
-		if visit(t.block(n)) {
+		if visit(n) {
 			return next
 		}
 		return stop
@@ -138,8 +142,8 @@ func (t *Trace) NextOrigin(outcome event.Outcome, seq int64, back bool) (found S
 	}
 	t.scan(from, to, back, func(h *head) bool {
 		return outcome == event.Failed && h.Failures > 0 || outcome == event.Interrupted && h.Interruptions > 0
-	}, func(b *block) bool {
-		for s := range b.finished() {
+	}, func(n node) bool {
+		for s := range t.block(n).finished() {
 			if s.Origin && s.Outcome == outcome && s.EndSeq >= from && s.EndSeq <= to && (!ok || back == (s.EndSeq > found.EndSeq)) {
 				found, ok = *s, true
 			}

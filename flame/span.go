@@ -33,6 +33,8 @@ type Span struct {
 	Origin bool
 	// Orphan marks an end whose start is not in the log. Seq is then the end's.
 	Orphan bool
+	// Nested means that it has children.
+	Nested bool
 
 	path int
 	hook time.Duration
@@ -71,6 +73,7 @@ func (s *Span) code(c *codec) {
 	bounded(c, &s.path, maxPaths)
 	c.flag(&s.Origin)
 	c.flag(&s.Orphan)
+	c.flag(&s.Nested)
 }
 
 // severity orders outcomes by which one shows when several share a cell.

@@ -89,36 +89,19 @@ func (t *Trace) Timeline(w Window, lanes int) []Row {
 	return g.rows
 }
 
-// A cachedEdge lists the spans that were open at the start of a block.
-type cachedEdge struct {
-	index int64
-	seqs  []int64
-}
-
 // openAt returns, as they finally were, the spans that were open at the start of a block.
 func (t *Trace) openAt(index int64) []Span {
 	if index > t.sealed {
 		return slices.Clone(t.open)
 	}
-	if t.edge.index != index {
-		from, err := readSeed(t.source, index, &t.known)
-		t.failed(err)
-		t.edge = cachedEdge{index: index}
-		var crowded [maxDepth + 1]bool
-		for _, o := range from.open {
-			// The last lane may hold any number. Its oldest stands for them all.
-			if o.Lane == lastLane && crowded[o.Depth] || o.Seq <= t.extent.Gated && !t.exists(o.Seq) {
-				continue
-			}
-			crowded[o.Depth] = crowded[o.Depth] || o.Lane == lastLane
-			t.edge.seqs = append(t.edge.seqs, o.Seq)
-		}
-	}
 	var spans []Span
-	for _, seq := range t.edge.seqs {
-		if s, ok := t.outliving(seq); ok {
-			spans = append(spans, s)
+	var crowded [maxDepth + 1]bool
+	for _, s := range t.edge(index) {
+		// The last lane may hold any number. Its oldest stands for them all.
+		if s.Lane < lastLane || !crowded[s.Depth] {
+			spans = append(spans, t.settled(s))
 		}
+		crowded[s.Depth] = crowded[s.Depth] || s.Lane == lastLane
 	}
 	return spans
 }

@@ -11,6 +11,8 @@ import (
 const (
 	// cachedBlocks is more than any one frame reads, and about 15 MB.
 	cachedBlocks = 14
+	// cachedEdges is more than a tree has rows.
+	cachedEdges = 128
 	// cachedParts bounds each cache of small rollups. A full one is emptied.
 	cachedParts = 4096
 )
@@ -39,7 +41,7 @@ type Trace struct {
 	bars        map[int64]bars
 	ticks       map[int64]tickProfile
 	crossing    map[int64]Span
-	edge        cachedEdge
+	edges       map[int64][]Span
 	sums        map[int]*sum
 	worldBefore struct {
 		index  int64
@@ -336,6 +338,26 @@ func (t *Trace) block(n node) *block {
 	}
 	t.blocks = append(t.blocks, cachedBlock{n.index, b})
 	return b
+}
+
+// edge returns the spans that were open at the start of a block, oldest first, as they were then.
+func (t *Trace) edge(index int64) []Span {
+	spans, ok := t.edges[index]
+	if ok {
+		return spans
+	}
+	from, err := readSeed(t.source, index, &t.known)
+	t.failed(err)
+	for _, o := range from.open {
+		if o.Seq > t.extent.Gated || t.exists(o.Seq) {
+			spans = append(spans, o.Span)
+		}
+	}
+	if len(t.edges) == 0 || len(t.edges) >= cachedEdges {
+		t.edges = map[int64][]Span{}
+	}
+	t.edges[index] = spans
+	return spans
 }
 
 // gated reports whether the gate may have removed events from n.

@@ -20,11 +20,13 @@ type Log interface {
 
 // Options are the user's choices for one load. The zero value is ready to use.
 type Options struct {
-	// Feed runs the brain unattended. The host takes one message from it whenever
-	// the brain is ready: after each wake, or for a continuous brain before each
-	// tick. An invocation brain is unloaded once Feed is closed and empty; a
-	// continuous one on an abort or a failure.
+	// Feed holds messages that the host takes one at a time, whenever the brain is
+	// ready: after each wake, or for a continuous brain before each tick.
 	Feed <-chan string
+	// Unattended unloads the brain when only a person could make it go on: an
+	// invocation brain once Feed is closed and empty, a continuous one after an
+	// abort or a failure.
+	Unattended bool
 	// InterruptAfter, if positive, aborts any wake that runs for that long.
 	InterruptAfter time.Duration
 	// Values records what the world's components are set to.

@@ -38,14 +38,14 @@ func (h *Host) serve(wanted context.Context) {
 			return
 		}
 		outcome := h.finish(w, h.think(w, stimuli, &beats, missed))
-		if outcome != event.Complete && h.brain.Continuous && h.options.Feed != nil {
+		if outcome != event.Complete && h.brain.Continuous && h.options.Unattended {
 			return
 		}
 	}
 }
 
 func (h *Host) awaitStimulus(wanted context.Context) bool {
-	for {
+	for feed := h.options.Feed; wanted.Err() == nil; {
 		h.mu.Lock()
 		ready := len(h.inbox) > 0 && !h.held
 		h.mu.Unlock()
@@ -54,15 +54,19 @@ func (h *Host) awaitStimulus(wanted context.Context) bool {
 		}
 		select {
 		case <-wanted.Done():
-			return false
 		case <-h.nudge:
-		case text, open := <-h.options.Feed:
-			if !open || wanted.Err() != nil {
+		case text, open := <-feed:
+			switch {
+			case open:
+				h.feed(wanted, text)
+			case h.options.Unattended:
 				return false
+			default:
+				feed = nil
 			}
-			h.feed(wanted, text)
 		}
 	}
+	return false
 }
 
 func (h *Host) feed(ctx context.Context, text string) {

@@ -1,0 +1,161 @@
+package sessionlog
+
+import (
+	"database/sql/driver"
+	"strings"
+
+	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+const (
+	logColumns = 9
+	// insertRows is how many rows one INSERT takes.
+	insertRows = 64
+	// firstMessageLength is how much of the first message the list of sessions gets.
+	firstMessageLength = 200
+)
+
+var (
+	insertOne  = "INSERT INTO log VALUES (?,?,?,?,?,?,?,?,?)"
+	insertMany = insertOne + strings.Repeat(",(?,?,?,?,?,?,?,?,?)", insertRows-1)
+)
+
+// An appender adds events to a session's database, with all that follows from
+// them: counts, highlights and rollups. The drain, recovery and import share it.
+type appender struct {
+	source
+	state  state
+	roller *flame.Roller // nil when it does not match the database
+	gate   *gate         // nil when everything is kept
+
+	// Rows wait here until there are enough for insertMany.
+	bound  []driver.NamedValue
+	starts []int // where in bound each row begins
+}
+
+// transact runs fn, which may define labels and add events, in one transaction.
+func (a *appender) transact(fn func() error) error {
+	err := a.db.transact(func() error {
+		stored, err := readState(a.db)
+		if err != nil {
+			return err
+		}
+		// Someone else recovering the same session may have got further.
+		if a.roller == nil || stored.lastSeq != a.state.lastSeq {
+			a.startedMs = stored.startedMs
+			if a.roller, err = flame.NewRoller(&a.source, a.putRollup); err != nil {
+				return err
+			}
+		}
+		a.state, a.bound, a.starts = stored, a.bound[:0], a.starts[:0]
+		if err := fn(); err != nil {
+			return err
+		}
+		if err := a.flush(); err != nil {
+			return err
+		}
+		if a.gate != nil {
+			if err := a.gate.sweep(a.db, &a.state); err != nil {
+				return err
+			}
+		}
+		return a.state.save(a.db)
+	})
+	if err != nil {
+		a.roller, a.labels = nil, nil
+	}
+	return err
+}
+
+func (a *appender) putRollup(r flame.Rollup) error {
+	return a.db.exec("INSERT INTO rollups VALUES (?, ?)", r.Key, r.Data)
+}
+
+func (a *appender) define(id int64, label event.Label) error {
+	args := []any{id}
+	for _, field := range labelFields(&label) {
+		if args = append(args, nil); *field != "" {
+			args[len(args)-1] = *field
+		}
+	}
+	a.remember(id, &label)
+	return a.db.exec("INSERT OR IGNORE INTO labels VALUES (?,?,?,?,?,?,?,?)", append(args, string(event.Event{Label: label}.Data()))...)
+}
+
+// add appends the record, whose label is defined. It keeps nothing of r.
+func (a *appender) add(r *record) error {
+	label, err := a.label(r.label)
+	if err != nil {
+		return err
+	}
+	if err := a.insert(r); err != nil {
+		return err
+	}
+	e := r.event(label, a.startedMs)
+	if isHighlight(label) {
+		a.count(&e)
+		if err := a.db.exec("INSERT INTO highlights VALUES (?)", e.Seq); err != nil {
+			return err
+		}
+	}
+	a.state.lastSeq, a.state.lastNs = e.Seq, e.Ns
+	a.state.events++
+	sealed, err := a.roller.Add(&e)
+	if sealed {
+		a.state.blocks++
+	}
+	if a.gate != nil {
+		a.gate.see(&e, sealed)
+	}
+	return err
+}
+
+func (a *appender) count(e *event.Event) {
+	s := &a.state
+	if e.Type == event.Stimulus && s.firstMessage == "" {
+		text := e.Text()
+		s.firstMessage = strings.ToValidUTF8(text[:min(len(text), firstMessageLength)], "")
+	}
+	if kind, outcome := e.Span(); kind == event.Wake {
+		s.lastWake = max(s.lastWake, int64(e.Wake))
+		*[...]*int64{event.Running: &s.wakes, event.Complete: &s.complete, event.Failed: &s.failed, event.Interrupted: &s.interrupted}[outcome]++
+	}
+}
+
+// insert queues a row. Each bound value costs a call into C, so zeros stay NULL,
+// and so does a seq that SQLite would choose by itself: one past the greatest.
+func (a *appender) insert(r *record) error {
+	first := len(a.starts)*logColumns + 1
+	a.starts = append(a.starts, len(a.bound))
+	for i, v := range [...]int64{r.seq, r.ns, r.label, r.back, r.wake, r.tick, r.duration, r.skew} {
+		if i == 0 && (first == 1 || v != a.state.lastSeq+1) || i == 1 || i > 1 && v != 0 {
+			a.bound = append(a.bound, driver.NamedValue{Ordinal: first + i, Value: v})
+		}
+	}
+	if len(r.extra) > 0 {
+		a.bound = append(a.bound, driver.NamedValue{Ordinal: first + logColumns - 1, Value: string(r.extra)})
+	}
+	if len(a.starts) < insertRows {
+		return nil
+	}
+	return a.flush()
+}
+
+func (a *appender) flush() (err error) {
+	if len(a.starts) == insertRows {
+		err = a.db.execBound(insertMany, a.bound)
+	} else {
+		a.starts = append(a.starts, len(a.bound))
+		for n := 0; n < len(a.starts)-1 && err == nil; n++ {
+			values := a.bound[a.starts[n]:a.starts[n+1]]
+			for i := range values {
+				values[i].Ordinal -= n * logColumns
+			}
+			err = a.db.execBound(insertOne, values)
+		}
+	}
+	clear(a.bound)
+	a.bound, a.starts = a.bound[:0], a.starts[:0]
+	return err
+}

@@ -1,0 +1,25 @@
+// Package sessionlog keeps sessions: it writes, recovers, lists, reads and follows
+// them, one SQLite file each. It also holds each brain's key-value store.
+//
+//	log, err := sessionlog.Create(sessionlog.DefaultDir(), brain.Name, sessionlog.Options{})
+//	…
+//	err = runtime.NewHost(brain, log, runtime.Options{}).Run(ctx)
+//	err = errors.Join(err, log.Close())
+//
+// # The spool
+//
+// Recording an event appends a few bytes to a ring in a memory-mapped file beside
+// the database. One goroutine drains the ring into SQLite. The brain thus never
+// waits for SQLite, and when its process dies the operating system still holds
+// every event whose call had returned. Whoever opens the session next runs the
+// same drain. A buffer on the heap was rejected because it loses exactly the span
+// that the process died in. Power loss is not covered.
+//
+// The writer holds an exclusive lock on the ring, which is how others tell a live
+// session from a dead one. A full ring sheds telemetry, and counts what it shed.
+//
+// # Reading
+//
+// Readers see only what is committed, from a cursor of their own. A slow one
+// delays nobody and misses nothing, in this process or another.
+package sessionlog

@@ -1,0 +1,217 @@
+package sessionlog
+
+import (
+	"cmp"
+	"crypto/rand"
+	_ "embed"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+//go:embed schema.sql
+var schema string
+
+const (
+	// applicationID marks an SQLite file as a session: "bflm".
+	applicationID = 0x62666c6d
+	formatVersion = 1
+
+	// The suffixes of the files beside a session's database.
+	spoolSuffix = "-spool"
+	steerSuffix = "-steer"
+	walSuffix   = "-wal"
+)
+
+var sideSuffixes = []string{walSuffix, "-shm", "-journal", steerSuffix, spoolSuffix}
+
+// state is the one row of the session table.
+type state struct {
+	brain, firstMessage                          string
+	status                                       Status
+	startedMs, openedNs                          int64
+	lastSeq, lastNs, lastWake                    int64
+	events, wakes, complete, failed, interrupted int64
+	blocks, gatedSeq                             int64
+}
+
+func readState(db *conn) (s state, err error) {
+	err = db.query(`SELECT brain, first_message, status, started_ms, opened_ns, last_seq, last_ns, last_wake,
+		events, wakes, complete, failed, interrupted, blocks, gated_seq FROM session`, func(r row) bool {
+		s = state{
+			r.text(0), r.text(1), Status(r.text(2)), r.int(3), r.int(4), r.int(5), r.int(6), r.int(7),
+			r.int(8), r.int(9), r.int(10), r.int(11), r.int(12), r.int(13), r.int(14),
+		}
+		return false
+	})
+	if err == nil && s.status == "" {
+		err = errors.New("its session table is empty")
+	}
+	return s, err
+}
+
+func (s *state) save(db *conn) error {
+	return db.exec(`UPDATE session SET first_message = ?, last_seq = ?, last_ns = ?, last_wake = ?,
+		events = ?, wakes = ?, complete = ?, failed = ?, interrupted = ?, blocks = ?, gated_seq = ?`,
+		s.firstMessage, s.lastSeq, s.lastNs, s.lastWake,
+		s.events, s.wakes, s.complete, s.failed, s.interrupted, s.blocks, s.gatedSeq)
+}
+
+// A draft is a new session file under a temporary name. Nobody sees it until it is whole.
+type draft struct {
+	db         *conn
+	temp, path string
+}
+
+func newDraft(dir, brain string, status Status, startedMs int64) (*draft, error) {
+	if errNoCgo != nil {
+		return nil, errNoCgo
+	}
+	folder, err := filepath.Abs(sessionsDir(dir))
+	if err == nil {
+		err = os.MkdirAll(folder, 0o700)
+	}
+	var file *os.File
+	if err == nil {
+		file, err = os.CreateTemp(folder, ".draft-*")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot write to the data folder %s (%w): choose another with --data", dir, withoutPath(err))
+	}
+	d := &draft{temp: file.Name()}
+	for d.path == "" || exists(d.path) {
+		id := make([]byte, 4)
+		_, _ = rand.Read(id) // never fails
+		d.path = filepath.Join(folder, hex.EncodeToString(id)+".db")
+	}
+	if err = file.Close(); err == nil {
+		d.db, err = connect(d.temp, "mode=rw&_journal_mode=OFF&_synchronous=OFF")
+	}
+	if err == nil {
+		err = d.db.script(fmt.Sprintf("BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s COMMIT;",
+			applicationID, formatVersion, schema))
+	}
+	if err == nil {
+		err = d.db.exec("INSERT INTO session (brain, status, started_ms, opened_ns) VALUES (?, ?, ?, ?)",
+			brain, string(status), startedMs, time.Now().UnixNano())
+	}
+	if err != nil {
+		d.discard()
+		return nil, fmt.Errorf("cannot create a session in %s: %w", dir, err)
+	}
+	return d, nil
+}
+
+func (d *draft) publish() error {
+	if err := d.db.close(); err != nil {
+		return err
+	}
+	return os.Rename(d.temp, d.path)
+}
+
+// discard does nothing to a draft that is published.
+func (d *draft) discard() {
+	_ = d.db.close()
+	_ = os.Remove(d.temp)
+}
+
+// inspect checks that path is a session that this version can read, and returns its
+// state. It changes nothing on disk, whatever the file turns out to be.
+func inspect(path string) (state, error) {
+	if stat, err := os.Stat(path); err != nil {
+		return state{}, fmt.Errorf("cannot open %s: %w", path, withoutPath(err))
+	} else if !stat.Mode().IsRegular() {
+		return state{}, notSession(path)
+	}
+	// Immutable takes no lock and makes no side file, but is blind to a write-ahead log.
+	parameters := "mode=ro&immutable=1"
+	if exists(path+walSuffix) || exists(path+spoolSuffix) {
+		parameters = "mode=ro"
+	}
+	db, err := connect(path, parameters)
+	if err != nil {
+		return state{}, explain(path, err)
+	}
+	defer db.close() //nolint:errcheck // read only
+	id, idErr := db.number(0, "PRAGMA application_id")
+	version, err := db.number(0, "PRAGMA user_version")
+	switch err = cmp.Or(idErr, err); {
+	case err != nil:
+		return state{}, explain(path, err)
+	case id != applicationID:
+		return state{}, notSession(path)
+	case version > formatVersion:
+		return state{}, fmt.Errorf("%s has format version %d, and this brainflame reads up to %d: upgrade it", path, version, formatVersion)
+	}
+	s, err := readState(db)
+	return s, explain(path, err)
+}
+
+func notSession(path string) error { return fmt.Errorf("%s is not a brainflame session", path) }
+
+// explain words an error from reading a session file.
+func explain(path string, err error) error {
+	switch {
+	case err == nil || errors.Is(err, errNoCgo):
+		return err
+	case isNotDatabase(err):
+		return notSession(path)
+	case isCorrupt(err):
+		return fmt.Errorf("%s is damaged or cut short (%w): sqlite3's .recover may save part of it", path, err)
+	default:
+		return fmt.Errorf("cannot read %s: %w", path, err)
+	}
+}
+
+func openForReading(path string) (*conn, error) {
+	// A file left in WAL mode needs side files, which a read-only folder cannot take.
+	if unix.Access(filepath.Dir(path), unix.W_OK) != nil && !exists(path+walSuffix) {
+		return connect(path, "mode=ro&immutable=1")
+	}
+	return connect(path, "mode=ro")
+}
+
+// openForWriting keeps the wait for a lock short: its callers retry, and say why they are waiting.
+func openForWriting(path string) (db *conn, err error) {
+	err = whileBusy(lockPatience, func() error {
+		db, err = connect(path, "mode=rw&_journal_mode=WAL&_busy_timeout=200")
+		return err
+	})
+	return db, err
+}
+
+// lockPatience is how long opening, recovering and closing wait for another program's lock.
+const lockPatience = 2 * time.Second
+
+func whileBusy(patience time.Duration, fn func() error) error {
+	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
+		if err := fn(); !isBusy(err) || time.Now().After(deadline) {
+			return err
+		}
+	}
+}
+
+// settle folds the write-ahead log into the database and leaves WAL mode, so that
+// the one file can be copied. That takes being alone; the last reader out tries again.
+func settle(db *conn) {
+	_ = db.script("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA journal_mode = DELETE")
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// withoutPath drops the operation and path from an error whose message names them itself.
+func withoutPath(err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return failure.Err
+	}
+	return err
+}

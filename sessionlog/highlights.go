@@ -1,0 +1,101 @@
+package sessionlog
+
+import (
+	"context"
+	"encoding/json"
+	"iter"
+	"math"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+// Highlights returns the short story of the session between two seqs, neither
+// included: its entries, and the starts and ends of its wakes, loads and unloads.
+// Of more than limit it returns the latest.
+func (r *Reader) Highlights(after, before int64, limit int) ([]event.Event, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	events, err := r.source.events("highlights CROSS JOIN log USING (seq) WHERE seq > ? AND seq < ? ORDER BY seq DESC LIMIT ?",
+		nil, after, before, int64(limit))
+	slices.Reverse(events)
+	return events, explain(r.path, err)
+}
+
+// highlights returns all those after a seq, committed or not, and a channel that
+// is closed when there is another.
+func (w *Writer) highlights(after int64) (events []event.Event, more <-chan struct{}, err error) {
+	s := w.spool
+	s.mu.Lock()
+	committed := s.committed
+	recent := slices.DeleteFunc(slices.Clone(s.recent), func(e event.Event) bool { return e.Seq <= after })
+	if s.told == nil {
+		s.told = make(chan struct{})
+	}
+	more = s.told
+	s.mu.Unlock()
+	if after < committed {
+		events, err = w.reader.Highlights(after, committed+1, math.MaxInt32)
+	}
+	return append(events, recent...), more, err
+}
+
+// FollowHighlights yields the session's highlights (see [Reader.Highlights]) from
+// now on, as they are recorded and even if they cannot be committed. When ctx is
+// done it yields the last of them and stops. Finish with it before Close.
+func (w *Writer) FollowHighlights(ctx context.Context) iter.Seq2[event.Event, error] {
+	w.spool.mu.Lock()
+	after := w.spool.seq - 1
+	w.spool.mu.Unlock()
+	return func(yield func(event.Event, error) bool) {
+		for {
+			last := ctx.Err() != nil
+			events, more, err := w.highlights(after)
+			if err != nil {
+				yield(event.Event{}, err)
+				return
+			}
+			for _, e := range events {
+				if after = e.Seq; !yield(e, nil) {
+					return
+				}
+			}
+			if last {
+				return
+			}
+			select {
+			case <-more:
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+// kernelSide is the journal.Writer: the spool, and what else the kernel needs of a session.
+type kernelSide struct {
+	*spool
+	w *Writer
+}
+
+func (k kernelSide) Interrupts() <-chan int { return k.w.steering.wakes }
+
+func (k kernelSide) Entries(after int64) ([]event.Event, error) {
+	events, _, err := k.w.highlights(after)
+	return slices.DeleteFunc(events, func(e event.Event) bool { return !e.IsEntry() }), err
+}
+
+func (k kernelSide) Get(brain, key string) (json.RawMessage, error) {
+	return k.w.store.get(brain, key)
+}
+
+func (k kernelSide) Set(brain, key string, value json.RawMessage) error {
+	return k.w.store.set(brain, key, value)
+}
+
+func (k kernelSide) KnowledgeDir(brain string) string {
+	// Escaping makes any name one folder, ".." included.
+	return filepath.Join(k.w.dir, "knowledge", strings.ReplaceAll(url.PathEscape(brain), ".", "%2E"))
+}

@@ -1,0 +1,61 @@
+package sessionlog
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+// Import makes a session of the given events, and returns its path. Their Seq must
+// rise and their Ns must not fall. If anything fails, no session is left behind.
+func Import(dir, brain string, events iter.Seq2[event.Event, error]) (string, error) {
+	d, err := newDraft(dir, brain, Imported, 0)
+	if err != nil {
+		return "", err
+	}
+	defer d.discard()
+	a := appender{source: source{db: d.db}}
+	ids, lastID := map[event.Label]int64{}, int64(0)
+	add := func(e *event.Event) error {
+		if e.Seq <= a.state.lastSeq || e.Ns < a.state.lastNs || e.Ref >= e.Seq || e.Ref < event.None {
+			return fmt.Errorf("event %d is out of order", e.Seq)
+		}
+		if a.state.events == 0 {
+			a.startedMs = e.Ms - e.Ns/1e6
+		}
+		id, known := ids[e.Label]
+		if !known {
+			if lastID++; len(ids) >= maxLabels {
+				clear(ids)
+			}
+			id, ids[e.Label] = lastID, lastID
+			if err := a.define(id, e.Label); err != nil {
+				return err
+			}
+		}
+		return a.add(&record{
+			seq: e.Seq, ns: e.Ns, label: id, back: backTo(e.Seq, e.Ref), wake: int64(e.Wake), tick: int64(e.Tick),
+			duration: int64(e.Duration), skew: e.Ms - a.startedMs - e.Ns/1e6, extra: e.Extra,
+		})
+	}
+	err = a.transact(func() error {
+		for e, err := range events {
+			if err == nil {
+				err = add(&e)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		if a.state.events == 0 {
+			return errors.New("it holds no events")
+		}
+		return d.db.exec("UPDATE session SET started_ms = ?", a.startedMs)
+	})
+	if err != nil {
+		return "", err
+	}
+	return d.path, d.publish()
+}

@@ -1,0 +1,197 @@
+package sessionlog
+
+import (
+	"context"
+	"iter"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+const (
+	// pollEvery is how often a reader looks at a session that another process writes.
+	pollEvery = 40 * time.Millisecond
+	// A stream reads this much per query, so that no read holds the write-ahead log for long.
+	pageEvents = 2048
+	pageBytes  = 4 << 20
+)
+
+// A Reader reads one session, past or live. Its methods are safe for concurrent use.
+type Reader struct {
+	path       string
+	nextCommit func() <-chan struct{} // set if this process is the writer
+
+	mu     sync.Mutex
+	source source
+	// stuck is why the spool of a writer that is gone could not be drained.
+	stuck  string
+	search labelSearch
+}
+
+// Open opens the session file at path, and recovers it first if its process died.
+func Open(path string) (*Reader, error) {
+	info, err := Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	db, err := openForReading(info.Path)
+	if err != nil {
+		return nil, explain(path, err)
+	}
+	r := &Reader{path: info.Path, source: source{db: db, startedMs: info.Started.UnixMilli()}}
+	if info.Status != Live {
+		r.stuck = info.Trouble
+	}
+	return r, nil
+}
+
+// Close closes the reader.
+func (r *Reader) Close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	err := r.source.db.close()
+	// A writer cannot leave WAL mode while it is being read.
+	if exists(r.path+walSuffix) && !exists(r.path+spoolSuffix) {
+		if db, err := connect(r.path, "mode=rw&_busy_timeout=0"); err == nil {
+			settle(db)
+			_ = db.close()
+		}
+	}
+	return err
+}
+
+// Info returns the session as it is now. If its process has died since the last
+// look, this recovers it.
+func (r *Reader) Info() (Info, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	stored, live, trouble, err := r.look()
+	return stored.info(r.path, live, trouble), err
+}
+
+// look reads the state after the probe, so that a session that is not live has all its events.
+func (r *Reader) look() (stored state, live bool, trouble string, err error) {
+	if trouble = r.stuck; trouble == "" {
+		if live, trouble = health(r.path); !live {
+			r.stuck = trouble
+		}
+	}
+	stored, err = readState(r.source.db)
+	return stored, live, trouble, explain(r.path, err)
+}
+
+// Wait blocks until the session differs from a picture of it: it has other
+// events, another status or other trouble. It returns the new picture.
+func (r *Reader) Wait(ctx context.Context, seen Info) (Info, error) {
+	for {
+		var commit <-chan struct{}
+		var poll <-chan time.Time
+		if r.nextCommit != nil {
+			commit = r.nextCommit()
+		}
+		if commit == nil {
+			poll = time.After(pollEvery)
+		}
+		info, err := r.Info()
+		if err != nil || info.Events != seen.Events || info.Status != seen.Status || info.Trouble != seen.Trouble {
+			return info, err
+		}
+		select {
+		case <-ctx.Done():
+			return info, ctx.Err()
+		case <-commit:
+		case <-poll:
+		}
+	}
+}
+
+// Events yields the events after a seq that are committed now. Pass [event.None]
+// for all. It holds few in memory, and stops after an error.
+func (r *Reader) Events(after int64) iter.Seq2[event.Event, error] {
+	return func(yield func(event.Event, error) bool) {
+		r.mu.Lock()
+		last, err := r.source.Nearest(math.MaxInt64, true)
+		r.mu.Unlock()
+		var page []event.Event
+		for err == nil && after < last {
+			if page, err = r.page(page[:0], after, last); len(page) == 0 {
+				break
+			}
+			for _, e := range page {
+				if after = e.Seq; !yield(e, nil) {
+					return
+				}
+			}
+		}
+		if err != nil {
+			yield(event.Event{}, explain(r.path, err))
+		}
+	}
+}
+
+func (r *Reader) page(page []event.Event, after, last int64) ([]event.Event, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	size := 0
+	err := r.source.each("log WHERE seq > ? AND seq <= ?", func(e *event.Event) bool {
+		page, size = append(page, *e), size+len(e.Extra)
+		return len(page) < pageEvents && size < pageBytes
+	}, after, last)
+	return page, err
+}
+
+// Follow is the bus: it yields the events after a seq as they are committed, until
+// the session is no longer live. If ctx is done first, it yields that error.
+func (r *Reader) Follow(ctx context.Context, after int64) iter.Seq2[event.Event, error] {
+	return func(yield func(event.Event, error) bool) {
+		info, err := r.Info()
+		for ; err == nil; info, err = r.Wait(ctx, info) {
+			for e, err := range r.Events(after) {
+				if after = e.Seq; !yield(e, err) || err != nil {
+					return
+				}
+			}
+			if info.Status != Live {
+				return
+			}
+		}
+		yield(event.Event{}, err)
+	}
+}
+
+// Trace returns the session as spans and totals. It reads through r, which must stay open.
+func (r *Reader) Trace() (*flame.Trace, error) {
+	return flame.NewTrace(sharedSource{r})
+}
+
+// sharedSource is the reader's source under its lock, with errors that name the file.
+type sharedSource struct{ r *Reader }
+
+func locked[T any](r *Reader, read func() (T, error)) (T, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	value, err := read()
+	return value, explain(r.path, err)
+}
+
+func (s sharedSource) Extent() (flame.Extent, error) {
+	s.r.mu.Lock()
+	defer s.r.mu.Unlock()
+	stored, live, _, err := s.r.look()
+	return flame.Extent{Blocks: stored.blocks, LastSeq: stored.lastSeq, Gated: stored.gatedSeq, Live: live}, err
+}
+
+func (s sharedSource) Events(from, to int64) ([]event.Event, error) {
+	return locked(s.r, func() ([]event.Event, error) { return s.r.source.Events(from, to) })
+}
+
+func (s sharedSource) Rollups(from, to int64) ([]flame.Rollup, error) {
+	return locked(s.r, func() ([]flame.Rollup, error) { return s.r.source.Rollups(from, to) })
+}
+
+func (s sharedSource) Nearest(seq int64, back bool) (int64, error) {
+	return locked(s.r, func() (int64, error) { return s.r.source.Nearest(seq, back) })
+}

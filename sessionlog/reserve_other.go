@@ -1,0 +1,8 @@
+//go:build !linux
+
+package sessionlog
+
+import "os"
+
+// reserve gives an empty file that many bytes of real blocks.
+func reserve(file *os.File, size int) error { return zeroFill(file, size) }

@@ -1,0 +1,101 @@
+package sessionlog
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+// A source reads events and rollups through one connection. It is a flame.Source.
+type source struct {
+	db        *conn
+	startedMs int64
+	labels    map[int64]*event.Label
+}
+
+var errNoLabel = errors.New("an event has a label that was never defined")
+
+func (s *source) remember(id int64, label *event.Label) {
+	if s.labels == nil || len(s.labels) >= maxLabels {
+		s.labels = map[int64]*event.Label{}
+	}
+	s.labels[id] = label
+}
+
+func (s *source) label(id int64) (*event.Label, error) {
+	if label, ok := s.labels[id]; ok {
+		return label, nil
+	}
+	var label *event.Label
+	err := s.db.query("SELECT type, phase, system, entity, component, run_id FROM labels WHERE id = ?", func(r row) bool {
+		label = labelOf(r)
+		return false
+	}, id)
+	if err != nil {
+		return nil, err
+	}
+	if label == nil {
+		return nil, fmt.Errorf("%w: %d", errNoLabel, id)
+	}
+	s.remember(id, label)
+	return label, nil
+}
+
+func labelOf(r row) *event.Label {
+	label := new(event.Label)
+	for i, field := range labelFields(label) {
+		*field = r.text(i)
+	}
+	return label
+}
+
+// each calls visit for the log's rows in "FROM " + rest, until it returns false.
+func (s *source) each(rest string, visit func(*event.Event) bool, args ...any) error {
+	var labelErr error
+	var e event.Event
+	err := s.db.query("SELECT seq, ns, label, back, wake, tick, duration, skew, extra FROM "+rest, func(r row) bool {
+		rec := record{r.int(0), r.int(1), r.int(2), r.int(3), r.int(4), r.int(5), r.int(6), r.int(7), r.bytes(8)}
+		var label *event.Label
+		if label, labelErr = s.label(rec.label); labelErr != nil {
+			return false
+		}
+		e = rec.event(label, s.startedMs)
+		return visit(&e)
+	}, args...)
+	return errors.Join(err, labelErr)
+}
+
+// events appends the rows of each to into.
+func (s *source) events(rest string, into []event.Event, args ...any) ([]event.Event, error) {
+	err := s.each(rest, func(e *event.Event) bool {
+		into = append(into, *e)
+		return true
+	}, args...)
+	return into, err
+}
+
+func (s *source) Events(from, to int64) ([]event.Event, error) {
+	return s.events("log WHERE seq BETWEEN ? AND ?", make([]event.Event, 0, min(max(to-from+1, 0), 4096)), from, to)
+}
+
+func (s *source) Extent() (flame.Extent, error) {
+	stored, err := readState(s.db)
+	return flame.Extent{Blocks: stored.blocks, LastSeq: stored.lastSeq, Gated: stored.gatedSeq}, err
+}
+
+func (s *source) Rollups(from, to int64) (rollups []flame.Rollup, err error) {
+	err = s.db.query("SELECT key, data FROM rollups WHERE key BETWEEN ? AND ?", func(r row) bool {
+		rollups = append(rollups, flame.Rollup{Key: r.int(0), Data: r.bytes(1)})
+		return true
+	}, from, to)
+	return rollups, err
+}
+
+func (s *source) Nearest(seq int64, back bool) (int64, error) {
+	if back {
+		return s.db.number(event.None, "SELECT max(seq) FROM log WHERE seq <= ?", seq)
+	}
+	return s.db.number(event.None, "SELECT min(seq) FROM log WHERE seq >= ?", seq)
+}

@@ -1,0 +1,277 @@
+package sessionlog
+
+import (
+	"bytes"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+const (
+	// noRoomNote stands in for the payload of an end that does not fit.
+	noRoomNote = `{"error":{"code":"LOG_FULL","message":"the log had no room for this span's details"}}`
+	// endRoom is set aside for each open span.
+	endRoom = maxRecordSize + len(noRoomNote)
+	// labelRoom bounds the definitions that one event can need.
+	labelRoom = 6 << 10
+	// maxLabels bounds each table of known labels. A full one is emptied, and its
+	// labels get new ids, so that names that never repeat cost no memory.
+	maxLabels = 1 << 15
+	// skewCheck is how often the wall clock is read. The monotonic one is cheaper,
+	// but stands still while the machine sleeps.
+	skewCheck = int64(50 * time.Millisecond)
+)
+
+// shares gives, in 32nds, how full each class may make the ring. The steps between
+// them are the room that is reserved for the classes above: enough for the largest
+// payload, and the largest entry.
+var shares = [...]int{journal.Telemetry: 24, journal.Notable: 26, journal.Entry: 31, journal.Lifecycle: 32}
+
+// A spool is the brain's side of the ring: the hot path.
+type spool struct {
+	origin    time.Time // when the session's clock read base
+	base      int64
+	startedMs int64
+	// The drain waits on stir when it is idle, and on urgent between commits.
+	stir, urgent chan struct{}
+
+	mu        sync.Mutex
+	ring      *ring
+	closed    bool
+	idle      bool // the drain is waiting on stir
+	seq       int64
+	wake      int
+	lastLabel int64
+	spans     map[spanLabel]int64 // the id of the start; each outcome's is that much higher
+	labels    map[event.Label]int64
+	reserved  int // for the ends of open spans
+	skew      int64
+	checked   int64 // when skew was worked out
+	scratch   []byte
+	// recent holds the highlights that may not be committed yet. told is closed,
+	// if someone made it, when there is another.
+	recent    []event.Event
+	committed int64 // the latest highlight that is not in recent
+	told      chan struct{}
+}
+
+type spanLabel struct {
+	phase, system string
+	kind          event.Kind
+}
+
+func newSpool(r *ring, from state, lastLabel int64) *spool {
+	now := time.Now()
+	return &spool{
+		origin: now, base: max(now.UnixNano()-from.startedMs*1e6, from.lastNs+1), startedMs: from.startedMs,
+		stir: make(chan struct{}, 1), urgent: make(chan struct{}, 1), idle: true,
+		ring: r, seq: from.lastSeq + 1, wake: int(from.lastWake), lastLabel: lastLabel, committed: from.lastSeq,
+		spans: map[spanLabel]int64{}, labels: map[event.Label]int64{},
+		checked: -skewCheck, scratch: make([]byte, lengthSize, labelRoom),
+	}
+}
+
+func (s *spool) Now() int64 { return s.base + int64(time.Since(s.origin)) }
+
+func (s *spool) NextWake() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.wake++
+	return s.wake
+}
+
+func (s *spool) fits(size int, class journal.Class) bool {
+	return !s.closed && s.ring.used()+s.reserved+size <= len(s.ring.data)/32*shares[class]
+}
+
+func (s *spool) Start(span *journal.Span, parent int64, extra []byte, class journal.Class) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	ns := s.Now()
+	if span.Ns == 0 {
+		span.Ns = ns
+	}
+	if !s.fits(labelRoom+maxRecordSize+len(extra)+endRoom, class) {
+		return false
+	}
+	id, known := s.spans[spanLabel{span.Phase, span.System, span.Kind}]
+	if !known {
+		id = s.defineSpan(span)
+	}
+	span.Seq, span.Label = s.seq, id
+	s.reserved += endRoom
+	r := record{ns: ns, label: id, back: backTo(s.seq, parent), wake: int64(span.Wake), tick: int64(span.Tick), extra: extra}
+	if s.write(&r); isRoot(span.Kind) {
+		s.highlight(&r, event.Label{Type: span.Kind.Type(event.Running)})
+	}
+	return true
+}
+
+func (s *spool) End(span *journal.Span, outcome event.Outcome, extra []byte, class journal.Class) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return
+	}
+	if len(extra) > len(noRoomNote) && !s.fits(len(extra), class) {
+		if extra = []byte(noRoomNote); outcome != event.Failed {
+			extra = []byte(`{"omitted":true}`)
+		}
+	}
+	s.reserved -= endRoom
+	ns := s.Now()
+	r := record{
+		ns: ns, label: span.Label + int64(outcome), back: s.seq - span.Seq,
+		wake: int64(span.Wake), tick: int64(span.Tick), duration: ns - span.Ns, extra: extra,
+	}
+	if s.write(&r); isRoot(span.Kind) {
+		s.highlight(&r, event.Label{Type: span.Kind.Type(outcome)})
+	}
+}
+
+func (s *spool) Append(e event.Event, class journal.Class) (event.Event, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.append(&e, class)
+}
+
+func (s *spool) append(e *event.Event, class journal.Class) (event.Event, bool) {
+	if !s.fits(labelRoom+maxRecordSize+len(e.Extra), class) {
+		return event.Event{}, false
+	}
+	id, known := s.labels[e.Label]
+	if !known {
+		if len(s.labels) >= maxLabels {
+			clear(s.labels)
+		}
+		id = s.define(e.Label)
+		s.labels[ownLabel(e.Label)] = id
+	}
+	r := record{ns: s.Now(), label: id, back: backTo(s.seq, e.Ref), wake: int64(e.Wake), tick: int64(e.Tick), extra: e.Extra}
+	switch s.write(&r); {
+	case class == journal.Entry:
+		s.highlight(&r, e.Label)
+	case class == journal.Lifecycle && e.Type != event.Gap:
+		nudge(s.urgent)
+	}
+	return r.event(&e.Label, s.startedMs), true
+}
+
+func (s *spool) Shed(events int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closed {
+		s.ring.shed.Add(int64(events))
+		s.rouse()
+	}
+}
+
+func (s *spool) define(label event.Label) int64 {
+	s.lastLabel++
+	s.ring.append(appendLabel(s.scratch, s.lastLabel, label), nil)
+	return s.lastLabel
+}
+
+func (s *spool) defineSpan(span *journal.Span) int64 {
+	label := ownLabel(event.Label{Phase: span.Phase, System: span.System})
+	id := s.lastLabel + 1
+	for outcome := event.Running; outcome <= event.Interrupted; outcome++ {
+		label.Type = span.Kind.Type(outcome)
+		s.define(label)
+	}
+	if len(s.spans) >= maxLabels {
+		clear(s.spans)
+	}
+	s.spans[spanLabel{label.Phase, label.System, span.Kind}] = id
+	return id
+}
+
+// write numbers the record and publishes it.
+func (s *spool) write(r *record) {
+	if r.ns-s.checked >= skewCheck {
+		s.checked = r.ns
+		// The two clocks are read apart and rounded apart, so a small difference means nothing.
+		if skew := time.Now().UnixMilli() - s.startedMs - s.Now()/1e6; skew > s.skew+20 || skew < s.skew-20 {
+			s.skew = skew
+		}
+	}
+	r.seq, r.skew = s.seq, s.skew
+	s.seq++
+	s.ring.append(r.appendTo(s.scratch), r.extra)
+	s.rouse()
+}
+
+func (s *spool) rouse() {
+	if s.idle {
+		s.idle = false
+		nudge(s.stir)
+	}
+}
+
+func (s *spool) highlight(r *record, label event.Label) {
+	e := r.event(&label, s.startedMs)
+	e.Extra = bytes.Clone(e.Extra)
+	s.recent = append(s.recent, e)
+	if s.told != nil {
+		close(s.told)
+		s.told = nil
+	}
+	nudge(s.urgent)
+}
+
+func nudge(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// release frees the ring up to a position, once the events up to seq are committed.
+func (s *spool) release(position uint64, seq int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ring.tail.Store(position)
+	s.ring.rewind()
+	for len(s.recent) > 0 && s.recent[0].Seq <= seq {
+		s.committed, s.recent[0] = s.recent[0].Seq, event.Event{}
+		s.recent = s.recent[1:]
+	}
+	s.reportGap()
+}
+
+// reportGap turns the count of shed events into an event. s.mu is held.
+func (s *spool) reportGap() {
+	if shed := s.ring.shed.Load(); shed > 0 {
+		gap := gapEvent(shed)
+		if _, ok := s.append(&gap, journal.Lifecycle); ok {
+			s.ring.shed.Store(0)
+		}
+	}
+}
+
+func gapEvent(shed int64) event.Event {
+	return event.Event{Label: event.Label{Type: event.Gap}, Ref: event.None, Extra: fmt.Appendf(nil, `{"events":%d}`, shed)}
+}
+
+// rest reports whether there is nothing to drain, and if so arms stir.
+func (s *spool) rest() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.idle = s.ring.used() == 0 && s.ring.shed.Load() == 0
+	return s.idle
+}
+
+// shut refuses all further records. It reports false if that was done before.
+func (s *spool) shut() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return false
+	}
+	s.closed = true
+	s.ring.closed.Store(1)
+	return true
+}

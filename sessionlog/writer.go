@@ -1,0 +1,274 @@
+package sessionlog
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+const (
+	// commitEvery paces a busy log. An entry or a change in a wake's life is
+	// committed sooner, but no sooner than commitGap after the commit before.
+	commitEvery = 50 * time.Millisecond
+	commitGap   = 8 * time.Millisecond
+	// retryEvery paces a log whose commits fail.
+	retryEvery = 250 * time.Millisecond
+)
+
+// Options are the choices for writing a session. The zero value keeps everything.
+type Options struct {
+	// Keep, if positive, turns the gate on: only that many of the latest ticks are
+	// sure to stay whole. Older ones lose their events, unless they are among the
+	// slowest or hold a failure, an interruption, an entry or a warning. Totals stay exact.
+	Keep int
+
+	ringSize int // for tests
+}
+
+// A Writer is a live session: the log to give runtime.NewHost. One brain at a time
+// may be loaded on it. Its methods are safe for concurrent use.
+type Writer struct {
+	dir, path string
+	spool     *spool
+	drain     drain
+	reader    *Reader // for the highlights that have left the spool
+	steering  *steering
+	store     store
+
+	stop, stopped chan struct{}
+
+	mu sync.Mutex
+	// commit is closed, if a reader made it, at the next commit or change of health.
+	commit chan struct{}
+}
+
+// Create starts a session in the data folder dir, which it makes if need be.
+func Create(dir, brain string, options Options) (*Writer, error) {
+	d, err := newDraft(dir, brain, Live, time.Now().UnixMilli())
+	if err != nil {
+		return nil, err
+	}
+	defer d.discard()
+	w, err := start(dir, d.path, options, d.publish)
+	if err != nil {
+		_ = os.Remove(d.path)
+		return nil, fmt.Errorf("cannot create a session in %s: %w", dir, err)
+	}
+	return w, nil
+}
+
+// Resume carries on in the session at path, with the stores of the data folder
+// dir. A session whose process died is recovered first.
+func Resume(dir, path string, options Options) (*Writer, error) {
+	info, err := Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case info.Status == Live:
+		err = ErrLive
+	case info.Status == Imported:
+		err = errors.New("it was imported, and has no brain here")
+	case info.Trouble != "":
+		err = errors.New(info.Trouble)
+	default:
+		var w *Writer
+		if w, err = start(dir, info.Path, options, func() error { return nil }); err == nil {
+			return w, nil
+		}
+	}
+	return nil, fmt.Errorf("cannot resume %s: %w", info.ID, err)
+}
+
+// start takes the session's ring, which makes it live, and then calls claimed.
+func start(dir, path string, options Options, claimed func() error) (_ *Writer, err error) {
+	if options.ringSize == 0 {
+		options.ringSize = ringSize
+	}
+	r, err := createRing(path+spoolSuffix, options.ringSize)
+	if err != nil {
+		return nil, err
+	}
+	w := &Writer{dir: dir, path: path, store: store{dir: dir}, stop: make(chan struct{}), stopped: make(chan struct{})}
+	w.drain.ring = r
+	defer func() {
+		if err != nil {
+			w.release(true)
+		}
+	}()
+	if err = claimed(); err != nil {
+		return nil, err
+	}
+	if w.drain.db, err = openForWriting(path); err != nil {
+		return nil, err
+	}
+	var lastLabel int64
+	err = whileBusy(lockPatience, func() error {
+		return w.drain.transact(func() (err error) {
+			if lastLabel, err = w.drain.db.number(0, "SELECT max(id) FROM labels"); err != nil {
+				return err
+			}
+			return w.drain.db.exec("UPDATE session SET status = ?, opened_ns = ?", string(Live), time.Now().UnixNano())
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	if options.Keep > 0 {
+		w.drain.gate = &gate{keep: int64(options.Keep), seen: event.None, sealed: event.None}
+	}
+	w.spool = newSpool(r, w.drain.state, lastLabel)
+	if w.reader, err = w.Reader(); err != nil {
+		return nil, err
+	}
+	if w.steering, err = listen(path + steerSuffix); err != nil {
+		return nil, err
+	}
+	go w.keepDraining()
+	return w, nil
+}
+
+// ID is the session's name in its data folder.
+func (w *Writer) ID() string { return idOf(w.path) }
+
+// Path is the session's file.
+func (w *Writer) Path() string { return w.path }
+
+// Journal is how the runtime writes. It is not for other callers.
+func (w *Writer) Journal() journal.Writer { return kernelSide{w.spool, w} }
+
+// Reader opens the session for reading. Unlike one from [Open], it is woken by
+// each commit instead of polling.
+func (w *Writer) Reader() (*Reader, error) {
+	r, err := Open(w.path)
+	if err == nil {
+		r.nextCommit = w.nextCommit
+	}
+	return r, err
+}
+
+// nextCommit returns a channel that is closed when there may be news, or nil once the writer is closed.
+func (w *Writer) nextCommit() <-chan struct{} {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	select {
+	case <-w.stop:
+		return nil
+	default:
+	}
+	if w.commit == nil {
+		w.commit = make(chan struct{})
+	}
+	return w.commit
+}
+
+func (w *Writer) announce() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.commit != nil {
+		close(w.commit)
+		w.commit = nil
+	}
+}
+
+// keepDraining commits at once after a quiet spell, and then at a steady pace.
+func (w *Writer) keepDraining() {
+	defer close(w.stopped)
+	s := w.spool
+	for {
+		if s.rest() && !w.pause(0, s.stir) {
+			return
+		}
+		at, more, err := w.drain.batch(s.ring.tail.Load())
+		if err == nil {
+			s.release(at, w.drain.state.lastSeq)
+		}
+		s.ring.setTrouble(describeTrouble(err))
+		w.announce()
+		switch {
+		case more:
+		case err != nil:
+			if !w.pause(retryEvery, nil) {
+				return
+			}
+		case !w.pause(commitGap, nil) || !w.pause(commitEvery-commitGap, s.urgent):
+			return
+		}
+	}
+}
+
+// pause waits for the time to pass, if it is not zero, or for sooner. It reports false on Close.
+func (w *Writer) pause(d time.Duration, sooner <-chan struct{}) bool {
+	var passed <-chan time.Time
+	if d > 0 {
+		passed = time.After(d)
+	}
+	select {
+	case <-w.stop:
+		return false
+	case <-passed:
+	case <-sooner:
+	}
+	return true
+}
+
+func describeTrouble(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case isBusy(err):
+		return errors.New("the log is waiting: another program holds its write lock")
+	default:
+		return fmt.Errorf("the log is failing: %w", err)
+	}
+}
+
+// Close commits what is left and ends the session. Unload the brain first.
+//
+// If that commit fails, the events stay in the spool for whoever opens the session
+// next, and Close says so. Another program's lock is no failure.
+func (w *Writer) Close() error {
+	if !w.spool.shut() {
+		return nil
+	}
+	w.mu.Lock()
+	close(w.stop)
+	w.mu.Unlock()
+	<-w.stopped
+	err := w.drain.all()
+	if err == nil {
+		err = whileBusy(lockPatience, func() error { return w.drain.transact(w.drain.finish) })
+	}
+	w.release(err == nil)
+	w.announce()
+	if err == nil || isBusy(err) {
+		return nil
+	}
+	return fmt.Errorf("%w; the latest events wait in %s, and go in when the session is next opened with room to spare",
+		describeTrouble(err), w.path+spoolSuffix)
+}
+
+// release lets go of everything, the ring's lock last.
+func (w *Writer) release(drained bool) {
+	w.store.close()
+	if w.steering != nil {
+		w.steering.close()
+	}
+	if w.reader != nil {
+		_ = w.reader.Close()
+	}
+	if db := w.drain.db; db != nil {
+		if drained {
+			settle(db)
+		}
+		_ = db.close()
+	}
+	if drained {
+		_ = os.Remove(w.path + spoolSuffix)
+	}
+	w.drain.ring.close()
+}
