@@ -6,5 +6,5 @@ import "github.com/brainflame/brainflame/runtime"
 
 // All returns the built-in brains, in the order of the home screen.
 func All() []runtime.Brain {
-	return []runtime.Brain{planner, scout, flock, faulty}
+	return []runtime.Brain{planner, scout, flock, faulty, zero}
 }

@@ -53,8 +53,9 @@ type openSpan struct {
 	// thrown holds the messages of its first and its latest failed child.
 	thrown      [2]string
 	childFailed bool
-	// For a wake: an abort was asked for; a span has been interrupted.
+	// For a wake: an abort was asked for, and when; a span has been interrupted.
 	aborted, stopped bool
+	abortedAt        int64
 }
 
 func (o *openSpan) code(c *codec) {
@@ -63,6 +64,7 @@ func (o *openSpan) code(c *codec) {
 	offset(c, &o.since, o.Start)
 	number(c, &o.covered)
 	number(c, &o.until)
+	number(c, &o.abortedAt)
 	c.text(&o.thrown[0])
 	c.text(&o.thrown[1])
 	for _, flag := range []*bool{&o.late, &o.childFailed, &o.aborted, &o.stopped} {
@@ -75,7 +77,7 @@ func (f *Fold) Add(e *event.Event) {
 	switch kind, outcome := e.Span(); {
 	case kind == event.NoSpan:
 		if wake := f.wakes[e.Wake]; e.Type == event.Interrupt && wake != nil {
-			wake.aborted = true
+			wake.aborted, wake.abortedAt = true, e.Ns
 		}
 	case outcome != event.Running:
 		f.end(e, kind, outcome)

@@ -235,9 +235,10 @@ type Status struct {
 	Paused bool
 	// Waiting counts the stimuli that came since the latest wake began.
 	Waiting int
-	// Wake is the latest open wake, if Awake. Aborted means that it was asked to stop.
+	// Wake is the latest open wake, if Awake. Aborted means that it was asked to stop, at AbortedAt.
 	Wake           Span
 	Awake, Aborted bool
+	AbortedAt      int64
 }
 
 // Status returns the state of the brain at the trace's end.
@@ -247,7 +248,7 @@ func (t *Trace) Status() Status {
 	for _, o := range b.fold.wakes {
 		if !status.Awake || o.Seq > status.Wake.Seq {
 			status.Wake, status.Awake = t.outliving(o.Seq)
-			status.Aborted = o.aborted
+			status.Aborted, status.AbortedAt = o.aborted, o.abortedAt
 		}
 	}
 	return status

@@ -24,6 +24,8 @@ type Total struct {
 	// FailedTime and InterruptedTime are the shares of Time. Hook is the share
 	// that ticks spent in their hooks.
 	FailedTime, InterruptedTime, Hook time.Duration
+	// SelfIn is the share of Self of the spans that failed, were interrupted or are unfinished.
+	SelfIn struct{ Failed, Interrupted, Unfinished time.Duration }
 	// Slowest is the span that took Max.
 	Slowest int64
 
@@ -81,11 +83,14 @@ func (t *Total) addSpan(s *Span) {
 	case event.Failed:
 		t.Failed++
 		t.FailedTime += d
+		t.SelfIn.Failed += s.Self
 	case event.Interrupted:
 		t.Interrupted++
 		t.InterruptedTime += d
+		t.SelfIn.Interrupted += s.Self
 	case event.Unfinished:
 		t.Unfinished++
+		t.SelfIn.Unfinished += s.Self
 	}
 }
 
@@ -102,6 +107,9 @@ func (t *Total) merge(more *Total) {
 	t.FailedTime += more.FailedTime
 	t.InterruptedTime += more.InterruptedTime
 	t.Hook += more.Hook
+	t.SelfIn.Failed += more.SelfIn.Failed
+	t.SelfIn.Interrupted += more.SelfIn.Interrupted
+	t.SelfIn.Unfinished += more.SelfIn.Unfinished
 	for i, n := range more.histogram.counts {
 		if n != 0 {
 			t.histogram.add(more.histogram.first+i, n)
@@ -113,7 +121,9 @@ func (t *Total) code(c *codec) {
 	for _, v := range []*int64{&t.Count, &t.Failed, &t.Interrupted, &t.Unfinished, &t.Slowest} {
 		number(c, v)
 	}
-	for _, v := range []*time.Duration{&t.Time, &t.Self, &t.Max, &t.FailedTime, &t.InterruptedTime, &t.Hook} {
+	for _, v := range []*time.Duration{
+		&t.Time, &t.Self, &t.Max, &t.FailedTime, &t.InterruptedTime, &t.Hook, &t.SelfIn.Failed, &t.SelfIn.Interrupted, &t.SelfIn.Unfinished,
+	} {
 		number(c, v)
 	}
 	t.histogram.code(c)

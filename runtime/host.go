@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/url"
@@ -37,6 +38,8 @@ type Options struct {
 	Model, BaseURL string
 	// APIKey is sent to that server, and cut from everything that is recorded.
 	APIKey string
+	// ModelTimeout is how long that server may say nothing. Zero means two minutes.
+	ModelTimeout time.Duration
 	// Base is the file of standing instructions. Knowledge is the folder behind
 	// package knowledge. Both default to what lies in the brain's Source folder.
 	Base, Knowledge string
@@ -81,11 +84,12 @@ func NewHost(brain Brain, log Log, options Options) *Host {
 		brain.MaxTicksPerWake = 10_000
 	}
 	return &Host{brain: brain, options: options, nudge: make(chan struct{}, 1), load: &kernel.Load{
-		Log:     log.Journal(),
-		Brain:   brain.Name,
-		Source:  brain.Source,
-		BaseURL: options.BaseURL,
-		APIKey:  options.APIKey,
+		Log:      log.Journal(),
+		Brain:    brain.Name,
+		Source:   brain.Source,
+		BaseURL:  options.BaseURL,
+		APIKey:   options.APIKey,
+		Patience: cmp.Or(options.ModelTimeout, 2*time.Minute),
 		Options: journal.Options{
 			Values: options.Values, Model: options.Model, BaseURL: withoutSecrets(options.BaseURL),
 			Base: options.Base, Knowledge: options.Knowledge, Workspace: options.Workspace,

@@ -4,8 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
+	"strings"
 
+	"github.com/brainflame/brainflame/internal/textfile"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
@@ -78,6 +82,24 @@ func StoreSet(ctx context.Context, key string, v any) error {
 		return err
 	}
 	return span.Load().Set(key, v)
+}
+
+// Base returns the brain's standing instructions: the file that the user named, or
+// else base.md in its folder, or else "". It reads the file each time.
+func Base(ctx context.Context) (string, error) {
+	span, err := kernel.From(ctx, "base")
+	if err != nil {
+		return "", err
+	}
+	named := span.Load().Options.Base
+	file, err := os.Open(cmp.Or(named, span.Load().InSource("base.md")))
+	if named == "" && errors.Is(err, os.ErrNotExist) {
+		return "", nil
+	} else if err != nil {
+		return "", fmt.Errorf("read the base: %w", err)
+	}
+	text, err := textfile.Read(file, kernel.MaxEntry)
+	return strings.ReplaceAll(text, "\r\n", "\n"), err
 }
 
 // Workspace returns the folder that the user gave the brain to look at.

@@ -4,6 +4,7 @@ package plain
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -80,6 +81,11 @@ func Duration(d time.Duration) string {
 	}
 }
 
+var trailingZeros = regexp.MustCompile(`(?:(\.\d*[1-9])0+|\.0+)(\D)`)
+
+// Round is Duration without trailing zeros, for a figure that is round: 2s, 1.5ms.
+func Round(d time.Duration) string { return trailingZeros.ReplaceAllString(Duration(d), "$1$2") }
+
 func threeFigures(v float64) string {
 	decimals := 0
 	if v < 9.995 {
@@ -99,6 +105,18 @@ func Count[T ~int | ~int64](n T, noun string) string {
 		noun += "s"
 	}
 	return Number(n) + " " + noun
+}
+
+// Growth gives a change in percent with its sign, or says that something is new or gone.
+func Growth(percent float64) string {
+	switch {
+	case math.IsInf(percent, 1):
+		return "new"
+	case percent == -100:
+		return "gone"
+	default:
+		return fmt.Sprintf("%+.1f%%", percent)
+	}
 }
 
 // Size gives a number of bytes in decimal units.

@@ -22,6 +22,9 @@ const (
 // wrapper holds it while the callback runs.
 var ErrExited = errors.New("the callback called runtime.Goexit")
 
+// ErrDismissed cancels a call whose caller has had enough of it. That is no failure.
+var ErrDismissed = errors.New("the caller stopped listening")
+
 // Errorf makes a coded error. A %w in the format becomes its cause.
 func Errorf(code, format string, args ...any) *event.Error {
 	err := fmt.Errorf(format, args...)
@@ -79,7 +82,7 @@ func brainStack() string {
 		if strings.HasPrefix(name, "runtime.") || strings.HasPrefix(name, own+".") || strings.HasPrefix(name, own+"/") {
 			continue
 		}
-		if strings.HasPrefix(name, "github.com/dop251/goja") || strings.HasPrefix(name, "github.com/brainflame/brainflame/cli") {
+		if strings.HasPrefix(name, "github.com/dop251/goja") || strings.HasPrefix(name, "github.com/brainflame/brainflame/internal/") {
 			break // from here outward is the host
 		}
 		lines = append(lines, fmt.Sprintf("at %s (%s:%d)", name[strings.LastIndexByte(name, '/')+1:], frame.File, frame.Line))

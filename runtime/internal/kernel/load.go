@@ -7,7 +7,10 @@ package kernel
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -23,6 +26,8 @@ type Load struct {
 	// BaseURL is Options.BaseURL with its credentials, which are never recorded.
 	BaseURL string
 	APIKey  string
+	// Patience is how long a model's server may say nothing.
+	Patience time.Duration
 
 	// mu makes "may this still be written?" and the write one step. It is never
 	// held while waiting.
@@ -30,6 +35,14 @@ type Load struct {
 	newest *Span // the open spans, linked through older and newer
 	closed bool
 	shared map[any]any
+}
+
+// InSource returns the path of name in the brain's folder, or "" if it has no folder.
+func (l *Load) InSource(name string) string {
+	if stat, err := os.Stat(l.Source); err != nil || !stat.IsDir() {
+		return ""
+	}
+	return filepath.Join(l.Source, name)
 }
 
 // An episode is what the spans under one root share: a wake, the load or the unload.

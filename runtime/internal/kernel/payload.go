@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"strings"
 
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -18,6 +19,7 @@ const (
 	// minSecret is the length below which an API key is a placeholder, such as
 	// "ollama", and hiding it would only damage ordinary text.
 	minSecret = 8
+	redacted  = "[API key]"
 )
 
 // Encode returns data as compact JSON without the API key. A panic in one of the
@@ -36,12 +38,20 @@ func (l *Load) Encode(data any) (encoded []byte, err error) {
 	}
 	encoded = bytes.TrimSuffix(out.Bytes(), []byte{'\n'})
 	if len(l.APIKey) >= minSecret && bytes.Contains(encoded, []byte(l.APIKey)) {
-		encoded = bytes.ReplaceAll(encoded, []byte(l.APIKey), []byte("[API key]"))
+		encoded = bytes.ReplaceAll(encoded, []byte(l.APIKey), []byte(redacted))
 		if !json.Valid(encoded) {
 			return nil, fmt.Errorf("it holds the API key outside a string")
 		}
 	}
 	return encoded, nil
+}
+
+// Redact returns text without the API key.
+func (l *Load) Redact(text string) string {
+	if len(l.APIKey) < minSecret {
+		return text
+	}
+	return strings.ReplaceAll(text, l.APIKey, redacted)
 }
 
 // Payload encodes telemetry, which must not fail its caller: one that is too

@@ -59,6 +59,20 @@ func (s *Span) Signal() context.Context { return s.episode.signal }
 // Aborted reports whether the span's wake has been aborted.
 func (s *Span) Aborted() bool { return s.episode.signal.Err() != nil }
 
+// Abortable returns a context that is done when the span's is or its wake is
+// aborted, even if the brain has detached the one from the other.
+func (s *Span) Abortable() (context.Context, context.CancelCauseFunc) {
+	ctx, cancel := context.WithCancelCause(s)
+	stop := context.AfterFunc(s.Signal(), func() { cancel(context.Cause(s.Signal())) })
+	if s.Aborted() {
+		cancel(context.Cause(s.Signal()))
+	}
+	return ctx, func(cause error) {
+		stop()
+		cancel(cause)
+	}
+}
+
 // Start opens a phase or a system under the span that ctx runs in.
 func Start(ctx context.Context, kind event.Kind, name string) (*Span, error) {
 	s, err := child(ctx, kind)

@@ -1,0 +1,172 @@
+// Package air turns what a brain knows into the messages for a model call.
+package air
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/brainflame/brainflame/runtime/engine"
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+// A Context is what a model is to be shown. Every part is optional.
+type Context struct {
+	// Base is the standing instructions, and Scope the declarations from capsule.Scope.
+	Base  string `json:"base"`
+	Scope string `json:"scope"`
+	// State is any value with a JSON form.
+	State any `json:"state"`
+	// History is a session's entries, in order.
+	History []event.Event `json:"history"`
+	// Budget is about how many bytes of the history to show. Zero means 48,000.
+	Budget int `json:"budget"`
+}
+
+const (
+	defaultBudget = 48_000
+	cutOff        = "\n[this reply was interrupted]"
+	noResult      = "[no result: the run was interrupted]"
+	leftOut       = "[earlier messages are left out]"
+)
+
+// Render returns a system message, if there is anything for one, and then as much of
+// the history as fits the budget, newest first, with the user's latest message always in.
+//
+// Whatever happened in the session, the conversation is one that servers accept: it
+// begins with the user, and every call is followed by its result.
+func Render(c Context) ([]engine.Message, error) {
+	parts := []string{strings.TrimSpace(c.Base)}
+	if c.Scope != "" {
+		parts = append(parts, "Code that you pass to the run tool may use:\n```ts\n"+strings.TrimSpace(c.Scope)+"\n```")
+	}
+	if c.State != nil {
+		state, err := json.Marshal(c.State)
+		if err != nil {
+			return nil, fmt.Errorf("render the state: %w", err)
+		}
+		parts = append(parts, "Your state:\n"+string(state))
+	}
+	var messages []engine.Message
+	if system := strings.TrimSpace(strings.Join(parts, "\n\n")); system != "" {
+		messages = append(messages, engine.Message{Role: "system", Content: system})
+	}
+	for _, t := range newest(turnsOf(c.History), cmp.Or(max(c.Budget, 0), defaultBudget)) {
+		// Many chat templates insist that speakers take turns.
+		if n := len(messages); n > 0 && messages[n-1].Role == t[0].Role {
+			messages[n-1].Content = strings.TrimSpace(messages[n-1].Content + "\n\n" + t[0].Content)
+			messages[n-1].Calls, t = t[0].Calls, t[1:]
+		}
+		messages = append(messages, t...)
+	}
+	return messages, nil
+}
+
+// A turn is a message and the results of its calls, which are shown together or not at all.
+type turn []engine.Message
+
+func turnsOf(history []event.Event) (turns []turn) {
+	type place struct{ turn, message int }
+	open, waiting := map[string]int{}, map[string]place{} // by the chunks' "of"; by the call's id
+	answered := false
+	for _, e := range history {
+		var data struct {
+			ID, For string
+			Chunk   *struct {
+				Of    json.RawMessage
+				Final bool
+			}
+			Error *struct{ Kind, Message string }
+		}
+		_ = json.Unmarshal(e.Extra, &data) // an entry of another shape has only its text
+		switch last := len(turns) - 1; e.Type {
+		case event.Stimulus:
+			turns = append(turns, turn{{Role: "user", Content: cmp.Or(e.Text(), "[empty]")}})
+		case event.Output:
+			at, continues := last+1, false
+			if data.Chunk != nil {
+				if at, continues = open[string(data.Chunk.Of)]; !continues {
+					at, open[string(data.Chunk.Of)] = last+1, last+1
+				}
+				if data.Chunk.Final {
+					delete(open, string(data.Chunk.Of))
+				}
+			}
+			if !continues {
+				turns, answered = append(turns, turn{{Role: "assistant"}}), false
+			}
+			turns[at][0].Content += e.Text()
+		case event.Action:
+			if last < 0 || turns[last][0].Role != "assistant" || answered {
+				turns, last, answered = append(turns, turn{{Role: "assistant"}}), last+1, false
+			}
+			waiting[data.ID] = place{last, len(turns[last])}
+			turns[last][0].Calls = append(turns[last][0].Calls, engine.Call{ID: data.ID, Content: e.Text()})
+			turns[last] = append(turns[last], engine.Message{Role: "tool", For: data.ID, Content: noResult})
+		case event.ActionResult:
+			text := e.Text()
+			if data.Error != nil {
+				text = strings.TrimSpace(text + "\n[" + data.Error.Kind + "] " + data.Error.Message)
+			}
+			if at, ok := waiting[data.For]; ok {
+				turns[at.turn][at.message].Content, answered = cmp.Or(text, "[no output]"), true
+			}
+		}
+	}
+	for _, at := range open {
+		turns[at][0].Content += cutOff
+	}
+	return slices.DeleteFunc(turns, func(t turn) bool { return t[0].Content == "" && len(t) == 1 })
+}
+
+func (t turn) fromUser() bool { return t[0].Role == "user" }
+
+// fit cuts the turn's texts to about so many bytes together, and returns its size.
+func (t turn) fit(limit int) (size int) {
+	var texts []*string
+	for i := range t {
+		texts = append(texts, &t[i].Content)
+	}
+	for i := range t[0].Calls {
+		texts = append(texts, &t[0].Calls[i].Content)
+	}
+	// The short ones go first, and leave what they do not need to the long ones.
+	slices.SortFunc(texts, func(a, b *string) int { return len(*a) - len(*b) })
+	for i, text := range texts {
+		if share := max(limit-size, 0) / (len(texts) - i); len(*text) > share {
+			*text = strings.ToValidUTF8((*text)[:share/2]+"\n[… cut …]\n"+(*text)[len(*text)-share/2:], "")
+		}
+		size += len(*text)
+	}
+	return size
+}
+
+// newest returns the latest turns that fit the budget, starting with one of the user's.
+func newest(turns []turn, budget int) []turn {
+	asked := len(turns) - 1
+	for asked >= 0 && !turns[asked].fromUser() {
+		asked--
+	}
+	room := budget
+	if asked >= 0 {
+		room -= turns[asked].fit(budget / 2)
+	}
+	from := len(turns)
+	for ; from > 0; from-- {
+		if from-1 != asked {
+			if room -= turns[from-1].fit(budget / 2); room < 0 && from < len(turns) {
+				break
+			}
+		}
+	}
+	kept := turns[from:]
+	if asked >= 0 && asked < from {
+		return append([]turn{turns[asked]}, kept...)
+	}
+	if len(kept) > 0 && (from > 0 || !kept[0].fromUser()) {
+		return append([]turn{{{Role: "user", Content: leftOut}}}, kept...)
+	}
+	return kept
+}

@@ -1,0 +1,94 @@
+// The globals of a brain. Spans are classified and hooks ordered in Go; this only
+// turns promises into calls and back.
+import "./platform"
+import "./kernel"
+import { Signal } from "./abort"
+import { Failure, describe, wrap } from "./errors"
+
+export { fire } from "./abort"
+export { report } from "./errors"
+
+function bracket(isPhase: boolean): typeof phase {
+    return async <T>(name: string, fn: () => T | Promise<T>): Promise<T> => {
+        const span = host.enter(isPhase, String(name))
+        let result: T | Promise<T>
+        try {
+            try {
+                result = fn()
+            } finally {
+                host.leave()
+            }
+            result = await result
+        } catch (cause) {
+            const failure = wrap(cause)
+            throw host.end(span, describe(failure)) ? cause : failure
+        }
+        host.end(span)
+        return result
+    }
+}
+
+type Handler = (argument: never) => unknown
+
+let loaded: boolean = false
+const setups: unknown[] = []
+/** The loop and the hooks, in the order that they were declared. */
+const handlers: { name: string; handler: Handler }[] = []
+
+function declare(name: string, handler: Handler): void {
+    if (loaded) throw new Failure("COGNET_ALREADY_LOADED", `declare the ${name} function at top level, while the brain loads`)
+    if (typeof handler !== "function") throw new TypeError(`${name} needs a function`)
+    handlers.push({ name, handler })
+}
+
+globalThis.phase = bracket(true)
+globalThis.system = bracket(false)
+globalThis.defineCognet = config => config
+
+globalThis.loop = body => {
+    if (handlers.some(({ name }) => name === "loop")) throw new Failure("COGNET_LOOP_ALREADY_DECLARED", "a brain has one loop, and this is a second")
+    declare("loop", body)
+}
+
+globalThis.definePlugin = setup => {
+    const on = (name: string, handler: Handler): void => {
+        if (!["boot", "wake", "tick", "shutdown"].includes(name)) throw new TypeError(`there is no hook "${name}": use boot, wake, tick or shutdown`)
+        declare(name, handler)
+    }
+    setups.push(setup({ hooks: { on } }))
+    return setup
+}
+
+async function settle(call: number, work: () => unknown): Promise<void> {
+    try {
+        await work()
+    } catch (error) {
+        return host.settle(call, describe(wrap(error)))
+    }
+    host.settle(call)
+}
+
+export function load(call: number, main: () => Promise<void>): void {
+    void settle(call, async () => {
+        await main()
+        await Promise.all(setups)
+        loaded = true
+        host.declared(handlers.map(({ name }) => name))
+    })
+}
+
+export function invoke(call: number, index: number, tick: number, stimuli: string, signal: Signal, stop: () => void): void {
+    const { name, handler } = handlers[index]!
+    const argument = name === "tick" ? { tick } : stimuli ? { stimuli: JSON.parse(stimuli), signal, stop } : undefined
+    void settle(call, () => handler(argument as never))
+}
+
+export function makeSignal(probe: () => string): Signal {
+    return new Signal(probe)
+}
+
+export function makeError(code: string, message: string): Failure {
+    return new Failure(code, message)
+}
+
+export const stringify: (value: unknown) => string | undefined = JSON.stringify

@@ -1,0 +1,57 @@
+// The globals of capsule code. runtime/capsule/scope.d.ts tells the model about them.
+import { inspect, makeConsole } from "./inspect"
+
+interface Match { path: string; line: number; text: string }
+
+declare const host: {
+    print(text: string): void
+    list(folder: string): string[]
+    read(path: string): string
+    search(pattern: string, folder: string): Match[]
+    finish(json: string, shown: string): void
+    fail(message: string): void
+}
+
+/** Go's values and errors are copied, so that the code never holds one. */
+function copied<T>(call: () => T): T {
+    try {
+        return call()
+    } catch (error) {
+        throw new Error(String((error as Error).message))
+    }
+}
+
+function pattern(query: string | RegExp): string {
+    if (query instanceof RegExp) return (query.ignoreCase ? "(?i)" : "") + query.source
+    return "(?i)" + String(query).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")
+}
+
+// Taken now, before the code can replace them with something that would be handed Go's values.
+const { parse, stringify } = JSON
+
+Object.assign(globalThis, {
+    console: makeConsole((_, line) => host.print(line + "\n")),
+    files: {
+        list: (folder: string = "."): string[] => copied(() => parse(stringify(host.list(String(folder)))).sort()),
+        read: (path: string): string => copied(() => host.read(String(path))),
+        search: (query: string | RegExp, folder: string = "."): Match[] =>
+            copied(() => parse(stringify(host.search(pattern(query), String(folder)), ["path", "line", "text"]))),
+    },
+})
+
+function json(value: unknown): string {
+    try {
+        return stringify(value) ?? ""
+    } catch {
+        return stringify(inspect(value))
+    }
+}
+
+export async function run(main: () => Promise<unknown>): Promise<void> {
+    try {
+        const value = await main()
+        host.finish(json(value), value === undefined ? "" : inspect(value))
+    } catch (error) {
+        host.fail(inspect(error))
+    }
+}

@@ -1,0 +1,56 @@
+// What runtime/script gives the brain's prelude. Data crosses as JSON text.
+
+/** An error as the log records it. */
+interface HostFailure { code: string; message: string; stack: string; cause?: HostFailure }
+
+/** Gets each piece of an operation's result, then nothing or its error. */
+type HostListener = (json?: string, error?: Error) => void
+
+interface Host {
+    /** Opens a span and makes it current, until leave. */
+    enter(isPhase: boolean, name: string): number
+    leave(): void
+    /** Ends a span, and tells whether it was interrupted. */
+    end(span: number, failure?: string): boolean
+    /** Ends the call that Go is waiting for. */
+    settle(call: number, failure?: string): void
+    declared(names: string[]): void
+
+    setTimer(id: number, ms: number, callback: () => void): void
+    clearTimer(id: number): void
+    now(): number
+    uuid(): string
+    encode(text: string): ArrayBuffer
+    decoder(fatal: boolean, keepMark: boolean): (bytes: Uint8Array, stream: boolean) => string
+    /** Turns a failure's stack into lines of the brain's own files. */
+    trace(stack: string): string
+
+    /** With a problem, the data had no JSON form. */
+    emit(type: string, json: string | undefined, problem?: string): void
+    output(type: string, json: string): void
+    entries(after: number): string
+    get(key: string): string
+    set(key: string, json: string): void
+    base(): string
+    scope(): string
+    render(json: string): string
+    list(match: string, limit: number): string
+    read(name: string): string
+    write(name: string, text: string): void
+    forget(name: string): void
+    /** Each returns the function that cancels it, with a reason or as no longer wanted. */
+    stream(json: string, listener: HostListener): (reason?: string) => void
+    run(json: string, listener: HostListener): (reason?: string) => void
+
+    add(entity: string): void
+    remove(entity: string): void
+    has(entity: string): boolean
+    put(entity: string, component: string, value: unknown): void
+    take(entity: string, component: string): unknown
+    holds(entity: string, component: string): boolean
+    drop(entity: string, component: string): void
+    query(wanted: string[], unwanted: string[]): string[]
+    watch(component: string, watcher: (entity: string, value: unknown) => void): () => void
+}
+
+declare const host: Host
