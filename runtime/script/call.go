@@ -1,0 +1,213 @@
+package script
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/dop251/goja"
+
+	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/runtime/internal/kernel"
+)
+
+const (
+	// forceAfter is how long aborted code may go on.
+	forceAfter = 500 * time.Millisecond
+	// loadLimit is how long the top level, or a boot hook, may take. Waiting for a model or the capsule extends it.
+	loadLimit = 10 * time.Second
+)
+
+// An episode is the calls that one cancellation ends: a wake's, the load's or a shutdown hook's.
+type episode struct {
+	done <-chan struct{}
+	// signal belongs to the machine's goroutine, and deadline to the callers'.
+	signal   goja.Value
+	deadline time.Time
+	// stopped, guarded by the machine's mutex, means that none of its jobs may run any more.
+	stopped bool
+}
+
+// A call is Go waiting for one of the brain's functions.
+type call struct {
+	episode *episode
+	result  chan error
+}
+
+// episodeOf is called with m.mu held, or before the machine runs.
+func (m *machine) episodeOf(ctx context.Context) *episode {
+	if m.episode == nil || m.episode.done != ctx.Done() {
+		m.episode = &episode{done: ctx.Done()}
+	}
+	return m.episode
+}
+
+// call runs start on the machine, and waits until JavaScript settles the call that it is given.
+func (m *machine) call(ctx context.Context, limit time.Duration, start func(call goja.Value) error) error {
+	m.mu.Lock()
+	c := &call{m.episodeOf(ctx), make(chan error, 1)}
+	m.lastID++
+	id := m.lastID
+	m.calls[id] = c
+	m.mu.Unlock()
+	m.post(&frame{ctx: ctx, episode: c.episode}, func() error { return start(m.vm.ToValue(id)) })
+
+	var expired, forced <-chan time.Time
+	if limit > 0 {
+		expired = time.After(limit)
+	}
+	for aborted := ctx.Done(); ; {
+		select {
+		case err := <-c.result:
+			return err
+		case <-aborted:
+			if c.episode.deadline.IsZero() {
+				c.episode.deadline = time.Now().Add(forceAfter)
+			}
+			aborted, forced = nil, time.After(time.Until(c.episode.deadline))
+		case <-forced:
+			m.force(c.episode, context.Cause(ctx))
+		case <-expired:
+			if expired = time.After(limit); m.operations.Load() == 0 {
+				m.force(c.episode, kernel.Errorf("COGNET_TIMEOUT", "the load was still running after %v: is there a loop at top level or in a boot hook?", limit))
+			}
+		}
+	}
+}
+
+func (m *machine) settle(id int64, failure goja.Value) {
+	err := m.failure(failure)
+	m.settled = append(m.settled, func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if c := m.calls[id]; c != nil {
+			delete(m.calls, id)
+			c.result <- err
+		}
+	})
+}
+
+// force stops whatever is running and all that the episode has pending. It does not
+// wait for the engine, which a regular expression can keep from noticing.
+func (m *machine) force(e *episode, cause error) {
+	m.mu.Lock()
+	if e.stopped = true; m.busy {
+		m.vm.Interrupt(nil)
+	}
+	m.mu.Unlock()
+	m.abandon(e, cause)
+}
+
+// abandon ends an episode's open spans, innermost first, and its call, if it has one.
+func (m *machine) abandon(e *episode, cause error) (hadCall bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, id := range slices.Backward(slices.Sorted(maps.Keys(m.spans))) {
+		if f := m.spans[id]; f.episode == e {
+			delete(m.spans, id)
+			_, _ = f.span.End(cause, nil)
+		}
+	}
+	for id, c := range m.calls {
+		if c.episode == e {
+			delete(m.calls, id)
+			c.result <- cause
+			hadCall = true
+		}
+	}
+	return hadCall
+}
+
+// signal returns the AbortSignal of the current wake.
+func (m *machine) signal() (_ goja.Value, err error) {
+	f := m.current
+	if f.episode.signal != nil {
+		return f.episode.signal, nil
+	}
+	reason := func() string {
+		reason, _ := errors.AsType[kernel.Abort](context.Cause(f.ctx))
+		return string(reason)
+	}
+	if f.episode.signal, err = m.export("makeSignal", m.vm.ToValue(reason)); err == nil {
+		context.AfterFunc(f.ctx, func() {
+			m.post(f, func() error {
+				_, err := m.export("fire", f.episode.signal)
+				return err
+			})
+		})
+	}
+	return f.episode.signal, err
+}
+
+// enter, leave and end are the hot path, so they take goja's own arguments and not reflected ones.
+func (m *machine) enter(in goja.FunctionCall) goja.Value {
+	kind, outer := event.System, m.current
+	if in.Argument(0).ToBoolean() {
+		kind = event.Phase
+	}
+	name := in.Argument(1).String()
+	m.mu.Lock()
+	span, err := (*kernel.Span)(nil), context.Canceled
+	if !outer.episode.stopped {
+		span, err = kernel.Start(outer.ctx, kind, name)
+	}
+	m.lastID++
+	id := m.lastID
+	if err == nil {
+		m.current = &frame{ctx: span, episode: outer.episode, span: span, outer: outer}
+		m.spans[id] = m.current
+	}
+	m.mu.Unlock()
+	m.check(err)
+	return m.vm.ToValue(id)
+}
+
+func (m *machine) leave(goja.FunctionCall) goja.Value {
+	m.current = m.current.outer
+	return goja.Undefined()
+}
+
+func (m *machine) end(in goja.FunctionCall) goja.Value {
+	id, err := in.Argument(0).ToInteger(), m.failure(in.Argument(1))
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	outcome := event.Interrupted
+	if f := m.spans[id]; f != nil {
+		delete(m.spans, id)
+		outcome, _ = f.span.End(err, nil)
+	}
+	return m.vm.ToValue(outcome == event.Interrupted)
+}
+
+// failure turns the prelude's description of a throw into an error, and undefined into nil.
+func (m *machine) failure(described goja.Value) error {
+	if described == nil || goja.IsUndefined(described) {
+		return nil
+	}
+	failure := new(event.Error)
+	if err := json.Unmarshal([]byte(described.String()), failure); err != nil {
+		return err
+	}
+	failure.Stack = m.code.Trace(failure.Stack)
+	return failure
+}
+
+// thrown turns an error into an AxonError.
+func (m *machine) thrown(err error) goja.Value {
+	failure := kernel.Describe(err)
+	value, err := m.export("makeError", m.vm.ToValue(failure.Code), m.vm.ToValue(failure.Message))
+	if err != nil {
+		panic(err) // goja's way to pass on what it returned
+	}
+	return value
+}
+
+// check throws err, if there is one.
+func (m *machine) check(err error) {
+	if err != nil {
+		panic(m.thrown(err))
+	}
+}

@@ -1,0 +1,168 @@
+package script
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/dop251/goja"
+	"github.com/google/uuid"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/brainflame/brainflame/runtime"
+	"github.com/brainflame/brainflame/runtime/air"
+	"github.com/brainflame/brainflame/runtime/capsule"
+	"github.com/brainflame/brainflame/runtime/engine"
+	"github.com/brainflame/brainflame/runtime/internal/kernel"
+	"github.com/brainflame/brainflame/runtime/knowledge"
+)
+
+// host is what the prelude may call. runtime/internal/js/prelude/host.d.ts declares it.
+func (m *machine) host() map[string]any {
+	began := time.Now()
+	must := func(text string, err error) string {
+		m.check(err)
+		return text
+	}
+	asJSON := func(value any, err error) string { return must(encode(value), err) }
+	host := map[string]any{
+		"enter": m.enter, "leave": m.leave, "end": m.end, "settle": m.settle,
+		"declared": func(names []string) { m.declared = names },
+		"setTimer": m.setTimer, "clearTimer": m.clearTimer, "uuid": uuid.NewString, "trace": m.code.Trace, "decoder": m.decoder,
+		"now":    func() float64 { return float64(time.Since(began)) / 1e6 },
+		"encode": func(text string) goja.ArrayBuffer { return m.vm.NewArrayBuffer([]byte(text)) },
+
+		"emit":    m.emit,
+		"output":  func(typ, data string) { m.check(runtime.Output(m.current.ctx, typ, json.RawMessage(data))) },
+		"entries": func(after int64) string { return asJSON(runtime.Entries(m.current.ctx, after)) },
+		"set":     func(key, value string) { m.check(runtime.StoreSet(m.current.ctx, key, json.RawMessage(value))) },
+		"get": func(key string) string {
+			value := json.RawMessage("null")
+			_, err := runtime.StoreGet(m.current.ctx, key, &value)
+			return must(string(value), err)
+		},
+		"base":   func() string { return must(runtime.Base(m.current.ctx)) },
+		"scope":  capsule.Scope,
+		"render": func(input string) string { return asJSON(air.Render(decode[air.Context](m, "air.render", input))) },
+		"list":   func(match string, limit int) string { return asJSON(knowledge.List(m.current.ctx, match, limit)) },
+		"read":   func(name string) string { return must(knowledge.Read(m.current.ctx, name)) },
+		"write":  func(name, text string) { m.check(knowledge.Write(m.current.ctx, name, text)) },
+		"forget": func(name string) { m.check(knowledge.Remove(m.current.ctx, name)) },
+		"stream": m.stream, "run": m.run,
+	}
+	maps.Copy(host, m.worldHost())
+	return host
+}
+
+func decode[T any](m *machine, call, input string) (value T) {
+	if err := json.Unmarshal([]byte(input), &value); err != nil {
+		m.check(fmt.Errorf("%s cannot use what it was given: %w", call, err))
+	}
+	return value
+}
+
+// unencodable is a payload that JSON.stringify refused.
+type unencodable string
+
+func (u unencodable) MarshalJSON() ([]byte, error) { return nil, errors.New(string(u)) }
+
+func (m *machine) emit(in goja.FunctionCall) goja.Value {
+	var data any
+	if problem := in.Argument(2); !goja.IsUndefined(problem) {
+		data = unencodable(problem.String())
+	} else if encoded := in.Argument(1); !goja.IsUndefined(encoded) {
+		data = json.RawMessage(encoded.String())
+	}
+	m.check(runtime.Emit(m.current.ctx, in.Argument(0).String(), data))
+	return goja.Undefined()
+}
+
+func (m *machine) stream(input string, listener goja.Callable) func(goja.Value) {
+	request := decode[engine.Request](m, "kernel.stream", input)
+	return m.operate(listener, func(ctx context.Context, send func(any)) error {
+		for e, err := range engine.Stream(ctx, request) {
+			if err != nil {
+				return err
+			}
+			send(e)
+		}
+		return nil
+	})
+}
+
+func (m *machine) run(input string, listener goja.Callable) func(goja.Value) {
+	code := decode[[]string](m, "kernel.run", input)
+	return m.operate(listener, func(ctx context.Context, send func(any)) error {
+		results, err := capsule.Run(ctx, code...)
+		if err == nil {
+			send(results)
+		}
+		return err
+	})
+}
+
+// operate does work on a goroutine of its own. The function that it returns cancels
+// the work and waits for it, so that its span ends inside the caller's.
+func (m *machine) operate(listener goja.Callable, work func(ctx context.Context, send func(any)) error) func(reason goja.Value) {
+	f, done := m.current, make(chan struct{})
+	ctx, cancel := context.WithCancelCause(f.ctx)
+	unwatch := context.AfterFunc(m.life, func() { cancel(kernel.ErrDismissed) })
+	tell := func(args func() []goja.Value) {
+		m.post(f, func() error {
+			_, err := listener(nil, args()...)
+			return err
+		})
+	}
+	m.operations.Add(1)
+	go func() {
+		defer close(done)
+		defer m.operations.Add(-1)
+		defer cancel(nil)
+		defer unwatch()
+		err := work(ctx, func(piece any) {
+			encoded := encode(piece)
+			tell(func() []goja.Value { return []goja.Value{m.vm.ToValue(encoded)} })
+		})
+		tell(func() []goja.Value {
+			if err == nil {
+				return nil
+			}
+			return []goja.Value{goja.Undefined(), m.thrown(err)}
+		})
+	}()
+	return func(reason goja.Value) {
+		if reason == nil || goja.IsUndefined(reason) {
+			cancel(kernel.ErrDismissed)
+		} else {
+			cancel(errors.New("the call's signal was aborted: " + reason.String()))
+		}
+		<-done
+	}
+}
+
+// decoder is the state of a TextDecoder.
+func (m *machine) decoder(fatal, keepMark bool) func(input []byte, stream bool) string {
+	var steps transform.Transformer = map[bool]encoding.Encoding{true: unicode.UTF8, false: unicode.UTF8BOM}[keepMark].NewDecoder()
+	if fatal {
+		steps = transform.Chain(encoding.UTF8Validator, steps)
+	}
+	var pending []byte
+	return func(input []byte, stream bool) string {
+		pending = append(pending, input...)
+		text := make([]byte, 3*len(pending))
+		n, used, err := steps.Transform(text, pending, !stream)
+		if pending = pending[used:]; !stream || errors.Is(err, encoding.ErrInvalidUTF8) {
+			pending = nil
+			steps.Reset()
+		}
+		if errors.Is(err, encoding.ErrInvalidUTF8) {
+			panic(m.vm.NewTypeError("the data is not valid utf-8"))
+		}
+		return string(text[:n])
+	}
+}

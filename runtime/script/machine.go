@@ -1,0 +1,235 @@
+package script
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/dop251/goja"
+
+	"github.com/brainflame/brainflame/internal/bundle"
+	"github.com/brainflame/brainflame/runtime"
+	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/runtime/internal/js"
+	"github.com/brainflame/brainflame/runtime/internal/kernel"
+	"github.com/brainflame/brainflame/runtime/world"
+)
+
+// A machine is a JavaScript engine and the one goroutine that runs it, a job at a time.
+//
+// Stopping code by force runs no catch or finally and drops the waiting microtasks, so
+// Go owns all that has to be tidied then: the open spans, the timers and the calls.
+type machine struct {
+	vm       *goja.Runtime
+	prelude  *goja.Object
+	code     *bundle.Bundle
+	declared []string // the names of the loop and the hooks; set by the load
+	root     *frame
+	nudge    chan struct{}
+	// life ends when the machine is closed.
+	life context.Context
+	die  context.CancelFunc
+	// operations counts the model calls and capsule runs that are under way.
+	operations atomic.Int32
+
+	// These belong to the machine's goroutine.
+	current  *frame
+	timers   []timer // the next to fire last
+	rejected []rejection
+	settled  []func()
+	world    world.World
+
+	mu      sync.Mutex
+	jobs    []job
+	busy    bool
+	closed  bool
+	episode *episode // of the latest call
+	calls   map[int64]*call
+	spans   map[int64]*frame
+	lastID  int64
+}
+
+// A frame is what the running code is inside: the context that a brain in Go would
+// have been passed. It follows the code across await, and into timers.
+type frame struct {
+	ctx     context.Context
+	episode *episode
+	// span and outer are set inside a phase or a system.
+	span  *kernel.Span
+	outer *frame
+}
+
+type job struct {
+	frame *frame
+	run   func() error
+}
+
+type timer struct {
+	id  int64
+	due time.Time
+	job
+}
+
+type rejection struct {
+	promise *goja.Promise
+	frame   *frame
+}
+
+func newMachine(ctx context.Context, code *bundle.Bundle) (m *machine, err error) {
+	m = &machine{vm: js.New(), code: code, nudge: make(chan struct{}, 1), calls: map[int64]*call{}, spans: map[int64]*frame{}}
+	m.root = &frame{ctx: ctx, episode: m.episodeOf(ctx)}
+	m.current = m.root
+	m.life, m.die = context.WithCancel(context.Background())
+	m.vm.SetAsyncContextTracker(tracker{m})
+	m.vm.SetPromiseRejectionTracker(m.trackRejection)
+	if m.prelude, err = js.Start(m.vm, "brain", m.host()); err != nil {
+		return nil, err
+	}
+	go m.serve()
+	return m, nil
+}
+
+func (m *machine) export(name string, args ...goja.Value) (goja.Value, error) {
+	return js.Method(m.prelude, name)(nil, args...)
+}
+
+// tracker carries the current frame across await.
+type tracker struct{ m *machine }
+
+func (t tracker) Grab() any           { return t.m.current }
+func (t tracker) Resumed(grabbed any) { t.m.current = grabbed.(*frame) }
+func (t tracker) Exited()             { t.m.current = t.m.root }
+
+func (m *machine) trackRejection(promise *goja.Promise, operation goja.PromiseRejectionOperation) {
+	if operation == goja.PromiseRejectionReject {
+		m.rejected = append(m.rejected, rejection{promise, m.current})
+	} else {
+		m.rejected = slices.DeleteFunc(m.rejected, func(r rejection) bool { return r.promise == promise })
+	}
+}
+
+// post queues a job. Any goroutine may call it.
+func (m *machine) post(f *frame, run func() error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.jobs = append(m.jobs, job{f, run})
+	m.rouse()
+}
+
+func (m *machine) rouse() {
+	select {
+	case m.nudge <- struct{}{}:
+	default:
+	}
+}
+
+func (m *machine) close() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.closed = true
+	m.die()
+	m.vm.Interrupt(nil)
+	m.rouse()
+}
+
+// serve takes turns between the jobs and the timers, so that neither starves the other.
+func (m *machine) serve() {
+	for {
+		m.mu.Lock()
+		jobs, closed := m.jobs, m.closed
+		m.jobs = nil
+		m.mu.Unlock()
+		if closed {
+			return
+		}
+		for _, j := range jobs {
+			m.perform(j)
+		}
+		var due <-chan time.Time
+		if n := len(m.timers); n > 0 {
+			next := m.timers[n-1]
+			if wait := time.Until(next.due); wait > 0 {
+				due = time.After(wait)
+			} else {
+				m.timers = m.timers[:n-1]
+				m.perform(next.job)
+				continue
+			}
+		}
+		select {
+		case <-m.nudge:
+		case <-due:
+		}
+	}
+}
+
+// perform runs a job and the microtasks that follow from it, unless its wake has been stopped by force.
+func (m *machine) perform(j job) {
+	m.mu.Lock()
+	wanted := !m.closed && !j.frame.episode.stopped
+	m.busy = wanted
+	m.mu.Unlock()
+	if !wanted {
+		return
+	}
+	m.current = j.frame
+	err := protect(j.run)
+	for i := 0; i < len(m.rejected) && err == nil; i++ {
+		r, level := m.rejected[i], "error"
+		if m.current = r.frame; r.frame.ctx.Err() != nil {
+			level = "warning" // most likely the abort, passing through
+		}
+		_, err = m.export("report", m.vm.ToValue("Unhandled rejection"), r.promise.Result(), m.vm.ToValue(level))
+	}
+	m.rejected = nil
+
+	m.mu.Lock()
+	if m.busy = false; !m.closed {
+		m.vm.ClearInterrupt()
+	}
+	m.mu.Unlock()
+	if _, forced := errors.AsType[*goja.InterruptedError](err); err != nil && !forced {
+		m.crashed(err)
+	}
+	// A call ends only now, so that what it left for its microtasks lies inside its span.
+	for _, settle := range m.settled {
+		settle()
+	}
+	m.settled, m.current = nil, m.root
+}
+
+// protect keeps a fault in the engine from ending the process.
+func protect(run func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = kernel.Panicked(value)
+		}
+	}()
+	return run()
+}
+
+// crashed handles what JavaScript cannot catch, which is as a rule endless recursion.
+func (m *machine) crashed(err error) {
+	if overflow, ok := errors.AsType[*goja.StackOverflowError](err); ok {
+		err = &event.Error{Code: "COGNET_STACK_OVERFLOW", Message: js.Overflow, Stack: m.code.Trace(overflow.String())}
+	}
+	if !m.abandon(m.current.episode, err) {
+		_ = runtime.Emit(m.current.ctx, event.LogError, map[string]string{"value": err.Error()}) // only an unload refuses it
+	}
+}
+
+func (m *machine) setTimer(id int64, ms float64, callback goja.Callable) {
+	t := timer{id, time.Now().Add(time.Duration(max(min(ms, 1<<31), 0) * 1e6)), job{m.current, func() error {
+		_, err := callback(nil)
+		return err
+	}}}
+	at, _ := slices.BinarySearchFunc(m.timers, t.due, func(other timer, due time.Time) int { return due.Compare(other.due) })
+	m.timers = slices.Insert(m.timers, at, t)
+}
+
+func (m *machine) clearTimer(id int64) {
+	m.timers = slices.DeleteFunc(m.timers, func(t timer) bool { return t.id == id })
+}
