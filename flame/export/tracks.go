@@ -1,0 +1,71 @@
+package export
+
+import (
+	"slices"
+
+	"github.com/brainflame/brainflame/flame"
+)
+
+// tracks puts spans on tracks that each nest like a call stack, which is all that
+// Chrome's format and speedscope's can show. Concurrent siblings on one track would
+// be given each other's durations.
+type tracks struct {
+	list []track
+	open map[int64]*placed
+}
+
+type track struct {
+	stack []*placed
+	// until is the latest time that it has been used at.
+	until int64
+}
+
+// A placed span is open, on a track.
+type placed struct {
+	flame.Span
+	track int
+}
+
+// start puts a span on its parent's track if nothing else is above the parent there.
+func (t *tracks) start(s *flame.Span) *placed {
+	if t.open == nil {
+		t.open = map[int64]*placed{}
+	}
+	p := &placed{Span: *s}
+	t.open[s.Seq] = p
+	if parent := t.open[s.Parent]; parent != nil && slices.Index(t.list[parent.track].stack, parent) == len(t.list[parent.track].stack)-1 {
+		t.push(p, parent.track)
+	} else {
+		t.push(p, t.freeSince(s.Start))
+	}
+	return p
+}
+
+func (t *tracks) push(p *placed, track int) {
+	p.track, t.list[track].stack = track, append(t.list[track].stack, p)
+}
+
+func (t *tracks) freeSince(ns int64) int {
+	i := slices.IndexFunc(t.list, func(k track) bool { return len(k.stack) == 0 && k.until <= ns })
+	if i < 0 {
+		i, t.list = len(t.list), append(t.list, track{})
+	}
+	return i
+}
+
+// end takes a span off its track. Those above it outlive it, and are moved, outermost
+// first, to a track that has been free since they began.
+func (t *tracks) end(s *flame.Span) (track int, moved []*placed) {
+	p := t.open[s.Seq]
+	delete(t.open, s.Seq)
+	k := &t.list[p.track]
+	at := slices.Index(k.stack, p)
+	moved, k.stack, k.until = slices.Clone(k.stack[at+1:]), k.stack[:at], max(k.until, s.End)
+	if len(moved) > 0 {
+		to := t.freeSince(moved[0].Start)
+		for _, survivor := range moved {
+			t.push(survivor, to)
+		}
+	}
+	return p.track, moved
+}
