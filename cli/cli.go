@@ -1,0 +1,190 @@
+// Package cli is the brainflame command. A program that calls [Main] with a brain of its
+// own gets the whole tool around it: the UI, sessions, exports and TypeScript brains.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/brainflame/brainflame/internal/plain"
+	"github.com/brainflame/brainflame/runtime"
+	"github.com/brainflame/brainflame/sessionlog"
+)
+
+// The exit statuses.
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+// A tool is what the commands share.
+type tool struct {
+	brains []runtime.Brain
+	dir    string
+	// began is set once the command line has been accepted. An error before that is one of usage.
+	began bool
+}
+
+// A usageError is a wrong command line that only the command itself can tell.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// errReported fails the command when the reason has been printed already.
+var errReported = errors.New("reported")
+
+// A signalled is the cause of the context that a signal has cancelled.
+type signalled struct{ os.Signal }
+
+func (s signalled) Error() string { return "stopped by a signal: " + s.String() }
+
+// Main runs the command line with the given Go brains, and exits.
+func Main(brains ...runtime.Brain) {
+	// With a listener, a closed pipe is an error that the brain can be unloaded after.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx := untilSignal()
+	t := &tool{brains: brains}
+	command, err := t.root().ExecuteContextC(ctx)
+
+	status := 0
+	switch _, usage := errors.AsType[usageError](err); {
+	case err == nil || errors.Is(err, syscall.EPIPE):
+	case usage || !t.began:
+		say("brainflame: %s (see `%s --help`)", strings.Join(strings.Fields(err.Error()), " "), command.CommandPath())
+		status = exitUsage
+	case errors.Is(err, errReported) || errors.Is(err, context.Cause(ctx)):
+		status = exitFailed
+	default:
+		say("brainflame: %v", err)
+		status = exitFailed
+	}
+	if errors.Is(context.Cause(ctx), signalled{os.Interrupt}) {
+		status = exitInterrupted
+	}
+	os.Exit(status)
+}
+
+// untilSignal is done at the first request to stop. A second SIGINT ends the process at once.
+func untilSignal() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	go func() {
+		cancel(signalled{<-signals})
+		for <-signals != os.Interrupt {
+			continue
+		}
+		os.Exit(exitInterrupted)
+	}()
+	return ctx
+}
+
+// say prints a line on stderr, as plain text whatever it holds.
+func say(format string, args ...any) {
+	_, _ = fmt.Fprintln(os.Stderr, plain.Text(fmt.Sprintf(format, args...)))
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
+		return info.Main.Version
+	}
+	return "devel"
+}
+
+func (t *tool) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "brainflame",
+		Short: "Watch a brain think, interrupt it, and find out what it did",
+		Long: "Watch a brain think, interrupt it, and find out what it did.\n\n" +
+			"With no command, it shows the home screen: brains to launch, and past sessions.\n" +
+			"A SESSION is an id, the start of one, `last`, or the path of a session file.",
+		Version: version(), SilenceErrors: true, SilenceUsage: true,
+		RunE: func(c *cobra.Command, _ []string) error { return t.home(c.Context()) },
+	}
+	root.PersistentFlags().StringVar(&t.dir, "data", "", "keep sessions in `DIR` (default $BRAINFLAME_DATA, or the platform's data folder)")
+	root.AddCommand(t.run(), t.open(), t.sessions(), t.show(), t.events(), t.stats(), t.diff(), t.interrupt(),
+		t.export(), t.importLog(), t.remove(), t.prune(), initCommand())
+	root.InitDefaultCompletionCmd()
+	for _, command := range append(root.Commands(), root) {
+		run := command.RunE
+		if run == nil { // completion, which would print its help and succeed
+			command.Args = cobra.NoArgs
+			command.RunE = func(*cobra.Command, []string) error { return usagef("name a shell: bash, zsh, fish or powershell") }
+			continue
+		}
+		command.RunE = func(c *cobra.Command, args []string) error {
+			t.began = true
+			return run(c, args)
+		}
+	}
+	return root
+}
+
+func (t *tool) dataDir() string {
+	if t.dir == "" {
+		return sessionlog.DefaultDir()
+	}
+	return t.dir
+}
+
+// takes checks that a command has one argument for each name in its usage.
+func takes(c *cobra.Command, args []string) error {
+	names := strings.Fields(c.Use)[1:]
+	switch {
+	case len(args) < len(names):
+		return fmt.Errorf("%s needs %s", c.Name(), strings.Join(names, " "))
+	case len(args) > len(names) && !strings.HasSuffix(c.Use, "…"):
+		return fmt.Errorf("%s has no use for %q", c.Name(), args[len(names)])
+	}
+	return nil
+}
+
+// onSession makes a command that reads the one session that it is given.
+func (t *tool) onSession(use, short string, run func(context.Context, *sessionlog.Reader, sessionlog.Info) error) *cobra.Command {
+	return &cobra.Command{
+		Use: use, Short: short, Args: takes, ValidArgsFunction: t.completeSession,
+		RunE: func(c *cobra.Command, args []string) error {
+			path, err := sessionlog.Find(t.dataDir(), args[0])
+			if err != nil {
+				return err
+			}
+			reader, err := sessionlog.Open(path)
+			if err != nil {
+				return err
+			}
+			defer reader.Close() //nolint:errcheck // read only
+			info, err := reader.Info()
+			if err != nil {
+				return err
+			}
+			if info.Trouble != "" {
+				say("brainflame: session %s: %s", info.ID, info.Trouble)
+			}
+			return run(c.Context(), reader, info)
+		},
+	}
+}
+
+func (t *tool) completeSession(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if strings.ContainsAny(typed, "/.") {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	sessions, _, _ := sessionlog.List(t.dataDir()) // a shell has no place for an error
+	choices := []cobra.Completion{"last\tthe latest session"}
+	for _, s := range sessions {
+		choices = append(choices, plain.Line(s.ID)+"\t"+plain.Line(s.Brain+" "+s.FirstMessage))
+	}
+	return choices, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}

@@ -1,0 +1,151 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/brainflame/brainflame/internal/launch"
+	"github.com/brainflame/brainflame/internal/plain"
+	"github.com/brainflame/brainflame/internal/textfile"
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+const (
+	messageLimit = 4 << 20
+	// printGrace is how long a run that was told to stop waits for a stdout that nobody reads.
+	printGrace = 2 * time.Second
+)
+
+// feedLines sends each line of stdin that is not blank.
+func feedLines(feed chan<- string, failure chan<- error) {
+	defer close(feed)
+	lines := bufio.NewScanner(textfile.Decode(os.Stdin))
+	lines.Buffer(nil, messageLimit)
+	for lines.Scan() {
+		if strings.TrimSpace(lines.Text()) != "" {
+			feed <- lines.Text()
+		}
+	}
+	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+		failure <- errors.New("a line of stdin is over a message's limit of 4 MiB")
+	} else if err != nil {
+		failure <- fmt.Errorf("read stdin: %w", err)
+	}
+}
+
+// runHeadless prints from the log, so a slow reader of stdout does not hold the brain up.
+func runHeadless(ctx context.Context, running *launch.Running) error {
+	say("session %s", running.Log.ID())
+	following, unfollow := context.WithCancel(context.Background())
+	defer unfollow()
+	highlights, printed := running.Log.FollowHighlights(following), make(chan struct{})
+	var p printer
+	go func() {
+		defer close(printed)
+		for e, err := range highlights {
+			if p.err = err; err == nil {
+				p.print(e)
+			}
+			if p.err != nil {
+				return
+			}
+		}
+		p.endLine()
+	}()
+	running.Start()
+	select {
+	case <-running.Done():
+	case <-ctx.Done():
+	case <-printed:
+	}
+	failure := running.Unload()
+	unfollow()
+	select {
+	case <-printed:
+	case <-ctx.Done():
+		select {
+		case <-printed:
+		case <-time.After(printGrace):
+			return failure
+		}
+	}
+	switch {
+	case failure == nil:
+		return p.err
+	case p.failed:
+		return errReported
+	default:
+		return failure
+	}
+}
+
+// A printer puts outputs on stdout, and how each wake ended on stderr.
+type printer struct {
+	// of is the chunked message whose line is not ended, if inLine.
+	of     string
+	inLine bool
+	failed bool
+	err    error
+}
+
+func (p *printer) write(text string) {
+	if _, err := io.WriteString(os.Stdout, text); err != nil {
+		p.err = err
+	} else if text != "" {
+		p.inLine = !strings.HasSuffix(text, "\n")
+	}
+}
+
+func (p *printer) endLine() {
+	if p.inLine {
+		p.write("\n")
+	}
+}
+
+func (p *printer) print(e event.Event) {
+	kind, outcome := e.Span()
+	switch {
+	case strings.HasPrefix(e.Type, "cognet:output:"):
+		var data struct {
+			Chunk *struct {
+				Of    json.RawMessage
+				Final bool
+			}
+		}
+		_ = json.Unmarshal(e.Extra, &data) // what has another shape is no chunk
+		if data.Chunk == nil || string(data.Chunk.Of) != p.of {
+			p.endLine()
+		}
+		text := e.Text()
+		if text == "" && e.Type != event.Output {
+			text = string(e.Extra)
+		}
+		if p.write(plain.Text(text)); data.Chunk == nil || data.Chunk.Final {
+			p.endLine()
+		} else {
+			p.of = string(data.Chunk.Of)
+		}
+	case outcome == event.Failed || kind == event.Wake && outcome != event.Running:
+		p.endLine()
+		line := fmt.Sprintf("%s %s %s", plain.Glyph(outcome), kind, outcome)
+		if kind == event.Wake {
+			line = fmt.Sprintf("%s wake %d %s %s", plain.Glyph(outcome), e.Wake, outcome, plain.Duration(e.Duration))
+		}
+		if failure := e.Failure(); failure != nil {
+			line += ": " + plain.Failure(failure)
+			// Loading is what an author is debugging; a wake's stack is in the session.
+			if kind != event.Wake && failure.Stack != "" {
+				line += "\n" + failure.Stack
+			}
+		}
+		say("%s", line)
+		p.failed = p.failed || outcome == event.Failed
+	}
+}

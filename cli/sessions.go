@@ -1,0 +1,162 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/brainflame/brainflame/internal/plain"
+	"github.com/brainflame/brainflame/sessionlog"
+)
+
+type sessionJSON struct {
+	ID          string            `json:"id"`
+	Brain       string            `json:"brain"`
+	Path        string            `json:"path"`
+	Status      sessionlog.Status `json:"status"`
+	StartedAt   string            `json:"startedAt"`
+	Bytes       int64             `json:"bytes"`
+	Events      int64             `json:"events"`
+	Wakes       int64             `json:"wakes"`
+	Failed      int64             `json:"failed"`
+	Interrupted int64             `json:"interrupted"`
+}
+
+// list says on stderr why any file is left out.
+func (t *tool) list() ([]sessionlog.Info, error) {
+	sessions, unreadable, err := sessionlog.List(t.dataDir())
+	for _, err := range unreadable {
+		say("brainflame: %v", err)
+	}
+	return sessions, err
+}
+
+func (t *tool) sessions() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{Use: "sessions", Short: "List the sessions, newest first", Args: takes, RunE: func(*cobra.Command, []string) error {
+		sessions, err := t.list()
+		if err != nil {
+			return err
+		}
+		list := []sessionJSON{}
+		rows := [][]string{{"ID", "BRAIN", "STARTED", "LENGTH", "STATUS", "WAKES", "FAILED", "INTERRUPTED", "SIZE", "FIRST MESSAGE"}}
+		for _, s := range sessions {
+			list = append(list, sessionJSON{
+				s.ID, s.Brain, s.Path, s.Status, s.Started.UTC().Format("2006-01-02T15:04:05.000Z"), s.Bytes, s.Events, s.Wakes, s.Failed, s.Interrupted,
+			})
+			rows = append(rows, []string{
+				s.ID, s.Brain, s.Started.Format("2006-01-02 15:04"), plain.Duration(s.Length), string(s.Status),
+				plain.Number(s.Wakes), plain.Number(s.Failed), plain.Number(s.Interrupted), plain.Size(s.Bytes), fmt.Sprintf("%.40s", s.FirstMessage),
+			})
+		}
+		if asJSON {
+			return printJSON(list)
+		}
+		if len(sessions) == 0 {
+			say("There are no sessions in %s yet. `brainflame` launches a brain.", t.dataDir())
+			return nil
+		}
+		return printTable("lllrlrrrrl", rows)
+	}}
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return command
+}
+
+func (t *tool) interrupt() *cobra.Command {
+	return t.onSession("interrupt SESSION", "Abort the running wake of a session in another process, as Escape does",
+		func(_ context.Context, reader *sessionlog.Reader, info sessionlog.Info) error {
+			if info.Status != sessionlog.Live {
+				return fmt.Errorf("session %s is not live, so there is nothing to interrupt", info.ID)
+			}
+			trace, err := reader.Trace()
+			if err != nil {
+				return err
+			}
+			status := trace.Status()
+			if !status.Awake {
+				say("no wake is running in session %s", info.ID)
+				return nil
+			}
+			if err := reader.Interrupt(status.Wake.Wake); err != nil {
+				return err
+			}
+			say("asked wake %d of session %s to stop", status.Wake.Wake, info.ID)
+			return nil
+		})
+}
+
+func (t *tool) remove() *cobra.Command {
+	return &cobra.Command{
+		Use: "rm SESSION…", Short: "Delete sessions", Args: takes, ValidArgsFunction: t.completeSession,
+		RunE: func(_ *cobra.Command, args []string) (err error) {
+			// All are found first, so that a mistake in one deletes none.
+			paths := make([]string, len(args))
+			for i, arg := range args {
+				if paths[i], err = sessionlog.Find(t.dataDir(), arg); err != nil {
+					return err
+				}
+			}
+			slices.Sort(paths)
+			for _, path := range slices.Compact(paths) {
+				err = errors.Join(err, sessionlog.Remove(t.dataDir(), path))
+			}
+			return err
+		},
+	}
+}
+
+var wholeDays = regexp.MustCompile(`^(\d{1,5})d$`)
+
+func parseAge(text string) (time.Duration, error) {
+	if days := wholeDays.FindStringSubmatch(text); days != nil {
+		n, err := strconv.Atoi(days[1])
+		return time.Duration(n) * 24 * time.Hour, err
+	}
+	return time.ParseDuration(text)
+}
+
+func (t *tool) prune() *cobra.Command {
+	var age, size string
+	command := &cobra.Command{Use: "prune", Short: "Delete old sessions, but never a live one", Args: takes, RunE: func(*cobra.Command, []string) error {
+		oldest, ageErr := parseAge(age)
+		limit, sizeErr := humanize.ParseBytes(size)
+		switch {
+		case age == "" && size == "":
+			return usagef("prune needs --older-than or --max-size")
+		case age != "" && (ageErr != nil || oldest < 0):
+			return usagef("--older-than takes a duration such as 12h or 30d, not %q", age)
+		case size != "" && sizeErr != nil:
+			return usagef("--max-size takes a size such as 500MB, not %q", size)
+		}
+		sessions, err := t.list()
+		var total, freed, removed int64
+		for _, s := range sessions {
+			total += s.Bytes
+		}
+		idle := func(s sessionlog.Info) time.Duration { return time.Since(s.Started.Add(s.Length)) }
+		slices.SortStableFunc(sessions, func(a, b sessionlog.Info) int { return b.Started.Add(b.Length).Compare(a.Started.Add(a.Length)) })
+		for _, s := range slices.Backward(sessions) {
+			due := age != "" && idle(s) > oldest || size != "" && uint64(total-freed) > limit
+			if !due || s.Status == sessionlog.Live {
+				continue
+			}
+			if failure := sessionlog.Remove(t.dataDir(), s.Path); failure == nil {
+				removed, freed = removed+1, freed+s.Bytes
+			} else if !errors.Is(failure, sessionlog.ErrLive) {
+				err = errors.Join(err, failure)
+			}
+		}
+		say("deleted %s, %s; %s left", plain.Count(removed, "session"), plain.Size(freed), plain.Size(total-freed))
+		return err
+	}}
+	command.Flags().StringVar(&age, "older-than", "", "delete those whose last event is older than `DURATION`, such as 12h or 30d")
+	command.Flags().StringVar(&size, "max-size", "", "delete the oldest until the rest fit in `SIZE`, such as 500MB")
+	return command
+}

@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"os"
+	"sort"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/spf13/cobra"
+
+	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/plain"
+	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/sessionlog"
+)
+
+func (t *tool) show() *cobra.Command {
+	var wake, tick uint
+	command := t.onSession("show SESSION", "Print a session's span tree", func(ctx context.Context, reader *sessionlog.Reader, info sessionlog.Info) error {
+		trace, err := reader.Trace()
+		if err != nil {
+			return err
+		}
+		p := treePrinter{trace: trace, out: bufio.NewWriter(os.Stdout)}
+		found := false
+		for root := range children(trace, trace.Root()) {
+			var err error
+			switch {
+			case wake+tick > 0 && (root.Kind != event.Wake || wake > 0 && root.Wake != int(wake)):
+			case tick == 0:
+				found, err = true, p.tree(ctx, root)
+			default:
+				if span, ok := findTick(trace, root, int(tick)); ok {
+					found, err = true, cmp.Or(p.line(root), p.tree(ctx, span))
+				}
+			}
+			if err != nil {
+				return err
+			}
+		}
+		if err := cmp.Or(p.out.Flush(), trace.Err()); err != nil || found || wake+tick == 0 {
+			return err
+		}
+		return fmt.Errorf("session %s has no such %s", info.ID, map[bool]string{true: "tick", false: "wake"}[tick > 0])
+	})
+	command.Flags().UintVar(&wake, "wake", 0, "print only wake `N`")
+	command.Flags().UintVar(&tick, "tick", 0, "print only tick `N`")
+	return command
+}
+
+func children(trace *flame.Trace, parent flame.Span) iter.Seq[flame.Span] {
+	const page = 256
+	return func(yield func(flame.Span) bool) {
+		for after, more := parent.Seq, true; more; {
+			spans := trace.Children(parent, after, false, page)
+			for _, span := range spans {
+				if after = span.Seq; !yield(span) {
+					return
+				}
+			}
+			more = len(spans) == page
+		}
+	}
+}
+
+// findTick halves its way there, since a wake may have millions.
+func findTick(trace *flame.Trace, wake flame.Span, n int) (flame.Span, bool) {
+	firstTick := func(offset int) (flame.Span, bool) {
+		for _, span := range trace.Children(wake, wake.Seq+int64(offset), false, 64) {
+			if span.Kind == event.Tick {
+				return span, true
+			}
+		}
+		return flame.Span{}, false
+	}
+	span, ok := firstTick(sort.Search(int(wake.EndSeq-wake.Seq), func(offset int) bool {
+		span, ok := firstTick(offset)
+		return !ok || span.Tick >= n
+	}))
+	return span, ok && span.Tick == n
+}
+
+type treePrinter struct {
+	trace *flame.Trace
+	out   *bufio.Writer
+}
+
+func (p treePrinter) tree(ctx context.Context, span flame.Span) error {
+	if err := cmp.Or(context.Cause(ctx), p.line(span)); err != nil || !span.Nested {
+		return err
+	}
+	for child := range children(p.trace, span) {
+		if err := p.tree(ctx, child); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p treePrinter) line(span flame.Span) error {
+	text := strings.Repeat("  ", span.Depth) + plain.Glyph(span.Outcome) + " " + plain.Line(span.Title())
+	text += fmt.Sprintf("%*s", max(48-ansi.StringWidth(text), 9), plain.Duration(span.Duration()))
+	if span.Outcome != event.Complete {
+		text += "  " + span.Outcome.String()
+	}
+	if span.Origin {
+		if end, _ := p.trace.Event(span.EndSeq); end.Failure() != nil {
+			text += ": " + plain.Line(plain.Failure(end.Failure()))
+		}
+	}
+	_, err := p.out.WriteString(text + "\n")
+	return err
+}
+
+func (t *tool) events() *cobra.Command {
+	var follow bool
+	command := t.onSession("events SESSION", "Print a session's events as JSON Lines", func(ctx context.Context, reader *sessionlog.Reader, info sessionlog.Info) error {
+		out, after := bufio.NewWriterSize(os.Stdout, 64<<10), event.None
+		for {
+			for e, err := range reader.Events(after) {
+				line, _ := e.MarshalJSON() // an event always encodes
+				if after = e.Seq; err == nil {
+					_, err = out.Write(append(plain.JSON(line), '\n'))
+				}
+				if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+					return errors.Join(err, out.Flush())
+				}
+			}
+			err := out.Flush()
+			if err != nil || !follow || info.Status != sessionlog.Live {
+				return err
+			}
+			if info, err = reader.Wait(ctx, info); err != nil {
+				return cmp.Or(context.Cause(ctx), err)
+			}
+		}
+	})
+	command.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing while the session is live")
+	return command
+}

@@ -1,0 +1,199 @@
+// The globals of a brainflame brain. Nothing has to be imported or installed.
+
+// ---- The loop ----
+
+/** Declares the body of one tick. A brain has exactly one. */
+declare var loop: (body: (context: LoopContext) => unknown) => void
+
+/** Runs fn as a named stage of the tick, and gives what it returns. Keep names the same from tick to tick. */
+declare var phase: <T>(name: string, fn: () => T | Promise<T>) => Promise<T>
+
+/** Runs fn as a named unit of work, and gives what it returns. */
+declare var system: <T>(name: string, fn: () => T | Promise<T>) => Promise<T>
+
+interface WakeContext {
+    /** The messages that started the wake; for a continuous brain, those since the last tick. */
+    stimuli: Stimulus[]
+    /** Aborted by Escape, with the reason "user", or by the unload, with "shutdown". */
+    signal: AbortSignal
+}
+
+interface LoopContext extends WakeContext {
+    /** Ends the wake after this tick. */
+    stop(): void
+}
+
+/** What phase and system throw for a failure, and the kernel for a refusal. The code is UNKNOWN for an ordinary error. */
+interface AxonError extends Error {
+    name: "AxonError"
+    readonly code: string
+}
+
+// ---- Plugins and config ----
+
+interface Hooks {
+    on(hook: "boot" | "shutdown", handler: () => unknown): void
+    on(hook: "wake", handler: (wake: WakeContext) => unknown): void
+    on(hook: "tick", handler: (context: { tick: number }) => unknown): void
+}
+
+type PluginSetup = (context: { hooks: Hooks }) => unknown
+
+/** Registers hooks. It is for the files in plugins/. */
+declare var definePlugin: (setup: PluginSetup) => PluginSetup
+
+interface CognetConfig {
+    name?: string
+    /** A continuous brain ticks hz times a second, 125 unless it says otherwise. */
+    mode?: { kind: "invocation" } | { kind: "continuous"; hz?: number }
+    /** 10,000 unless it says otherwise; 0 for no limit. */
+    maxTicksPerWake?: number
+    /** Accepted and ignored. */
+    version?: string
+    abi?: string
+}
+
+/** It is for the default export of cognet.config.ts. */
+declare var defineCognet: (config: CognetConfig) => CognetConfig
+
+// ---- Entries ----
+
+interface Envelope<Type extends string, Data> {
+    type: Type
+    time: { seq: number; ms: number; ns: number }
+    context: { runId?: string; parent?: number }
+    data: Data
+}
+
+/** Pieces with the same chunk.of form one message. */
+interface TextOutput { content: string; chunk?: { of: string; final?: boolean } }
+
+type Stimulus = Envelope<"cognet:stimulus:text", { source: { channel: string }; content: string }>
+
+type Entry =
+    | Stimulus
+    | Envelope<"cognet:output:text", TextOutput>
+    | Envelope<"cognet:action:typescript", { id: string; content: string }>
+    | Envelope<"cognet:action:result", { for: string; ok: boolean; content: string; error?: RunError }>
+
+// ---- The kernel ----
+
+interface Call { id: string; content: string }
+
+interface Message {
+    role: "system" | "user" | "assistant" | "tool"
+    content: string
+    /** An assistant's requests to run code. */
+    calls?: Call[]
+    /** The id of the call that a tool's message answers. */
+    for?: string
+}
+
+interface EngineResponse { text: string; calls?: Call[]; stopReason?: string; tokens?: { input: number; output: number } }
+
+type EngineEvent =
+    | { type: "engine:text:delta"; content: string }
+    | { type: "engine:text"; content: string }
+    | { type: "engine:typescript"; id: string; content: string }
+    | { type: "engine:stop" }
+    | { type: "engine:done"; response: EngineResponse }
+
+interface RunError { kind: "exception" | "timeout" | "interrupt"; message: string }
+
+interface RunResult { ok: boolean; value?: unknown; stdout: string; error?: RunError }
+
+interface KnowledgeItem { name: string; description: string; size: number }
+
+declare var kernel: {
+    /** Records telemetry, such as cognet:log:info with {value}. It throws for a type that is the kernel's. */
+    emit(type: `cognet:${string}`, data?: unknown): void
+    /** Commits an entry of the conversation. */
+    output<Type extends `cognet:output:${string}`>(type: Type, data: Type extends "cognet:output:text" ? TextOutput : unknown): Promise<void>
+    store: {
+        /** This session's entries, after a seq or from the start. */
+        session: { get(options?: { after?: number }): Entry[] }
+        /** JSON values that last across sessions. An absent key gives null. */
+        get<T = any>(key: string): Promise<T | null>
+        set(key: string, value: unknown): Promise<void>
+    }
+    /** The text of base.md, or of --base; else "". */
+    base(): Promise<string>
+    /** Text files that last across sessions. */
+    knowledge: {
+        list(options?: { match?: string; limit?: number }): Promise<KnowledgeItem[]>
+        read(name: string): Promise<string>
+        write(name: string, content: string): Promise<void>
+        remove(name: string): Promise<void>
+    }
+    /** One model call. The wake's abort ends it without being asked. */
+    stream(request: { messages: Message[]; signal?: AbortSignal; maxTokens?: number; temperature?: number }): AsyncGenerator<EngineEvent>
+    /** Runs TypeScript in the capsule. It does not throw for the code's own fault. */
+    run(code: string, options?: { signal?: AbortSignal }): Promise<RunResult>
+    run(code: string[], options?: { signal?: AbortSignal }): Promise<RunResult[]>
+    /** Declarations of what capsule code may call. */
+    scope(): string
+}
+
+declare var air: {
+    /** Builds the messages for kernel.stream, with about budget bytes of the history: 48,000 unless it says otherwise. */
+    render(context?: { base?: string; scope?: string; state?: unknown; history?: Entry[]; budget?: number }): Message[]
+}
+
+/** An entity-component store. Each write is an event. */
+declare var world: {
+    add(entity: string): void
+    /** Removes one component, or else the entity with all of them. */
+    remove(entity: string, component?: string): void
+    has(entity: string, component?: string): boolean
+    /** Adds the entity if it is new. */
+    set(entity: string, component: string, value: unknown): void
+    get<T = unknown>(entity: string, component: string): T | undefined
+    /** The entities that match, oldest first. */
+    query(filter?: { with?: string[]; without?: string[] }): string[]
+    /** Calls watcher after each write, with undefined for a removal, until the function that it returns is called. */
+    watch<T = unknown>(component: string, watcher: (entity: string, value: T | undefined) => void): () => void
+}
+
+// ---- The platform ----
+
+type AbortListener = (event: { type: "abort"; target: AbortSignal }) => void
+
+interface AbortSignal {
+    readonly aborted: boolean
+    readonly reason: any
+    onabort: AbortListener | null
+    throwIfAborted(): void
+    addEventListener(type: "abort", listener: AbortListener, options?: { once?: boolean; signal?: AbortSignal }): void
+    removeEventListener(type: "abort", listener: AbortListener): void
+}
+
+interface AbortController {
+    readonly signal: AbortSignal
+    abort(reason?: unknown): void
+}
+
+declare var AbortSignal: {
+    prototype: AbortSignal
+    [Symbol.hasInstance](value: unknown): boolean
+    abort(reason?: unknown): AbortSignal
+    timeout(ms: number): AbortSignal
+    any(signals: Iterable<AbortSignal>): AbortSignal
+}
+declare var AbortController: new () => AbortController
+
+/** Each call is a cognet:log:… event. */
+declare var console: Record<"log" | "info" | "debug" | "trace" | "dir" | "table" | "warn" | "error" | "assert", (...values: unknown[]) => void>
+
+declare var setTimeout: (callback: (...args: any[]) => unknown, ms?: number, ...args: unknown[]) => number
+declare var setInterval: typeof setTimeout
+declare var clearTimeout: (id: number | undefined) => void
+declare var clearInterval: typeof clearTimeout
+declare var queueMicrotask: (callback: () => void) => void
+declare var structuredClone: <T>(value: T) => T
+declare var performance: { now(): number }
+declare var crypto: { randomUUID(): string }
+declare var TextEncoder: new () => { readonly encoding: string; encode(text?: string): Uint8Array }
+declare var TextDecoder: new (label?: string, options?: { fatal?: boolean; ignoreBOM?: boolean }) => {
+    readonly encoding: string
+    decode(input?: ArrayBuffer | ArrayBufferView, options?: { stream?: boolean }): string
+}

@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/plain"
+	"github.com/brainflame/brainflame/sessionlog"
+)
+
+type pathJSON struct {
+	Path []string `json:"path"`
+	Kind string   `json:"kind"`
+	Name string   `json:"name"`
+}
+
+func pathOf(t *flame.Total) pathJSON { return pathJSON{t.Path(), t.Kind.String(), t.Name} }
+
+func (p pathJSON) indented() string { return strings.Repeat("  ", len(p.Path)-1) + p.Name }
+
+type totalJSON struct {
+	pathJSON
+	Count       int64   `json:"count"`
+	Failed      int64   `json:"failed"`
+	Interrupted int64   `json:"interrupted"`
+	Unfinished  int64   `json:"unfinished"`
+	TotalMs     float64 `json:"totalMs"`
+	SelfMs      float64 `json:"selfMs"`
+	P50Ms       float64 `json:"p50Ms"`
+	P99Ms       float64 `json:"p99Ms"`
+	MaxMs       float64 `json:"maxMs"`
+}
+
+func (t *tool) stats() *cobra.Command {
+	var asJSON bool
+	command := t.onSession("stats SESSION", "Print where a session's time went, by path", func(_ context.Context, reader *sessionlog.Reader, _ sessionlog.Info) error {
+		trace, err := reader.Trace()
+		if err != nil {
+			return err
+		}
+		totals, _ := trace.Totals(flame.AllWakes)
+		counts := trace.Counts()
+		if trace.Err() != nil {
+			return trace.Err()
+		}
+		paths := []totalJSON{}
+		rows := [][]string{{"PATH", "COUNT", "TOTAL", "SELF", "P50", "P99", "MAX", "FAILED", "INTERRUPTED", "UNFINISHED"}}
+		for _, total := range totals {
+			p50, p99 := total.Percentile(50), total.Percentile(99)
+			paths = append(paths, totalJSON{
+				pathOf(total), total.Count, total.Failed, total.Interrupted, total.Unfinished,
+				milliseconds(total.Time), milliseconds(total.Self), milliseconds(p50), milliseconds(p99), milliseconds(total.Max),
+			})
+			rows = append(rows, []string{
+				pathOf(total).indented(), plain.Number(total.Count), plain.Duration(total.Time), plain.Duration(total.Self),
+				plain.Duration(p50), plain.Duration(p99), plain.Duration(total.Max),
+				plain.Number(total.Failed), plain.Number(total.Interrupted), plain.Number(total.Unfinished),
+			})
+			if total.Overflow() {
+				say("brainflame: paths past the first 10,000 are totalled as (other): keep span names stable")
+			}
+		}
+		if asJSON {
+			return printJSON(struct {
+				Events int64       `json:"events"`
+				Shed   int64       `json:"shed"`
+				Paths  []totalJSON `json:"paths"`
+			}{counts.Events, counts.Shed, paths})
+		}
+		if err := printTable("lrrrrrrrrr", rows); err != nil {
+			return err
+		}
+		_, err = fmt.Printf("\n%s, %s shed\n", plain.Count(counts.Events, "event"), plain.Number(counts.Shed))
+		return err
+	})
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return command
+}
+
+type changeJSON struct {
+	pathJSON
+	BeforeMs float64 `json:"beforeMs"`
+	AfterMs  float64 `json:"afterMs"`
+	// ChangePercent is null for a path that is new.
+	ChangePercent *float64 `json:"changePercent"`
+	FailedBefore  int64    `json:"failedBefore"`
+	FailedAfter   int64    `json:"failedAfter"`
+	Regressed     bool     `json:"regressed"`
+}
+
+// regressed passes over a path that is new or takes under a hundredth of the tick: a
+// microsecond that doubles is noise, and what matters shows in its parent.
+func regressed(c, tick flame.Change, limit float64) bool {
+	slower := c.Before > 0 && c.Percent() > limit && c.After*100 >= tick.After
+	return slower || c.FailedBefore == 0 && c.FailedAfter > 0
+}
+
+func (t *tool) diff() *cobra.Command {
+	var asJSON bool
+	var failOver string
+	command := &cobra.Command{
+		Use: "diff SESSION SESSION", Short: "Compare two sessions' time per tick and failures, by path",
+		Args: takes, ValidArgsFunction: t.completeSession,
+		RunE: func(_ *cobra.Command, args []string) error {
+			var limit float64
+			if n, _ := fmt.Sscanf(strings.TrimSuffix(failOver, "%"), "%g%s", &limit, new(string)); failOver != "" && (n != 1 || !(limit >= 0)) {
+				return usagef("--fail-over takes a percentage such as 10, not %q", failOver)
+			}
+			before, beforeErr := sessionlog.Find(t.dataDir(), args[0])
+			after, err := sessionlog.Find(t.dataDir(), args[1])
+			if err = cmp.Or(beforeErr, err); err != nil {
+				return err
+			}
+			changes, err := sessionlog.Diff(before, after)
+			if err != nil {
+				return err
+			}
+			var paths []changeJSON
+			var worse []string
+			rows := [][]string{{"PATH, PER TICK", "BEFORE", "AFTER", "CHANGE", "FAILURES", ""}}
+			for _, c := range changes {
+				row := changeJSON{pathOf(c.Total), milliseconds(c.Before), milliseconds(c.After), nil, c.FailedBefore, c.FailedAfter, false}
+				if percent := c.Percent(); !math.IsInf(percent, 0) {
+					row.ChangePercent = &percent
+				}
+				if row.Regressed = failOver != "" && regressed(c, changes[0], limit); row.Regressed {
+					worse = append(worse, c.Name)
+				}
+				paths, rows = append(paths, row), append(rows, []string{
+					row.indented(), plain.Duration(c.Before), plain.Duration(c.After), plain.Growth(c.Percent()),
+					fmt.Sprintf("%d → %d", c.FailedBefore, c.FailedAfter), map[bool]string{true: "regressed"}[row.Regressed],
+				})
+			}
+			if asJSON {
+				err = printJSON(map[string]any{"paths": paths})
+			} else {
+				err = printTable("lrrrrl", rows)
+			}
+			if len(worse) > 0 {
+				return fmt.Errorf("%s got over %g%% slower, or began to fail: %s", plain.Count(len(worse), "path"), limit, strings.Join(worse[:min(len(worse), 8)], ", "))
+			}
+			return err
+		},
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	command.Flags().StringVar(&failOver, "fail-over", "", "exit with 1 if a path got over `PERCENT` slower, or began to fail")
+	return command
+}

@@ -1,0 +1,171 @@
+package cli
+
+import (
+	"cmp"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+
+	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/flame/export"
+	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/sessionlog"
+	"github.com/brainflame/brainflame/sessionlog/jsonl"
+)
+
+func (t *tool) export() *cobra.Command {
+	var format, path, address string
+	command := t.onSession("export SESSION", "Write a session in another tool's format, or send it over OTLP",
+		func(ctx context.Context, reader *sessionlog.Reader, info sessionlog.Info) error {
+			trace, err := reader.Trace()
+			if err != nil {
+				return err
+			}
+			meter := newProgress("exporting")
+			defer meter.end()
+			session := export.Session{Brain: info.Brain, Events: func(yield func(event.Event, error) bool) {
+				for e, err := range reader.Events(event.None) {
+					if e.Seq%4096 == 0 && (path != "" || address != "" || !isTerminal(os.Stdout)) {
+						meter.report(e.Seq, trace.LastSeq())
+					}
+					if !yield(e, cmp.Or(err, context.Cause(ctx))) {
+						return
+					}
+				}
+			}}
+			for session.First = range reader.Events(event.None) { // the export meets any error again
+				break
+			}
+			if session.Totals, _ = trace.Totals(flame.AllWakes); trace.Err() != nil {
+				return trace.Err()
+			}
+			if address != "" {
+				return send(ctx, address, session, info.Status == sessionlog.Live)
+			}
+			return writeWhole(path, func(w io.Writer) error { return export.Write(w, format, session) })
+		})
+	command.PreRunE = func(*cobra.Command, []string) error {
+		if path == "-" {
+			path = ""
+		}
+		switch formats := strings.Join(export.Formats(), ", "); {
+		case address != "" && format+path != "":
+			return usagef("--otlp sends the session, so it takes no --format or -o")
+		case address == "" && !slices.Contains(export.Formats(), format):
+			return usagef("export needs --otlp URL, or --format with one of %s", formats)
+		case format == "pprof" && path == "" && isTerminal(os.Stdout):
+			return usagef("pprof's format is binary, and stdout is a terminal: add -o FILE")
+		}
+		return nil
+	}
+	command.Flags().StringVar(&format, "format", "", "write `FORMAT`: "+strings.Join(export.Formats(), ", "))
+	command.Flags().StringVarP(&path, "output", "o", "", "write to `FILE` instead of stdout")
+	command.Flags().StringVar(&address, "otlp", "", "send it to the OTLP/HTTP backend at `URL`")
+	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(export.Formats(), cobra.ShellCompDirectiveNoFileComp)) // the flag is there
+	return command
+}
+
+// send leaves out the open spans of a live session: they would keep the ids that their ends need.
+func send(ctx context.Context, address string, session export.Session, live bool) error {
+	sender, err := export.NewSender(address, session)
+	if err == nil {
+		err = sender.Send(ctx, session.Events)
+	}
+	if err != nil || live {
+		return err
+	}
+	return sender.Finish(ctx)
+}
+
+// writeWhole leaves at path either all that was written or what was there before.
+func writeWhole(path string, write func(io.Writer) error) error {
+	if path == "" {
+		return write(os.Stdout)
+	}
+	if stat, err := os.Stat(path); err == nil && !stat.Mode().IsRegular() { // such as /dev/null
+		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		return errors.Join(write(file), file.Close())
+	}
+	if _, err := sessionlog.Stat(path); err == nil {
+		return fmt.Errorf("%s is a session: choose another name for -o", path)
+	}
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		path = real
+	}
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+	if err == nil {
+		defer file.Cleanup() //nolint:errcheck // err says what matters
+		if err = write(file); err == nil {
+			err = file.CloseAtomicallyReplace()
+		}
+	}
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("cannot write %s: %w", path, failure.Err)
+	}
+	return err
+}
+
+func (t *tool) importLog() *cobra.Command {
+	return &cobra.Command{
+		Use: "import FILE", Short: "Make a session of what `events` printed, or of an Axon log; - is stdin", Args: takes,
+		RunE: func(c *cobra.Command, args []string) error {
+			path, err := t.importFile(c.Context(), args[0])
+			if err == nil {
+				_, err = fmt.Println(strings.TrimSuffix(filepath.Base(path), ".db"))
+			}
+			return err
+		},
+	}
+}
+
+func (t *tool) importFile(ctx context.Context, name string) (path string, err error) {
+	file, brain := os.Stdin, "imported"
+	defer func() {
+		if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Path == name {
+			err = failure.Err
+		}
+		if err != nil {
+			err = fmt.Errorf("cannot import %s: %w", name, err)
+		}
+	}()
+	if name != "-" {
+		if file, err = os.Open(name); err != nil {
+			return "", err
+		}
+		defer file.Close() //nolint:errcheck // read only
+		brain, _, _ = strings.Cut(filepath.Base(name), ".")
+	}
+	// The pipe lets a signal end a read that would otherwise wait for ever.
+	reader, writer := io.Pipe()
+	defer context.AfterFunc(ctx, func() { _ = writer.CloseWithError(context.Cause(ctx)) })()
+	defer reader.Close() //nolint:errcheck // ends the copy
+	go func() {
+		_, err := io.Copy(writer, file)
+		_ = writer.CloseWithError(err)
+	}()
+	var lines io.Reader = reader
+	if strings.HasSuffix(strings.ToLower(name), ".gz") {
+		if lines, err = gzip.NewReader(reader); err != nil {
+			return "", err
+		}
+	}
+	meter := newProgress("importing")
+	path, torn, err := jsonl.Import(ctx, t.dataDir(), cmp.Or(brain, "imported"), lines, meter.report)
+	if meter.end(); err == nil && torn > 0 {
+		say("brainflame: line %d of %s is torn, and was left out; the rest is imported", torn, name)
+	}
+	return path, err
+}

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+
+	"github.com/brainflame/brainflame/internal/launch"
+	"github.com/brainflame/brainflame/sessionlog"
+	"github.com/brainflame/brainflame/tui"
+)
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+func (t *tool) home(ctx context.Context) error {
+	if !isTerminal(os.Stdout) {
+		return usagef("the home screen needs a terminal; without one, use `run` or `sessions`")
+	}
+	launcher := &launch.Launcher{Reload: true}
+	if err := t.equip(launcher); err != nil {
+		return err
+	}
+	return closeAll(launcher, showUI(ctx, tui.Config{Launcher: launcher}))
+}
+
+func (t *tool) open() *cobra.Command {
+	return &cobra.Command{
+		Use: "open SESSION", Short: "Show a session in the UI: past, live in another process, or a .jsonl file",
+		Args: takes, ValidArgsFunction: t.completeSession,
+		RunE: func(c *cobra.Command, args []string) error {
+			path, err := sessionlog.Find(t.dataDir(), args[0])
+			isLog := strings.HasSuffix(strings.TrimSuffix(path, ".gz"), ".jsonl")
+			if err == nil && !isLog {
+				_, err = sessionlog.Stat(path)
+			}
+			if err == nil && !isTerminal(os.Stdout) {
+				err = usagef("open needs a terminal; without one, use `show` or `events`")
+			}
+			if err == nil && isLog {
+				path, err = t.importFile(c.Context(), path)
+			}
+			if err != nil {
+				return err
+			}
+			return showUI(c.Context(), tui.Config{Launcher: &launch.Launcher{}, Session: path})
+		},
+	}
+}
+
+// showUI gives the UI the terminal to itself. Until it ends, whatever else this process
+// prints becomes a log event.
+func showUI(ctx context.Context, config tui.Config) (err error) {
+	if config.Input = os.Stdin; !isTerminal(os.Stdin) {
+		if config.Input, err = os.Open("/dev/tty"); err != nil {
+			return errors.New("the UI needs a terminal to read keys from; without one, use `run --headless`")
+		}
+	}
+	for _, stream := range []*os.File{os.Stderr, os.Stdout} {
+		var restore func()
+		if config.Output, restore, err = divert(stream, func(line string) { config.Launcher.Log(line, stream == os.Stderr) }); err != nil {
+			return err
+		}
+		defer restore()
+	}
+	return tui.Run(ctx, config)
+}
+
+// divert sends what is written to a stream's descriptor, by Go or by C, to a function,
+// line by line. It returns a file that leads where the stream did.
+func divert(stream *os.File, to func(line string)) (original *os.File, restore func(), err error) {
+	fd := int(stream.Fd())
+	kept, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	reader, writer, err := os.Pipe()
+	if err == nil {
+		err = errors.Join(unix.Dup2(int(writer.Fd()), fd), writer.Close())
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	go func() {
+		defer reader.Close() //nolint:errcheck // read only
+		for lines := bufio.NewReaderSize(reader, 64<<10); ; {
+			line, _, err := lines.ReadLine()
+			if err != nil {
+				return
+			}
+			to(string(line))
+		}
+	}()
+	original = os.NewFile(uintptr(kept), stream.Name())
+	return original, func() { _ = unix.Dup2(int(original.Fd()), fd) }, nil
+}

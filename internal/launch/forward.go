@@ -1,0 +1,98 @@
+package launch
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/brainflame/brainflame/flame/export"
+	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/sessionlog"
+)
+
+const (
+	// forwardEvery gathers spans into requests, and paces the tries on a backend that is down.
+	forwardEvery = 250 * time.Millisecond
+	// forwardGrace is how long quitting waits for a backend that takes nothing.
+	forwardGrace = 3 * time.Second
+)
+
+// A forwarding sends a live session's spans over OTLP. It reads them from the log, so
+// the brain never waits for the backend, and no span is lost while that is away.
+type forwarding struct {
+	id       string
+	cancel   context.CancelFunc
+	progress chan struct{}
+	ended    chan error
+}
+
+// forward sends the spans of the events after a seq.
+func forward(log *sessionlog.Writer, address string, after int64) *forwarding {
+	ctx, cancel := context.WithCancel(context.Background())
+	f := &forwarding{log.ID(), cancel, make(chan struct{}, 1), make(chan error, 1)}
+	reader, err := log.Reader()
+	go func() {
+		if err == nil {
+			err = f.follow(ctx, reader, address, after)
+			_ = reader.Close() // read only
+		}
+		f.ended <- err
+	}()
+	return f
+}
+
+func (f *forwarding) follow(ctx context.Context, reader *sessionlog.Reader, address string, after int64) error {
+	info, err := reader.Wait(ctx, sessionlog.Info{Status: sessionlog.Live})
+	if err != nil {
+		return err
+	}
+	session := export.Session{Brain: info.Brain}
+	for session.First = range reader.Events(event.None) { // Send meets any error again
+		break
+	}
+	sender, err := export.NewSender(address, session)
+	for err == nil {
+		failure := sender.Send(ctx, func(yield func(event.Event, error) bool) {
+			for e, err := range reader.Events(max(after, sender.Last())) {
+				if !yield(e, err) {
+					return
+				}
+				select {
+				case f.progress <- struct{}{}:
+				default:
+				}
+			}
+		})
+		if failure == nil && info.Status != sessionlog.Live {
+			return sender.Finish(ctx)
+		}
+		select {
+		case <-time.After(forwardEvery):
+		case <-ctx.Done():
+			return failure
+		}
+		if failure != nil {
+			info, err = reader.Info()
+		} else {
+			info, err = reader.Wait(ctx, info)
+		}
+	}
+	return err
+}
+
+// finish waits for the rest to be sent, once the log is closed.
+func (f *forwarding) finish() error {
+	defer f.cancel()
+	for {
+		select {
+		case <-f.progress:
+		case <-time.After(forwardGrace):
+			f.cancel()
+		case err := <-f.ended:
+			if err != nil {
+				return fmt.Errorf("%w; `brainflame export %s --otlp URL` sends the session later", err, f.id)
+			}
+			return nil
+		}
+	}
+}

@@ -1,0 +1,97 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/plain"
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+// A scope holds the totals that the merged graph or the table shows.
+type scope struct {
+	version, wake int
+	all           []*flame.Total
+	partial       bool
+}
+
+// renew reads the totals again if they are out of date, and reports whether they were.
+func (c *scope) renew(s scene) bool {
+	wake := flame.AllWakes
+	if !s.wholeSession {
+		wake = s.selected.Wake
+	}
+	if c.version == s.version && c.wake == wake {
+		return false
+	}
+	c.version, c.wake = s.version, wake
+	c.all, c.partial = s.trace.Totals(wake)
+	return true
+}
+
+func (c *scope) note(scene) string {
+	switch {
+	case c.wake == flame.AllWakes:
+		return "all wakes"
+	case c.wake == 0:
+		return "outside wakes"
+	case c.partial:
+		return "wake " + plain.Number(c.wake) + ", in part"
+	default:
+		return "wake " + plain.Number(c.wake)
+	}
+}
+
+// merged is the flame graph of all ticks, folded by name.
+type merged struct {
+	graph
+	scope
+}
+
+func (m *merged) draw(s scene, width, height int) []string {
+	if m.renew(s) {
+		m.roots = slices.DeleteFunc(slices.Clone(m.all), func(t *flame.Total) bool { return t.Parent != nil })
+	}
+	return m.render(width, height, s.totalBar)
+}
+
+// totalBar gives the end of a bar to the shares of its time that were interrupted
+// and that failed: at least a column each, however small they are.
+func (t *theme) totalBar(l *line, total *flame.Total, width int, picked bool) {
+	share := func(count int64, took time.Duration, room int) int {
+		if count == 0 {
+			return 0
+		}
+		return min(max(int(float64(width)*float64(took)/float64(max(total.Time, 1))+0.5), 1), room)
+	}
+	sound := min(int(total.Count-total.Failed-total.Interrupted), 1, width-1)
+	failed := share(total.Failed, total.FailedTime, max(width-sound-min(int(total.Interrupted), 1), 1))
+	interrupted := share(total.Interrupted, total.InterruptedTime, width-failed-min(sound, width-failed))
+	widths := []int{width - interrupted - failed, interrupted, failed}
+	bars := []bar{
+		{paint: t.named(total.Kind, total.Name)},
+		{paint: t.states[event.Interrupted], glyph: plain.Glyph(event.Interrupted), label: plain.Number(total.Interrupted)},
+		{paint: t.states[event.Failed], glyph: plain.Glyph(event.Failed), label: plain.Number(total.Failed)},
+	}
+	named := &bars[slices.Index(widths, slices.Max(widths))]
+	named.label, named.picked = total.Name, picked
+	named.figure = fmt.Sprintf("%s ×%s", plain.Duration(total.Time), plain.Number(total.Count))
+	for i, b := range bars {
+		b.texture = " "
+		t.bar(l, b, widths[i])
+	}
+}
+
+func (m *merged) move(_ scene, by motion) flame.Span {
+	m.steer(by)
+	return nothing
+}
+
+func (m *merged) click(_ scene, x, y int) flame.Span {
+	m.pick(x, y)
+	return nothing
+}
+
+func (m *merged) describe(s scene) []paragraph { return describeTotal(s, m.current()) }

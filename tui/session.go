@@ -1,0 +1,295 @@
+package tui
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/launch"
+	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/sessionlog"
+)
+
+// How often a changing screen is drawn. A continuous brain shows other ticks in
+// every frame, which is only readable at a slower pace.
+const (
+	framePace      = 33 * time.Millisecond
+	continuousPace = 125 * time.Millisecond
+	pausedPace     = time.Second
+	// After a key that steers the brain, frames come at hurriedPace for hurryFor.
+	hurriedPace = 10 * time.Millisecond
+	hurryFor    = 250 * time.Millisecond
+	// A continuous brain's running tick is followed once it has taken this long.
+	hangingTick = 200 * time.Millisecond
+)
+
+// A session is the screen for one log: live here, live elsewhere, or past.
+type session struct {
+	scene
+	terminal terminal
+	brain    *launch.Running // nil unless this process runs it
+	info     sessionlog.Info
+	// wasLive stays set when the process ends, so that a late Escape does not leave.
+	wasLive bool
+	// The wall clock at the latest event, and the session's.
+	lastMs, lastNs int64
+
+	views        [5]view
+	view         int
+	timeline     *timeline
+	events       *eventList
+	strip        strip
+	tree         tree
+	details      details
+	conversation conversation
+	input        field
+	search       search
+	replay       *replay
+
+	focus   region
+	regions map[region]box // where each was last drawn
+	notice  string         // replaces the footer's hints until the next key
+
+	hurry     time.Time
+	stopWatch context.CancelFunc
+}
+
+// A region is a place that can have the focus, in the order of Tab.
+type region uint8
+
+const (
+	inInput region = iota
+	inView
+	inTree
+	inDetails
+	inConversation
+	inStrip
+	regions
+)
+
+// frameDue tells a session that its log has changed, or that its clock has moved on.
+type frameDue struct{ session *session }
+
+func newSession(t *theme, term terminal, reader *sessionlog.Reader, brain *launch.Running) (*session, error) {
+	trace, err := reader.Trace()
+	if err != nil {
+		_ = reader.Close()
+		return nil, err
+	}
+	s := &session{
+		scene:    scene{theme: t, trace: trace, reader: reader, selected: nothing, following: true, wholeSession: true},
+		terminal: term, brain: brain, input: newField(), search: search{field: newField()},
+		timeline: new(timeline), events: new(eventList), focus: inView, stopWatch: func() {},
+	}
+	s.status.Load = event.None
+	s.views = [...]view{s.timeline, new(merged), new(table), s.events, new(worldView)}
+	if brain != nil && !brain.Continuous() {
+		s.focus = inInput
+	}
+	s.refresh()
+	return s, nil
+}
+
+func (s *session) keys() []keyGroup { return sessionKeys }
+
+func (s *session) close() {
+	s.stopWatch()
+	_ = s.reader.Close() // it has written nothing
+}
+
+// unload is a tea.Cmd, since a brain may take seconds to go.
+func (s *session) unload() tea.Msg {
+	if s.brain == nil {
+		return nil
+	}
+	return done{s.brain.Close()}
+}
+
+func (s *session) live() bool { return s.info.Status == sessionlog.Live }
+
+// watch waits for the next frame. There is only ever one, so a flood of events is
+// one message per frame, and a session where nothing happens costs nothing.
+func (s *session) watch() tea.Cmd {
+	ctx, cancel := context.WithCancel(context.Background())
+	s.stopWatch = cancel
+	seen, reader := s.info, s.reader
+	playing := s.replay != nil && s.replay.playing
+	moving := playing || s.live() && s.replay == nil && len(s.trace.Open()) > 0
+	pace := framePace
+	switch {
+	case playing:
+	case time.Now().Before(s.hurry):
+		pace = hurriedPace
+	case s.status.Paused && s.brain != nil:
+		pace = pausedPace
+	case s.continuous():
+		pace = continuousPace
+	}
+	return func() tea.Msg {
+		defer cancel()
+		select {
+		case <-time.After(pace):
+		case <-ctx.Done():
+		}
+		if !moving && seen.Status == sessionlog.Live {
+			_, _ = reader.Wait(ctx, seen) // refresh meets the same error, and shows it
+		} else if !moving {
+			<-ctx.Done()
+		}
+		return frameDue{s}
+	}
+}
+
+// steered makes the next frames come at once.
+func (s *session) steered() {
+	s.hurry = time.Now().Add(hurryFor)
+	s.stopWatch()
+}
+
+func (s *session) update(msg tea.Msg) any {
+	var request any
+	switch msg := msg.(type) {
+	case frameDue:
+		if msg.session != s {
+			return nil
+		}
+		s.refresh()
+		return tea.Batch(s.watch(), s.events.fetch(s.scene, s.view == eventsView))
+	case tea.KeyMsg:
+		s.notice = ""
+		request = s.key(msg)
+	case tea.MouseMsg:
+		s.mouse(msg)
+	case searched:
+		request = s.searched(msg)
+	case fetched:
+		s.events.take(msg)
+	case done:
+		if msg.err != nil {
+			s.notice = msg.err.Error()
+		}
+		return tea.Cmd(tea.EnableMouseCellMotion) // Bubble Tea forgets the mouse after running an editor
+	}
+	if request == nil {
+		return s.events.fetch(s.scene, s.view == eventsView)
+	}
+	return request
+}
+
+// refresh takes in what the log has gained.
+func (s *session) refresh() {
+	// Info comes first: what arrives after it makes the next watch return at once.
+	if info, err := s.reader.Info(); err == nil {
+		s.info = info
+	} else {
+		s.notice = err.Error()
+	}
+	s.wasLive = s.wasLive || s.live()
+	if s.trace.Refresh() || s.version == 0 {
+		s.conversation.catchUp(s.reader)
+		if e, ok := s.trace.Event(s.trace.Extent().LastSeq); ok {
+			s.lastMs, s.lastNs = e.Ms, e.Ns
+		}
+	}
+	switch {
+	case s.replay != nil:
+		s.replay.advance(s.scene)
+	case s.live():
+		s.trace.SetNow(s.lastNs + time.Now().UnixNano() - (s.lastMs+1)*1e6)
+	}
+	s.traceChanged()
+}
+
+// traceChanged brings the scene up to date with the trace.
+func (s *session) traceChanged() {
+	s.version++
+	status := s.trace.Status()
+	if e, ok := s.trace.Event(status.Load); status.Load != s.status.Load && ok {
+		s.load.Hz = 0
+		_ = e.Decode(&s.load) // another runtime's load says less, and then counts as invocation
+	}
+	s.status = status
+	if again := s.span(s.selected.Seq); s.following || !exists(again) {
+		s.choose(s.lead())
+	} else {
+		s.choose(again)
+	}
+}
+
+// choose sets the selection.
+func (s *session) choose(span flame.Span) {
+	s.selected, s.lineage = span, nil
+	for ; exists(span); span = s.span(span.Parent) {
+		s.lineage = append(s.lineage, span)
+	}
+	slices.Reverse(s.lineage)
+}
+
+// moveTo selects a span at the user's wish, which ends following.
+func (s *session) moveTo(span flame.Span) {
+	if exists(span) {
+		s.following = false
+		s.choose(span)
+	}
+}
+
+// jumpTo is moveTo for a span that may be anywhere, or too small to see.
+func (s *session) jumpTo(span flame.Span) {
+	s.moveTo(span)
+	s.timeline.reveal(s.scene)
+}
+
+// lead returns the span that matters most now: what is running, where the process
+// died, or what went wrong in the latest wake.
+func (s *session) lead() flame.Span {
+	open := s.trace.Open()
+	if n := len(open); n > 0 && open[0].Outcome == event.Unfinished && s.info.Status != sessionlog.Imported {
+		return open[n-1]
+	}
+	root := s.latestRoot()
+	switch {
+	case root.Outcome == event.Failed || root.Outcome == event.Interrupted:
+		if origin, ok := s.trace.NextOrigin(root.Outcome, root.EndSeq+1, true); ok && origin.Seq > root.Seq {
+			return origin
+		}
+	case root.Outcome == event.Running:
+		running := root
+		for _, span := range open {
+			if span.Wake == root.Wake && span.Seq > root.Seq && (span.Kind != event.System || s.status.Aborted) {
+				running = span
+			}
+		}
+		if !s.continuous() || s.replay != nil || running.Seq != root.Seq && running.Duration() > hangingTick {
+			return running
+		}
+	}
+	if s.continuous() {
+		for _, tick := range s.latest(root, event.Tick, math.MaxInt64, 2) {
+			if tick.Outcome != event.Running {
+				return tick
+			}
+		}
+	}
+	return root
+}
+
+// latestRoot is the latest wake, unless a load or an unload after it needs looking at.
+func (s *session) latestRoot() flame.Span {
+	if s.status.Awake {
+		return s.status.Wake
+	}
+	roots := s.trace.Children(s.trace.Root(), math.MaxInt64, true, 8)
+	for i, root := range roots {
+		if root.Kind == event.Wake || i == 0 && (root.Outcome == event.Failed || root.Outcome == event.Running) {
+			return root
+		}
+	}
+	if len(roots) > 0 {
+		return roots[len(roots)-1]
+	}
+	return nothing
+}
