@@ -55,7 +55,7 @@ func (a atlas) anneal(ctx context.Context, from []int, progress float64, effort 
 	route, n := slices.Clone(from), len(from)
 	heat := mapSize / math.Sqrt(float64(n)) * math.Pow(0.02, min(progress, 1))
 	random := rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
-	for try := range effort * n * 10_000 {
+	for try := range effort * min(n, 400) * 10_000 {
 		if try%4096 == 0 && ctx.Err() != nil {
 			return nil, ctx.Err()
 		}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	goruntime "runtime"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -25,6 +26,8 @@ const (
 	exitUsage       = 2
 	exitInterrupted = 130
 )
+
+const spareThreads = 4
 
 // A tool is what the commands share.
 type tool struct {
@@ -52,6 +55,11 @@ func Main(brains ...runtime.Brain) {
 	// With a listener, a closed pipe is an error that the brain can be unloaded after.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx := untilSignal()
+	// Go lets a busy goroutine run for 10 ms at a time, and a key passes through several
+	// others on its way to the screen. With spare threads the kernel decides, and prefers them.
+	if os.Getenv("GOMAXPROCS") == "" {
+		goruntime.GOMAXPROCS(goruntime.GOMAXPROCS(0) + spareThreads)
+	}
 	t := &tool{brains: brains}
 	command, err := t.root().ExecuteContextC(ctx)
 

@@ -80,13 +80,19 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	return a, a.handle(a.top().update(msg))
 }
 
+// typeAhead is more commands than anyone types in one go. A longer run of letters is text.
+const typeAhead = 8
+
 // keys takes apart the letters that came in one read, since each may be a command.
 func (a *app) keys(msg tea.KeyMsg) tea.Cmd {
 	if msg.Type != tea.KeyRunes || msg.Paste || len(msg.Runes) == 1 {
 		return a.key(msg)
 	}
 	var commands []tea.Cmd
-	for _, r := range msg.Runes {
+	for i, r := range msg.Runes {
+		if i > 0 && i < typeAhead {
+			a.View() // a pane moves among the rows that it last drew
+		}
 		commands = append(commands, a.key(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune{r}}))
 	}
 	return tea.Batch(commands...)

@@ -185,7 +185,7 @@ func (c *conversation) lines(s scene, width, wanted int) (lines []string, owners
 }
 
 func setMessage(s scene, p piece, width int) (lines []string) {
-	margin := min(max(textWidth(s.load.Name), 6), 12) + 3
+	margin := min(max(textWidth(s.load.Name), 7), 12) + 3
 	who, gutter, body := run{s.heading, cmp.Or(s.load.Name, "brain")}, run{}, s.plain
 	switch {
 	case p.typ == "" && p.outcome == event.Running:

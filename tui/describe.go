@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -37,7 +38,7 @@ func describeSpan(s scene) []paragraph {
 		end, _ = s.trace.Event(span.EndSeq)
 	}
 
-	var place []string
+	place := []string{""}
 	if span.Name != span.Kind.String() {
 		place = append(place, span.Kind.String())
 	}
@@ -48,7 +49,7 @@ func describeSpan(s scene) []paragraph {
 		place = append(place, "tick "+plain.Number(span.Tick))
 	}
 	out := []paragraph{
-		{label: run{s.bold, title(span) + " "}, text: run{s.dim, strings.Join(place, " · ")}},
+		{label: run{s.bold, title(span) + " "}, text: run{s.dim, strings.TrimSpace(strings.Join(place, " · "))}},
 		{label: run{s.outcome[span.Outcome], plain.Glyph(span.Outcome) + " " + span.Outcome.String() + " "}, text: run{s.plain, timing(span)}},
 	}
 	if failure := end.Failure(); failure != nil {
@@ -86,17 +87,20 @@ func timing(span flame.Span) string {
 	return text
 }
 
+// framePath matches the folders of a stack's line, but for the last.
+var framePath = regexp.MustCompile(`^(at (?:.*? \()?).*/([^/]+/[^/]+:\d+)`)
+
 func describeFailure(s scene, failure *event.Error, outcome event.Outcome) []paragraph {
 	out := []paragraph{{label: run{s.outcome[outcome], cmp.Or(failure.Code, "error") + " "}, text: run{s.bold, failure.Message}}}
-	for cause := errors.Unwrap(failure); cause != nil; cause = errors.Unwrap(cause) {
-		out = append(out, s.says("cause", cause.Error()))
-	}
 	for line := range strings.Lines(failure.Stack) {
 		tint := s.dim
 		if strings.HasPrefix(line, ">") { // the failing line, among the source around it
 			tint = s.bold
 		}
-		out = append(out, paragraph{text: run{tint, line}, clipped: !strings.HasPrefix(line, "at ")})
+		out = append(out, paragraph{text: run{tint, line}, clipped: true, brief: framePath.ReplaceAllString(line, "$1…/$2")})
+	}
+	for cause := errors.Unwrap(failure); cause != nil; cause = errors.Unwrap(cause) {
+		out = append(out, s.says("cause", cause.Error()))
 	}
 	return out
 }
@@ -124,7 +128,7 @@ func describePayloads(s scene, start, end event.Event) (out []paragraph) {
 	if call.Tokens != nil {
 		out = append(out, s.says("tokens", plain.Number(call.Tokens.Input)+" in · "+plain.Number(call.Tokens.Output)+" out"))
 	}
-	names := map[string]string{"hookMs": "in hooks", "firstTokenMs": "first token", "missed": "beats missed before it"}
+	names := map[string]string{"hookMs": "in hooks", "firstTokenMs": "first token", "stopReason": "stop reason", "missed": "beats missed before it"}
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
 		var ms float64
 		switch value := fields[key]; {
@@ -140,7 +144,7 @@ func describePayloads(s scene, start, end event.Event) (out []paragraph) {
 			out = append(out, paragraph{label: run{s.accent, who + " "}, text: run{s.plain, text}})
 		}
 		for _, call := range calls {
-			out = append(out, paragraph{label: run{s.accent, who + " runs "}, text: run{s.code, call.Content}})
+			out = append(out, paragraph{label: run{s.accent, "runs "}, text: run{s.code, call.Content}})
 		}
 	}
 	speak("reply", call.Text, call.Calls)
@@ -189,9 +193,11 @@ func describeNotes(s scene, span flame.Span) (out []paragraph) {
 	if len(out) > maxNotes || !all && len(notes) > 0 {
 		out = append([]paragraph{s.aside("Its latest events; view 4 has them all.")}, out[max(len(out)-maxNotes, 0):]...)
 	}
-	if n := len(writes); n > 0 {
-		text := plain.Count(n, "write") + ": " + strings.Join(writes[:min(n, 6)], ", ")
-		out = append(out, s.says("world", text+map[bool]string{true: ", …"}[n > 6]))
+	if len(writes) > 0 {
+		out = append(out, s.says("world", plain.Count(len(writes), "write")))
+	}
+	for _, write := range writes[:min(len(writes), maxNotes)] {
+		out = append(out, paragraph{label: run{s.dim, "  "}, text: run{s.plain, write}, clipped: true})
 	}
 	return out
 }
@@ -227,7 +233,7 @@ func describeEvent(s scene, e event.Event) []paragraph {
 	var data bytes.Buffer
 	_ = json.Indent(&data, e.Data(), "", "  ") // it was JSON when it was written
 	return []paragraph{
-		{label: run{s.bold, e.Type + " "}, text: run{s.dim, "event " + plain.Number(e.Seq) + " · " + time.UnixMilli(e.Ms).Format("15:04:05.000")}},
+		{label: run{s.bold, e.Type + " "}, text: run{s.dim, "· event " + plain.Number(e.Seq) + " · " + time.UnixMilli(e.Ms).Format("15:04:05.000")}},
 		{text: run{s.plain, data.String()}},
 	}
 }
@@ -237,7 +243,7 @@ func describeTotal(s scene, total *flame.Total) []paragraph {
 		return []paragraph{}
 	}
 	out := []paragraph{
-		{label: run{s.bold, total.Name + " "}, text: run{s.dim, strings.Join(total.Path(), " › ")}},
+		{label: run{s.bold, total.Name + " "}, text: run{s.dim, "· " + strings.Join(total.Path(), " › ")}},
 		s.says("total", fmt.Sprintf("%s in %s · self %s", plain.Duration(total.Time), plain.Count(total.Count, "span"), plain.Duration(total.Self))),
 		s.says("each", fmt.Sprintf("p50 %s · p99 %s · max %s",
 			plain.Duration(total.Percentile(50)), plain.Duration(total.Percentile(99)), plain.Duration(total.Max))),

@@ -20,6 +20,8 @@ type paragraph struct {
 	label, text run
 	// clipped keeps each line whole or cuts it, as code and stacks need.
 	clipped bool
+	// brief, if set, is shown in place of a clipped text that does not fit.
+	brief string
 }
 
 // details describes the selected span, or what a view's own cursor is on.
@@ -61,7 +63,9 @@ func typeset(paragraphs []paragraph, width int) (lines []string) {
 	for _, p := range paragraphs {
 		indent := min(textWidth(p.label.text), width/2) + 1
 		parts := wrap(p.text.text, width-indent-1)
-		if p.clipped {
+		if p.brief != "" && len(parts) > 1 {
+			parts = wrap(p.brief, maxWrapped)
+		} else if p.clipped {
 			parts = wrap(p.text.text, maxWrapped)
 		}
 		for i, part := range parts {

@@ -93,7 +93,7 @@ func (d *diff) draw(width, height int) []string {
 	}
 	lines = append(lines, d.render(width, max(height/2-graphAt, 1), func(l *line, total *flame.Total, width int, picked bool) {
 		change := d.of[total]
-		d.bar(l, bar{paint: d.paintOf(change), picked: picked, label: total.Name, figure: plain.Growth(change.Percent()), texture: " "}, width)
+		d.bar(l, bar{paint: d.paintOf(change), picked: picked, label: map[bool]string{true: "▸ "}[picked] + total.Name, figure: plain.Growth(change.Percent()), texture: " "}, width)
 	})...)
 
 	nameWidth := min(max(width-46, 12), 60)

@@ -178,7 +178,7 @@ func (l *eventList) draw(s scene, width, height int) (lines []string) {
 			about = strings.TrimSpace(title(flame.Span{Kind: kind, Wake: e.Wake, Tick: e.Tick}) + "  " + about)
 		}
 		row := newLine(width).runs(gutter).right(dim, plain.Number(e.Seq), seqWidth).put(dim, time.UnixMilli(e.Ms).Format("  15:04:05.000 "))
-		lines = append(lines, row.left(tint, mark+" "+typ, min(max(width/4, 24), 30)).put(text, " "+about).to(text, width).String())
+		lines = append(lines, row.left(tint, mark+" "+typ, min(max(width/3-4, 22), 32)).put(text, " "+about).to(text, width).String())
 	}
 	return lines
 }

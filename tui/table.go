@@ -113,7 +113,7 @@ func (t *table) draw(s scene, width, height int) (lines []string) {
 	// A wide screen gets air between the columns; a narrow one gives up the histogram, then the last columns.
 	air := min(max(width-90, 0)/20, 3)
 	bins := min(max((width-60)/3, 0), 16)
-	nameWidth := min(max(width-55-bins-air*len(tableColumns), 14), 56)
+	nameWidth := min(max(width-56-bins-air*len(tableColumns), 14), 56)
 	head := newLine(width).to("", 1).left(s.dim, "name", nameWidth)
 	for i, column := range tableColumns {
 		if i == t.sorted {
@@ -122,7 +122,7 @@ func (t *table) draw(s scene, width, height int) (lines []string) {
 			head.right(s.dim, column.title, column.width+air)
 		}
 	}
-	lines = append(lines, head.within(s.dim, " spread", bins+1).String())
+	lines = append(lines, head.within(s.dim, "  spread", bins+2).String())
 
 	from, to := t.scroll.show(len(t.rows), height-len(lines))
 	for i, row := range t.rows[from:to] {
@@ -153,7 +153,7 @@ func (t *table) draw(s scene, width, height int) (lines []string) {
 			}
 			l.right(tint, figure, column.width+air)
 		}
-		lines = append(lines, l.fill(text, " ", 1).put(ink, sparkline(row, min(bins, l.room()))).to(text, width).String())
+		lines = append(lines, l.fill(text, " ", 2).put(ink, sparkline(row, min(bins, l.room()))).to(text, width).String())
 	}
 	return lines
 }
@@ -168,7 +168,7 @@ func sparkline(total *flame.Total, bins int) (text string) {
 		if n == 0 {
 			text += " "
 		} else {
-			text += heights[n*7/slices.Max(counts)]
+			text += heights[n*5/slices.Max(counts)] // short of the row above
 		}
 	}
 	return text

@@ -34,8 +34,8 @@ type theme struct {
 	outcome [event.Unfinished + 1]style
 	states  [event.Unfinished + 1]paint
 	calm    []paint
-	// running alternates by depth, so that a stack of running bars stays a stack.
-	running [2]paint
+	// shaded is states for every other depth, so that a stack of such bars stays a stack.
+	shaded [event.Unfinished + 1]paint
 	// change goes from much quicker to much slower.
 	change [5]paint
 }
@@ -107,8 +107,12 @@ func themeFor(profile termenv.Profile) *theme {
 		event.Failed: prepare(base.Foreground(redText).Bold(true)), event.Interrupted: prepare(base.Foreground(amberText).Bold(true)),
 		event.Unfinished: prepare(base.Foreground(colour("#8b919a", "245", "8"))),
 	}
-	t.running = [...]paint{bar(colour("#4fd6a8", "79", "10"), black), bar(colour("#7fe3c3", "122", "14"), black)}
+	t.shaded = [...]paint{
+		event.Running: bar(colour("#7fe3c3", "122", "14"), black), event.Failed: bar(colour("#bd2433", "124", "1"), white),
+		event.Interrupted: bar(colour("#e0920a", "172", "3"), black), event.Unfinished: bar(colour("#565b63", "240", "8"), white),
+	}
 	t.states = [...]paint{
+		event.Running: bar(colour("#4fd6a8", "79", "10"), black),
 		event.Complete: calm(colour("#44536b", "60", "4")), // wakes and ticks, which only frame the rest
 		event.Failed:   bar(red, white), event.Interrupted: bar(amber, black), event.Unfinished: bar(grey, white),
 	}
@@ -116,8 +120,8 @@ func themeFor(profile termenv.Profile) *theme {
 		t.calm = append(t.calm, calm(c))
 	}
 	t.change = [...]paint{
-		calm(colour("#0c8a8a", "30", "6")), calm(colour("#37707e", "66", "6")), t.states[event.Complete],
-		calm(colour("#6f56a3", "97", "5")), calm(colour("#9440d6", "92", "5")),
+		bar(colour("#0c8a8a", "30", "6"), white), bar(colour("#37707e", "66", "6"), white), bar(colour("#44536b", "60", "4"), white),
+		bar(colour("#6f56a3", "97", "5"), white), bar(colour("#9440d6", "92", "5"), white),
 	}
 	return t
 }

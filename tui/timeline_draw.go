@@ -150,11 +150,11 @@ func drawCells(l *line, s scene, p drawnPanel, cells []flame.Cell, holdsSelectio
 }
 
 func (t *theme) paint(span *flame.Span) paint {
-	switch span.Outcome {
-	case event.Complete:
+	switch {
+	case span.Outcome == event.Complete:
 		return t.named(span.Kind, span.Name)
-	case event.Running:
-		return t.running[span.Depth%2]
+	case span.Depth%2 == 1:
+		return t.shaded[span.Outcome]
 	default:
 		return t.states[span.Outcome]
 	}
@@ -165,7 +165,7 @@ func (t *theme) spanBar(l *line, span *flame.Span, width int, picked bool) {
 	if span.Outcome != event.Complete {
 		b.glyph = plain.Glyph(span.Outcome)
 	}
-	if word := span.Outcome.String(); b.glyph != "" && span.Outcome != event.Running && textWidth(b.label)+len(word)+5 <= width {
+	if word := span.Outcome.String(); b.glyph != "" && span.Outcome != event.Running && textWidth(b.label)+len(word)+4 <= width {
 		b.label += " " + word
 	}
 	if span.Outcome == event.Unfinished {
@@ -208,7 +208,8 @@ func (t *theme) bar(l *line, b bar, width int) {
 	text, room := b.label, end-1-l.used
 	if b.glyph != "" {
 		text = b.glyph + " " + text
-	} else if !t.mono && textWidth(text) < room {
+	}
+	if !t.mono && textWidth(text) < room {
 		text = " " + text
 	}
 	if room < 4 && textWidth(text) > room {

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/brainflame/brainflame/flame"
@@ -20,7 +19,14 @@ type worldView struct {
 func (w *worldView) draw(s scene, width, height int) []string {
 	if w.stamp.renew(s, 0, 0) && exists(s.selected) {
 		w.moment = or(s.enclosing(event.Tick), s.selected)
-		w.facts = s.trace.World(w.moment.EndSeq)
+		// An entity needs a row of its own only if it has no components.
+		facts := s.trace.World(w.moment.EndSeq)
+		w.facts = w.facts[:0]
+		for i, fact := range facts {
+			if fact.Component != "" || i+1 == len(facts) || facts[i+1].Entity != fact.Entity {
+				w.facts = append(w.facts, fact)
+			}
+		}
 	}
 	if len(w.facts) == 0 {
 		return s.hint("The world is empty here. Entities and components show once a brain uses it, as flock does.", width)
@@ -50,8 +56,8 @@ func (w *worldView) draw(s scene, width, height int) []string {
 }
 
 func written(fact flame.Fact) string {
-	if fact.Tick == 0 {
-		return "no tick"
+	if fact.Wake == 0 {
+		return "the load"
 	}
 	return "tick " + plain.Number(fact.Tick)
 }
@@ -98,9 +104,12 @@ func (w *worldView) describe(s scene) []paragraph {
 	if fact.Wake > 0 {
 		place = "wake " + plain.Number(fact.Wake) + ", " + place
 	}
+	if fact.Phase != "" {
+		place += ", phase " + fact.Phase
+	}
 	return []paragraph{
-		{label: run{s.bold, strings.TrimSuffix(fact.Entity+"."+fact.Component, ".") + " "}, text: run{s.dim, "event " + plain.Number(fact.Seq)}},
-		s.says(map[bool]string{true: "added in", false: "written in"}[fact.Component == ""], place+", "+cmp.Or(fact.Phase, "no phase")),
+		{label: run{s.bold, strings.TrimSuffix(fact.Entity+"."+fact.Component, ".") + " "}, text: run{s.dim, "· event " + plain.Number(fact.Seq)}},
+		s.says(map[bool]string{true: "added in", false: "written in"}[fact.Component == ""], place),
 		{text: run{s.plain, valueOf(s, fact)}},
 	}
 }

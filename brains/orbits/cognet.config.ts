@@ -1,0 +1,1 @@
+export default defineCognet({ mode: { kind: "continuous", hz: 30 } })

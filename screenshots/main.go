@@ -1,0 +1,168 @@
+// Screenshots retakes the pictures in this folder from the real program, on a
+// pseudo-terminal. Run it from the top of the checkout:
+//
+//	go run ./screenshots
+//
+// Its flags take the same pictures in other sizes and looks, to check a change by eye.
+// The model that zero talks to here is a scripted server.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/brainflame/brainflame/internal/testkit/model"
+	"github.com/brainflame/brainflame/internal/testkit/pilot"
+)
+
+type studio struct {
+	*camera
+	*pilot.Terminal
+	work, out     string
+	width, height int
+	noColour      bool
+}
+
+func main() {
+	var s studio
+	flag.StringVar(&s.out, "out", "screenshots", "the folder to write to")
+	flag.IntVar(&s.width, "width", 110, "columns")
+	flag.IntVar(&s.height, "height", 32, "rows")
+	flag.BoolVar(&s.noColour, "no-color", false, "set NO_COLOR")
+	light := flag.Bool("light", false, "use a light background")
+	flag.Parse()
+
+	var err error
+	s.camera, err = newCamera(*light)
+	check(err)
+	s.work, err = os.MkdirTemp("", "brainflame-")
+	check(err)
+	check(os.MkdirAll(s.out, 0o755))
+	// Without -trimpath, stacks would show where this checkout is.
+	if output, err := exec.Command("go", "build", "-trimpath", "-o", filepath.Join(s.work, "brainflame"), ".").CombinedOutput(); err != nil {
+		log.Fatalf("%v: %s", err, output)
+	}
+	s.planner()
+	s.faulty()
+	s.flock()
+	s.zero()
+	s.home()
+	check(os.RemoveAll(s.work))
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func (s *studio) start(args ...string) {
+	command := exec.Command(filepath.Join(s.work, "brainflame"), args...)
+	command.Env = []string{"TERM=xterm-256color", "COLORTERM=truecolor", "PATH=" + os.Getenv("PATH"), "BRAINFLAME_DATA=" + filepath.Join(s.work, "data")}
+	if s.noColour {
+		command.Env = append(command.Env, "NO_COLOR=1")
+	}
+	var err error
+	s.Terminal, err = pilot.Start(command, s.width, s.height)
+	check(err)
+	check(s.See(" · "))
+}
+
+// press types keys and waits for what they should bring.
+func (s *studio) press(keys string, texts ...string) {
+	s.Type(keys)
+	check(s.See(texts...))
+	time.Sleep(150 * time.Millisecond)
+}
+
+func (s *studio) shoot(name string) {
+	check(s.save(filepath.Join(s.out, name+".png"), s.Cells()))
+	fmt.Println(name)
+}
+
+func (s *studio) quit() {
+	s.Type(pilot.CtrlC)
+	_, err := s.Wait()
+	check(err)
+	s.Close()
+}
+
+func (s *studio) planner() {
+	s.start("run", "planner")
+	s.press("40 cities"+pilot.Enter, "Done:")
+	s.press("1500 cities"+pilot.Enter, "1500 cities. Starting")
+	s.press("", "▶ tick 4")
+	time.Sleep(300 * time.Millisecond)
+	s.shoot("live")
+	s.press(pilot.Escape, "interrupted")
+	s.shoot("interrupted")
+	s.press(pilot.Tab+"2"+pilot.Down+pilot.Down, "all wakes")
+	s.shoot("merged")
+	s.press("3jjj", "p99")
+	s.shoot("table")
+	s.press("4", "event ")
+	s.shoot("events")
+	s.press("1r", "replay")
+	time.Sleep(700 * time.Millisecond)
+	s.press(" ", "‖ replay")
+	s.shoot("replay")
+	s.press("?", "Keys")
+	s.shoot("help")
+	s.quit()
+
+	s.start("run", "planner")
+	s.press("120 cities"+pilot.Enter, "Done:")
+	s.quit()
+}
+
+func (s *studio) faulty() {
+	s.start("run", "faulty")
+	s.press("caught"+pilot.Enter, "carried on")
+	s.press("fail"+pilot.Enter, "wake 2 failed")
+	s.shoot("failed")
+	s.Type("die" + pilot.Enter)
+	_, err := s.Wait()
+	check(err)
+	s.Close()
+	s.start("open", "last")
+	s.press("", "doomed")
+	s.shoot("died")
+	s.quit()
+}
+
+func (s *studio) flock() {
+	s.start("run", "flock", "--values")
+	time.Sleep(3 * time.Second)
+	s.shoot("continuous")
+	s.press(" 5jj", "entity")
+	s.shoot("world")
+	s.quit()
+}
+
+func (s *studio) zero() {
+	server := model.Serve(
+		model.Runs("const names = files.list(\"brains\").filter(name => name.endsWith(\".go\"))\nnames.map(name => [name, files.read(`brains/${name}`).split(\"\\n\").length]).sort((a, b) => b[1] - a[1])[0]"),
+		model.Says("That is the longest of the Go files in brains/, with its number of lines.", 4*time.Millisecond))
+	defer server.Close()
+	s.start("run", "zero", "--model", "scripted", "--base-url", server.URL+"/v1")
+	s.press("Which built-in brain has the longest file?"+pilot.Enter, "complete", "of lines")
+	s.press(pilot.Tab+"/engine:start"+pilot.Enter, "first token")
+	s.press("j")
+	s.shoot("agent")
+	s.quit()
+}
+
+func (s *studio) home() {
+	s.start()
+	s.press("", "died")
+	s.shoot("home")
+	s.press(pilot.Tab+"Gmkm", "time per tick")
+	s.press("j")
+	s.shoot("diff")
+	s.quit()
+}
