@@ -166,9 +166,23 @@ func (f *Fold) admit(o *openSpan) {
 		f.open, f.wakes = map[int64]*openSpan{}, map[int]*openSpan{}
 	}
 	f.open[o.Seq] = o
-	f.lanes[o.Depth] |= 1 << o.Lane
+	if o.holdsLane() {
+		f.lanes[o.Depth] |= 1 << o.Lane
+	}
 	if o.Kind == event.Wake && o.Wake > 0 {
 		f.wakes[o.Wake] = o
+	}
+}
+
+// holdsLane is false for a call that its wake has left open. Axon never ends those, and
+// a few would take every lane. A brain's own span may really go on.
+func (o *openSpan) holdsLane() bool {
+	return o.until == 0 || o.Kind != event.Engine && o.Kind != event.Other
+}
+
+func (f *Fold) freeLane(o *openSpan) {
+	if o.holdsLane() {
+		f.lanes[o.Depth] &^= 1 << o.Lane
 	}
 }
 
@@ -207,6 +221,9 @@ func (f *Fold) end(e *event.Event, kind event.Kind, outcome event.Outcome) {
 	if kind == event.Wake {
 		for _, other := range f.open {
 			if other.Wake == o.Wake {
+				if other.Kind == event.Engine || other.Kind == event.Other {
+					f.freeLane(other)
+				}
 				other.until = e.Ns
 			}
 		}
@@ -243,7 +260,7 @@ func (f *Fold) close(o *openSpan, outcome event.Outcome, seq, ns int64) {
 // drop forgets an open span as of its End.
 func (f *Fold) drop(o *openSpan) {
 	delete(f.open, o.Seq)
-	f.lanes[o.Depth] &^= 1 << o.Lane
+	f.freeLane(o)
 	if o.Kind == event.Wake && f.wakes[o.Wake] == o {
 		delete(f.wakes, o.Wake)
 	}

@@ -112,6 +112,7 @@ func (r *Reader) Wait(ctx context.Context, seen Info) (Info, error) {
 // for all. It holds few in memory, and stops after an error.
 func (r *Reader) Events(after int64) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
+		after := after // each use starts afresh
 		r.mu.Lock()
 		last, err := r.source.Nearest(math.MaxInt64, true)
 		r.mu.Unlock()
@@ -147,6 +148,7 @@ func (r *Reader) page(page []event.Event, after, last int64) ([]event.Event, err
 // the session is no longer live. If ctx is done first, it yields that error.
 func (r *Reader) Follow(ctx context.Context, after int64) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
+		after := after // each use starts afresh
 		info, err := r.Info()
 		for ; err == nil; info, err = r.Wait(ctx, info) {
 			for e, err := range r.Events(after) {

@@ -288,8 +288,8 @@ func (s *session) latestRoot() flame.Span {
 			return root
 		}
 	}
-	if len(roots) > 0 {
-		return roots[len(roots)-1]
+	if len(roots) == 0 {
+		return nothing
 	}
-	return nothing
+	return roots[max(slices.IndexFunc(roots, func(root flame.Span) bool { return root.Kind == event.Load }), 0)]
 }

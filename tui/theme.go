@@ -112,7 +112,7 @@ func themeFor(profile termenv.Profile) *theme {
 		event.Interrupted: bar(colour("#e0920a", "172", "3"), black), event.Unfinished: bar(colour("#565b63", "240", "8"), white),
 	}
 	t.states = [...]paint{
-		event.Running: bar(colour("#4fd6a8", "79", "10"), black),
+		event.Running:  bar(colour("#4fd6a8", "79", "10"), black),
 		event.Complete: calm(colour("#44536b", "60", "4")), // wakes and ticks, which only frame the rest
 		event.Failed:   bar(red, white), event.Interrupted: bar(amber, black), event.Unfinished: bar(grey, white),
 	}

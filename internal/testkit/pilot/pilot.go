@@ -115,9 +115,14 @@ func (t *Terminal) Cells() [][]uv.Cell {
 
 // Text returns the screen without its styles.
 func (t *Terminal) Text() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.screen.String()
+	var text strings.Builder
+	for _, row := range t.Cells() {
+		for _, cell := range row {
+			text.WriteString(cell.Content)
+		}
+		text.WriteByte('\n')
+	}
+	return text.String()
 }
 
 // Raw returns the latest few megabytes that the program has written.

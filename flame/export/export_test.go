@@ -1,0 +1,189 @@
+package export_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"math"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/flame/export"
+	. "github.com/brainflame/brainflame/internal/testkit"
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+const oddName = "semi;colon \"quote\"\nline\x1b[2J"
+
+// sample is a random session with one odd name, and what each export must add up to by name.
+func sample(t *testing.T) (s export.Session, times, outcomes map[string]int64) {
+	reader, trace := Open(t, Store(t, t.TempDir(), iter.Seq2[event.Event, error](func(yield func(event.Event, error) bool) {
+		for e := range Random(7, 12_000) {
+			if e.System == "c" {
+				e.System = oddName
+			}
+			yield(e, nil)
+		}
+	})))
+	s = export.Session{Brain: "made", Events: reader.Events(event.None)}
+	s.Totals, _ = trace.Totals(flame.AllWakes)
+	times, outcomes = map[string]int64{}, map[string]int64{}
+	for _, total := range s.Totals {
+		times[total.Name] += int64(total.Time)
+		outcomes["failed"] += total.Failed
+		outcomes["interrupted"] += total.Interrupted
+		outcomes["unfinished"] += total.Unfinished
+		outcomes["complete"] += total.Count - total.Failed - total.Interrupted - total.Unfinished
+	}
+	Equal(t, min(outcomes["failed"], outcomes["interrupted"], outcomes["unfinished"]) > 0, true)
+	return s, times, outcomes
+}
+
+func write(t *testing.T, format string, s export.Session, into any) []byte {
+	var out bytes.Buffer
+	Check(t, export.Write(&out, format, s))
+	if into != nil {
+		Check(t, json.Unmarshal(out.Bytes(), into))
+	}
+	return out.Bytes()
+}
+
+func TestSpeedscopeIsBalancedAndKeepsDurations(t *testing.T) {
+	s, want, _ := sample(t)
+	var file struct {
+		Shared   struct{ Frames []struct{ Name string } }
+		Profiles []struct {
+			EndValue int64
+			Events   []struct {
+				Type      string
+				At, Frame int64
+			}
+		}
+	}
+	Holds(t, string(write(t, "speedscope", s, &file)[:2000]), " [failed]", " [interrupted]", " [unfinished]")
+	got := map[string]int64{}
+	for _, p := range file.Profiles {
+		var stack []int
+		for i, e := range p.Events {
+			if i > 0 && e.At < p.Events[i-1].At || e.At > p.EndValue {
+				t.Fatalf("event %d goes back in time, or past the end", i)
+			}
+			if e.Type == "O" {
+				stack = append(stack, i)
+				continue
+			}
+			opened := p.Events[stack[len(stack)-1]]
+			Equal(t, e.Frame, opened.Frame)
+			name, _, _ := strings.Cut(file.Shared.Frames[e.Frame].Name, " [")
+			got[name], stack = got[name]+e.At-opened.At, stack[:len(stack)-1]
+		}
+		Equal(t, stack, nil)
+	}
+	Equal(t, got, want)
+}
+
+func TestChromeNestsOnEachThread(t *testing.T) {
+	s, wantTimes, wantOutcomes := sample(t)
+	var file struct {
+		TraceEvents []struct {
+			Ph, Name string
+			Tid      int
+			Ts, Dur  float64
+			Args     struct{ Outcome string }
+		}
+	}
+	write(t, "chrome", s, &file)
+	times, outcomes, threads := map[string]int64{}, map[string]int64{}, map[int][][2]int64{}
+	for _, e := range file.TraceEvents {
+		if e.Ph != "X" {
+			continue
+		}
+		from, took := int64(math.Round(e.Ts*1e3)), int64(math.Round(e.Dur*1e3))
+		for _, other := range threads[e.Tid] {
+			if other[0] < from && from < other[1] && other[1] < from+took || from < other[0] && other[0] < from+took && from+took < other[1] {
+				t.Fatalf("%+v half overlaps %v", e, other)
+			}
+		}
+		threads[e.Tid] = append(threads[e.Tid], [2]int64{from, from + took})
+		times[e.Name] += took
+		outcomes[e.Args.Outcome]++
+	}
+	Equal(t, times, wantTimes)
+	Equal(t, outcomes, wantOutcomes)
+}
+
+func TestMergedFormatsAddUpToSelfTime(t *testing.T) {
+	s, _, wantOutcomes := sample(t)
+	var want, inFolded, inProfile int64
+	for _, total := range s.Totals {
+		want += int64(total.Self)
+	}
+	text := string(write(t, "folded", s, nil))
+	Holds(t, text, ";[failed] ", ";[interrupted] ", ";[unfinished] ", `;semi；colon "quote"↵line`)
+	for line := range strings.Lines(text) {
+		n, err := strconv.ParseInt(strings.TrimSpace(line[strings.LastIndex(line, " "):]), 10, 64)
+		Check(t, err)
+		inFolded += n
+	}
+	p, err := profile.ParseData(write(t, "pprof", s, nil))
+	Check(t, err)
+	outcomes := map[string]int64{}
+	for _, sample := range p.Sample {
+		outcomes[sample.Label["outcome"][0]] += sample.Value[0]
+		inProfile += sample.Value[1]
+	}
+	Equal(t, []int64{inFolded, inProfile}, []int64{want, want})
+	Equal(t, outcomes, wantOutcomes)
+}
+
+type otlpFile struct {
+	ResourceSpans []struct {
+		ScopeSpans []struct {
+			Spans []struct {
+				TraceID, SpanID, ParentSpanID, Name string
+				Start                               int64 `json:"startTimeUnixNano,string"`
+				End                                 int64 `json:"endTimeUnixNano,string"`
+				Status                              struct{ Code int }
+			}
+		}
+	}
+}
+
+func TestOTLPMarksOnlyFailuresAsErrors(t *testing.T) {
+	s, want, outcomes := sample(t)
+	var file otlpFile
+	first := write(t, "otlp", s, &file)
+	Equal(t, bytes.Equal(first, write(t, "otlp", s, nil)), true)
+	times, traces, errors := map[string]int64{}, map[string]string{}, int64(0)
+	spans := file.ResourceSpans[0].ScopeSpans[0].Spans
+	for _, span := range spans {
+		times[span.Name] += span.End - span.Start
+		traces[span.SpanID], errors = span.TraceID, errors+int64(span.Status.Code/2)
+	}
+	for _, span := range spans {
+		if len(span.TraceID) != 32 || (span.Name == "wake") != (span.ParentSpanID == "") || span.Name != "wake" && traces[span.ParentSpanID] != span.TraceID {
+			t.Fatalf("%+v is not in its wake's trace", span)
+		}
+	}
+	Equal(t, times, want)
+	Equal(t, errors, outcomes["failed"])
+}
+
+func TestAContinuousBrainHasATraceForEachTick(t *testing.T) {
+	var file otlpFile
+	write(t, "otlp", export.Session{Events: Ticks{Count: 5, PerWake: 5}.Events}, &file)
+	sizes := map[string]int{}
+	for _, span := range file.ResourceSpans[0].ScopeSpans[0].Spans {
+		sizes[span.TraceID]++
+	}
+	counts := map[int]int{}
+	for _, size := range sizes {
+		counts[size]++
+	}
+	Equal(t, fmt.Sprint(counts), "map[1:2 10:5]")
+}

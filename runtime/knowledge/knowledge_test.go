@@ -1,0 +1,48 @@
+package knowledge_test
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+
+	. "github.com/brainflame/brainflame/internal/testkit"
+	"github.com/brainflame/brainflame/runtime"
+	"github.com/brainflame/brainflame/runtime/knowledge"
+)
+
+func TestKnowledgeStaysInItsFolder(t *testing.T) {
+	dir := Files(t, map[string]string{
+		"secret.txt": "secret", "base.md": "\uFEFFBe\r\nbrief", "knowledge/.hidden": "",
+		"knowledge/b.md": "\uFEFF---\r\ntitle: x\r\ndescription: \"About bees\"\r\n---\r\n# Bees",
+	})
+	Check(t, errors.Join(os.Symlink("../secret.txt", filepath.Join(dir, "knowledge/link")), os.Symlink("..", filepath.Join(dir, "knowledge/up"))))
+	brain := Once(func(ctx context.Context) error {
+		for _, name := range []string{"../secret.txt", "/etc/hostname", "link", "up/secret.txt", "up/new.txt", "", ".hidden"} {
+			_, err := knowledge.Read(ctx, name)
+			Equal(t, []bool{err == nil, knowledge.Write(ctx, name, "x") == nil}, []bool{false, false})
+		}
+		Check(t, knowledge.Write(ctx, "a/ants.md", "\n# Ants\ntext"))
+		items, err := knowledge.List(ctx, "", 0)
+		Check(t, err)
+		Equal(t, items, []knowledge.Item{{Name: "a/ants.md", Description: "Ants", Size: 12}, {Name: "b.md", Description: "About bees", Size: 56}})
+		matched, _ := knowledge.List(ctx, "BEES", 0)
+		first, _ := knowledge.List(ctx, "", 1)
+		Equal(t, append(first, matched...), items)
+
+		Check(t, errors.Join(knowledge.Remove(ctx, "b.md"), knowledge.Remove(ctx, "b.md")))
+		_, err = knowledge.Read(ctx, "b.md")
+		Equal(t, errors.Is(err, fs.ErrNotExist), true)
+		base, err := runtime.Base(ctx)
+		Equal(t, base, "Be\nbrief")
+		return err
+	})
+	brain.Source = dir
+	record := Run(t, brain, runtime.Options{})
+	Check(t, record.Err)
+	Equal(t, record.Lines("knowledge"), []string{"knowledge:write", "knowledge:remove"})
+	secret, _ := os.ReadFile(filepath.Join(dir, "secret.txt"))
+	Equal(t, string(secret), "secret")
+}

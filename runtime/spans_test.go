@@ -1,0 +1,214 @@
+package runtime_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/brainflame/brainflame/flame"
+	. "github.com/brainflame/brainflame/internal/testkit"
+	"github.com/brainflame/brainflame/runtime"
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+var plain runtime.Options
+
+func nothing(context.Context) error { return nil }
+
+func untilAbort(ctx context.Context) error {
+	<-ctx.Done()
+	return io.EOF
+}
+
+func codeOf(err error) string {
+	if coded, ok := errors.AsType[*event.Error](err); ok {
+		return coded.Code
+	}
+	return fmt.Sprint("no code: ", err)
+}
+
+func TestAFailureIsWrappedOnceAndGoesOutward(t *testing.T) {
+	var inner, outer error
+	record := Run(t, Once(func(ctx context.Context) error {
+		outer = runtime.RunPhase(ctx, "think", func(ctx context.Context) error {
+			inner = runtime.RunSystem(ctx, "score", func(context.Context) error { return context.Canceled })
+			return inner
+		})
+		return outer
+	}), plain)
+	Equal(t, record.Lines("system:f", "phase:f", "tick:f", "run:f"),
+		[]string{"system:failed score UNKNOWN", "phase:failed think UNKNOWN", "tick:failed UNKNOWN", "run:failed UNKNOWN"})
+	Equal(t, []bool{inner == outer, errors.Is(record.Err, context.Canceled)}, []bool{true, true}) //nolint:errorlint // identity is the rule
+	Holds(t, record.Find("system:failed")[0].Failure().Stack, "spans_test.go")
+}
+
+func TestTheWakesSignalDecides(t *testing.T) {
+	var cause error
+	rig := Start(t, Once(func(ctx context.Context) error {
+		cause = runtime.RunPhase(ctx, "wait", untilAbort)
+		_ = runtime.RunPhase(ctx, "tidy", func(ctx context.Context) error { return runtime.Say(ctx, "still live") })
+		return runtime.RunPhase(ctx, "slip", func(context.Context) error { panic("late") })
+	}), plain, "go")
+	rig.Await("phase:start wait", 1)
+	Equal(t, []bool{rig.Interrupt(), rig.Interrupt()}, []bool{true, false})
+	record := rig.Wait()
+	Equal(t, record.Lines("interrupt", "phase:i", "phase:c", "output", "tick:i", "run:i"), []string{
+		"interrupt", "phase:interrupted wait", "output:text still live", "phase:complete tidy",
+		"phase:interrupted slip PANIC", "tick:interrupted PANIC", "run:interrupted",
+	})
+	Equal(t, []bool{cause == io.EOF, record.Err == nil}, []bool{true, true}) //nolint:errorlint // identity is the rule
+}
+
+func TestSpansNeedALiveWake(t *testing.T) {
+	var codes []string
+	var stale context.Context
+	try := func(ctx context.Context) error {
+		codes = append(codes, codeOf(runtime.RunPhase(ctx, "early", nothing)))
+		return nil
+	}
+	record := Run(t, Brain(func(ctx context.Context, tick *runtime.Tick) error {
+		tick.Stop()
+		if stale != nil {
+			Check(t, stale.Err()) // a normal end is no abort
+			return try(stale)
+		}
+		stale = ctx
+		return try(context.Background())
+	}, runtime.Plugin{Boot: try, Shutdown: try}), plain, "one", "two")
+	Equal(t, codes, strings.Fields(strings.Repeat("COGNET_ACCESSED_BEFORE_LOAD ", 4)))
+	Equal(t, record.Lines("phase"), nil)
+}
+
+func TestWhatABrainMayNotWrite(t *testing.T) {
+	record := Run(t, Once(func(ctx context.Context) error {
+		for _, typ := range []string{"kernel:run:complete", "cognet", "cognet:", "cognet:tick:start", "cognet:knowledge:write", "cognet:output:text"} {
+			Equal(t, codeOf(runtime.Emit(ctx, typ, nil)), "COGNET_EMIT_FORBIDDEN")
+		}
+		Equal(t, codeOf(runtime.Output(ctx, event.ActionResult, nil)), "COGNET_EMIT_FORBIDDEN")
+		return runtime.Emit(ctx, "cognet:mine:start", map[string]int{"value": 1})
+	}), plain)
+	Equal(t, record.Lines("mine", "action", "output"), []string{"mine:start 1"})
+}
+
+func TestLimits(t *testing.T) {
+	var recurse func(ctx context.Context) error
+	recurse = func(ctx context.Context) error { return runtime.RunSystem(ctx, "deep", recurse) }
+	record := Run(t, Once(func(ctx context.Context) error {
+		Holds(t, runtime.Say(ctx, strings.Repeat("x", 4<<20)), "4 MiB")
+		Holds(t, recurse(ctx), "256")
+		Check(t, runtime.Emit(ctx, "cognet:big", strings.Repeat("x", 1<<20)))
+		Check(t, runtime.Emit(ctx, "cognet:odd", func() {}))
+		return runtime.RunPhase(ctx, strings.Repeat("é", 200), nothing)
+	}), plain)
+	Holds(t, record.Lines("big", "odd"), "limit of 1 MiB", "no JSON form")
+	Equal(t, record.Find("phase:start")[0].Phase, strings.Repeat("é", 128))
+}
+
+// A witness notes what really ran, for the log to be checked against.
+type witness struct {
+	mu     sync.Mutex
+	random *rand.Rand
+	host   chan *Rig
+	spans  map[string]*witnessed
+}
+
+type witnessed struct {
+	parent, phase string
+	// An abort from another goroutine may come between a throw and its recording.
+	outcomes [2]event.Outcome
+}
+
+func (w *witness) roll(n int) int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.random.IntN(n)
+}
+
+func (w *witness) body(ctx context.Context, name, phase string, depth int) error {
+	errs := make([]error, w.roll(5)*min(4-depth, 1))
+	var group sync.WaitGroup
+	concurrent := w.roll(2) == 0
+	for i := range errs {
+		if call := func() { errs[i] = w.span(ctx, fmt.Sprint(name, ".", i), name, phase, depth+1) }; concurrent {
+			group.Go(call)
+		} else {
+			call()
+		}
+	}
+	group.Wait()
+	switch roll := w.roll(40); {
+	case roll == 0:
+		rig := <-w.host
+		rig.Interrupt()
+		w.host <- rig
+	case roll < 3:
+		return io.EOF
+	case roll < 15:
+		return nil // caught
+	}
+	return errors.Join(errs...)
+}
+
+func (w *witness) span(ctx context.Context, name, parent, phase string, depth int) error {
+	run, seen := runtime.RunSystem, &witnessed{parent: parent, phase: phase}
+	if w.roll(2) == 0 {
+		run, seen.phase = runtime.RunPhase, name
+	}
+	classify := func(err error) event.Outcome {
+		if err == nil {
+			return event.Complete
+		}
+		return map[bool]event.Outcome{true: event.Interrupted, false: event.Failed}[ctx.Err() != nil]
+	}
+	err := run(ctx, name, func(ctx context.Context) error {
+		err := w.body(ctx, name, seen.phase, depth)
+		if seen.outcomes[0] = classify(err); err != nil && w.roll(4) == 0 {
+			panic(err)
+		}
+		return err
+	})
+	seen.outcomes[1] = classify(err)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.spans[name] = seen
+	return err
+}
+
+func TestTheFoldedLogIsWhatRan(t *testing.T) {
+	outcomes := map[event.Outcome]int{}
+	for seed := range uint64(25) {
+		w := &witness{random: rand.New(rand.NewPCG(seed, 0)), host: make(chan *Rig, 1), spans: map[string]*witnessed{}}
+		ticks := 0
+		rig := Start(t, Brain(func(ctx context.Context, tick *runtime.Tick) error {
+			if ticks++; tick.Number == 3 {
+				tick.Stop()
+			}
+			return w.span(ctx, fmt.Sprint(ticks), "tick", "", 0)
+		}), plain, "a", "b", "c", "d")
+		w.host <- rig
+		record := rig.Wait()
+		_, trace := Open(t, record.Path)
+		var walk func(parent flame.Span)
+		walk = func(parent flame.Span) {
+			for _, span := range trace.Children(parent, parent.Seq, false, 1000) {
+				if seen := w.spans[span.Name]; span.Kind == event.Phase || span.Kind == event.System {
+					if seen == nil || seen.parent != parent.Name || seen.phase != record.Events[span.Seq].Phase ||
+						span.Outcome != seen.outcomes[0] && span.Outcome != seen.outcomes[1] {
+						t.Fatalf("seed %d: the log has %+v under %s, but what ran was %+v", seed, span, parent.Name, seen)
+					}
+					delete(w.spans, span.Name)
+					outcomes[span.Outcome]++
+				}
+				walk(span)
+			}
+		}
+		walk(trace.Root())
+		Equal(t, len(w.spans), 0)
+	}
+	Equal(t, len(outcomes), 3)
+}
