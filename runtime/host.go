@@ -84,6 +84,7 @@ func NewHost(brain Brain, log Log, options Options) *Host {
 		brain.MaxTicksPerWake = 10_000
 	}
 	return &Host{brain: brain, options: options, nudge: make(chan struct{}, 1), load: &kernel.Load{
+		Mutex:    log.Journal().Mutex(),
 		Log:      log.Journal(),
 		Brain:    brain.Name,
 		Source:   brain.Source,

@@ -38,19 +38,23 @@ type spool struct {
 	// The drain waits on stir when it is idle, and on urgent between commits.
 	stir, urgent chan struct{}
 
-	mu        sync.Mutex
-	ring      *ring
-	closed    bool
-	idle      bool // the drain is waiting on stir
-	seq       int64
-	wake      int
-	lastLabel int64
-	spans     map[spanLabel]int64 // the id of the start; each outcome's is that much higher
-	labels    map[event.Label]int64
-	reserved  int // for the ends of open spans
-	skew      int64
-	checked   int64 // when skew was worked out
-	scratch   []byte
+	mu          sync.Mutex
+	ring        *ring
+	closed      bool
+	idle        bool // the drain is waiting on stir
+	seq         int64
+	wake        int
+	lastLabel   int64
+	spans       map[spanLabel]int64 // the id of the start; each outcome's is that much higher
+	recentSpans [256]struct {
+		label spanLabel
+		id    int64
+	}
+	labels   map[event.Label]int64
+	reserved int // for the ends of open spans
+	skew     int64
+	checked  int64 // when skew was worked out
+	scratch  []byte
 	// recent holds the highlights that may not be committed yet. told is closed,
 	// if someone made it, when there is another.
 	recent    []event.Event
@@ -74,6 +78,8 @@ func newSpool(r *ring, from state, lastLabel int64) *spool {
 	}
 }
 
+func (s *spool) Mutex() *sync.Mutex { return &s.mu }
+
 func (s *spool) Now() int64 { return s.base + int64(time.Since(s.origin)) }
 
 func (s *spool) NextWake() int {
@@ -88,8 +94,6 @@ func (s *spool) fits(size int, class journal.Class) bool {
 }
 
 func (s *spool) Start(span *journal.Span, parent int64, extra []byte, class journal.Class) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	ns := s.Now()
 	if span.Ns == 0 {
 		span.Ns = ns
@@ -97,10 +101,7 @@ func (s *spool) Start(span *journal.Span, parent int64, extra []byte, class jour
 	if !s.fits(labelRoom+maxRecordSize+len(extra)+endRoom, class) {
 		return false
 	}
-	id, known := s.spans[spanLabel{span.Phase, span.System, span.Kind}]
-	if !known {
-		id = s.defineSpan(span)
-	}
+	id := s.spanID(span)
 	span.Seq, span.Label = s.seq, id
 	s.reserved += endRoom
 	r := record{ns: ns, label: id, back: backTo(s.seq, parent), wake: int64(span.Wake), tick: int64(span.Tick), extra: extra}
@@ -111,8 +112,6 @@ func (s *spool) Start(span *journal.Span, parent int64, extra []byte, class jour
 }
 
 func (s *spool) End(span *journal.Span, outcome event.Outcome, extra []byte, class journal.Class) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	if s.closed {
 		return
 	}
@@ -133,12 +132,6 @@ func (s *spool) End(span *journal.Span, outcome event.Outcome, extra []byte, cla
 }
 
 func (s *spool) Append(e event.Event, class journal.Class) (event.Event, bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.append(&e, class)
-}
-
-func (s *spool) append(e *event.Event, class journal.Class) (event.Event, bool) {
 	if !s.fits(labelRoom+maxRecordSize+len(e.Extra), class) {
 		return event.Event{}, false
 	}
@@ -161,8 +154,6 @@ func (s *spool) append(e *event.Event, class journal.Class) (event.Event, bool) 
 }
 
 func (s *spool) Shed(events int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	if !s.closed {
 		s.ring.shed.Add(int64(events))
 		s.rouse()
@@ -173,6 +164,23 @@ func (s *spool) define(label event.Label) int64 {
 	s.lastLabel++
 	s.ring.append(appendLabel(s.scratch, s.lastLabel, label), nil)
 	return s.lastLabel
+}
+
+// spanID looks among the recent labels first, which saves hashing their names.
+func (s *spool) spanID(span *journal.Span) int64 {
+	slot := uint(span.Kind)
+	for _, name := range [...]string{span.Phase, span.System} {
+		if n := len(name); n > 0 {
+			slot = slot*31 + uint(n) + uint(name[0])*7 + uint(name[n-1])*131
+		}
+	}
+	recent := &s.recentSpans[slot%uint(len(s.recentSpans))]
+	if label := (spanLabel{span.Phase, span.System, span.Kind}); recent.label != label {
+		if recent.label, recent.id = label, s.spans[label]; recent.id == 0 {
+			recent.id = s.defineSpan(span)
+		}
+	}
+	return recent.id
 }
 
 func (s *spool) defineSpan(span *journal.Span) int64 {
@@ -246,7 +254,7 @@ func (s *spool) release(position uint64, seq int64) {
 func (s *spool) reportGap() {
 	if shed := s.ring.shed.Load(); shed > 0 {
 		gap := gapEvent(shed)
-		if _, ok := s.append(&gap, journal.Lifecycle); ok {
+		if _, ok := s.Append(gap, journal.Lifecycle); ok {
 			s.ring.shed.Store(0)
 		}
 	}

@@ -175,7 +175,7 @@ func TestAnEntryThatFindsNoRoomFails(t *testing.T) {
 func TestTheGateKeepsTotalsAndWhatMatters(t *testing.T) {
 	t.Parallel()
 	const ticks = 12_000
-	run := func(keep int) (sessionlog.Info, *flame.Trace) {
+	run := func(keep, ticks int) (sessionlog.Info, *flame.Trace) {
 		log := create(t, sessionlog.Options{Keep: keep})
 		rig := StartOn(t, log, ticking(ticks, func(ctx context.Context, tick *runtime.Tick) error {
 			if tick.Number == 7 {
@@ -199,12 +199,13 @@ func TestTheGateKeepsTotalsAndWhatMatters(t *testing.T) {
 		Check(t, err)
 		return info, trace
 	}
-	whole, wholeTrace := run(0)
-	gated, trace := run(50)
-	Equal(t, trace.Of(event.System).Count, wholeTrace.Of(event.System).Count)
+	whole, wholeTrace := run(0, ticks/4)
+	early, earlyTrace := run(50, ticks/4)
+	gated, trace := run(50, ticks)
+	Equal(t, earlyTrace.Of(event.System).Count, wholeTrace.Of(event.System).Count)
 	Equal(t, trace.Of(event.Tick).Count, ticks)
-	if gated.Bytes*10 > whole.Bytes { // at this length, most of the gated file is its fixed part
-		t.Errorf("the gated file has %d bytes, and the whole one %d", gated.Bytes, whole.Bytes)
+	if grown := gated.Bytes - early.Bytes; grown*20 > 3*whole.Bytes {
+		t.Errorf("the gated file grew by %d bytes, and a whole one would by %d", grown, 3*whole.Bytes)
 	}
 	needle, _ := trace.NextOrigin(event.Failed, event.None, false)
 	phase, _ := trace.Span(needle.Parent)

@@ -5,6 +5,7 @@ package journal
 
 import (
 	"encoding/json"
+	"sync"
 
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -34,10 +35,12 @@ type Span struct {
 	Label int64
 }
 
-// A Writer appends to one session. It is safe for concurrent use. Its first five
-// methods never wait for SQLite or a reader, and keep no slice past the call,
-// except that Append keeps the Extra of an entry.
+// A Writer appends to one session. The methods from Start to Shed need its Mutex
+// held. They never wait for SQLite or a reader, and keep no slice past the call.
+// The others are safe for concurrent use.
 type Writer interface {
+	// Mutex guards the kernel's own state too, so that a span costs one lock and not two.
+	Mutex() *sync.Mutex
 	// Now is the session's clock, in the nanoseconds of event.Event.Ns.
 	Now() int64
 	// Start writes a span's start and sets room aside for its end. It reports

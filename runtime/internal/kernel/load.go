@@ -29,9 +29,9 @@ type Load struct {
 	// Patience is how long a model's server may say nothing.
 	Patience time.Duration
 
-	// mu makes "may this still be written?" and the write one step. It is never
-	// held while waiting.
-	mu     sync.Mutex
+	// Mutex is the log's. It makes "may this still be written?" and the write one step,
+	// and is never held while waiting.
+	Mutex  *sync.Mutex
 	newest *Span // the open spans, linked through older and newer
 	closed bool
 	shared map[any]any
@@ -50,7 +50,7 @@ type episode struct {
 	load *Load
 	// signal is done once the episode is aborted, and never because it ended.
 	signal context.Context
-	ended  bool // guarded by load.mu
+	ended  bool // guarded by load.Mutex
 }
 
 // An Abort is the cause of a wake's cancelled context, and the reason that the log gives.
@@ -73,16 +73,16 @@ func (l *Load) Root(signal context.Context, kind event.Kind, wake int, data any)
 	s := &Span{Context: signal, episode: &episode{load: l, signal: signal}}
 	s.record = journal.Span{Kind: kind, Wake: wake}
 	extra := l.Payload(data)
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	l.Mutex.Lock()
+	defer l.Mutex.Unlock()
 	l.open(s, extra)
 	return s
 }
 
 // InterruptOpen ends every open span as interrupted, innermost first.
 func (l *Load) InterruptOpen() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	l.Mutex.Lock()
+	defer l.Mutex.Unlock()
 	for l.newest != nil {
 		var extra []byte
 		if l.newest.record.Kind == event.Wake {
@@ -94,17 +94,17 @@ func (l *Load) InterruptOpen() {
 
 // Close ends what is still open and refuses everything from now on.
 func (l *Load) Close() {
-	l.mu.Lock()
+	l.Mutex.Lock()
 	l.closed = true
-	l.mu.Unlock()
+	l.Mutex.Unlock()
 	l.InterruptOpen()
 }
 
 // Shared returns the load's one value for key, made by build on first use.
 // Facilities keep their per-brain state here.
 func Shared[T any](l *Load, key any, build func() T) T {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	l.Mutex.Lock()
+	defer l.Mutex.Unlock()
 	value, ok := l.shared[key].(T)
 	if !ok {
 		if l.shared == nil {

@@ -123,8 +123,8 @@ func child(ctx context.Context, kind event.Kind) (*Span, error) {
 
 func (s *Span) start(extra []byte) (*Span, error) {
 	l, kind := s.Load(), s.record.Kind
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	l.Mutex.Lock()
+	defer l.Mutex.Unlock()
 	switch {
 	case s.episode.ended || l.closed || s.record.Wake == 0 && (kind == event.Phase || kind == event.System):
 		return nil, Errorf(CodeBeforeLoad, "%s needs a live wake: call it from the loop, or from a wake or tick hook", kind)
@@ -135,7 +135,7 @@ func (s *Span) start(extra []byte) (*Span, error) {
 	return s, nil
 }
 
-// open writes the span's start, or sheds the span. l.mu is held.
+// open writes the span's start, or sheds the span. l.Mutex is held.
 func (l *Load) open(s *Span, extra []byte) {
 	if class := s.class(); class == journal.Telemetry && !s.parent.kept {
 		s.record.Ns = l.Log.Now()
@@ -207,9 +207,9 @@ func (s *Span) EndAs(outcome event.Outcome, failure *event.Error, fields map[str
 	if failure != nil || len(fields) > 0 {
 		extra = l.ending(failure, fields)
 	}
-	l.mu.Lock()
+	l.Mutex.Lock()
 	l.end(s, outcome, extra)
-	l.mu.Unlock()
+	l.Mutex.Unlock()
 }
 
 // reason is the payload of an interrupted wake.
@@ -218,7 +218,7 @@ func (s *Span) reason() map[string]any {
 	return map[string]any{"reason": reason}
 }
 
-// end writes the span's end and unlinks it. l.mu is held.
+// end writes the span's end and unlinks it. l.Mutex is held.
 func (l *Load) end(s *Span, outcome event.Outcome, extra []byte) {
 	if s.ended {
 		return
@@ -247,7 +247,7 @@ func (l *Load) end(s *Span, outcome event.Outcome, extra []byte) {
 }
 
 // revive writes the start of a shed span late, after those of its shed
-// ancestors, so that a failure keeps its place in the tree. l.mu is held.
+// ancestors, so that a failure keeps its place in the tree. l.Mutex is held.
 func (l *Load) revive(s *Span) {
 	if s == nil || s.kept || s.ended {
 		return

@@ -42,8 +42,8 @@ func (l *Load) Record(typ string, data any, class journal.Class) error {
 
 func (l *Load) record(s *Span, label event.Label, data any, class journal.Class) error {
 	extra := l.Payload(data)
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	l.Mutex.Lock()
+	defer l.Mutex.Unlock()
 	if l.closed {
 		return errUnloaded(label.Type)
 	}
@@ -101,14 +101,14 @@ func (l *Load) commit(ctx context.Context, s *Span, typ string, data any) (event
 		return event.Event{}, err
 	}
 	for deadline := time.Now().Add(entryPatience); ; time.Sleep(2 * time.Millisecond) {
-		l.mu.Lock()
+		l.Mutex.Lock()
 		if l.closed {
-			l.mu.Unlock()
+			l.Mutex.Unlock()
 			return event.Event{}, errUnloaded(typ)
 		}
 		e, _ := s.place(event.Label{Type: typ}, extra)
 		e, ok := l.Log.Append(e, journal.Entry)
-		l.mu.Unlock()
+		l.Mutex.Unlock()
 		if ok {
 			return e, nil
 		}
