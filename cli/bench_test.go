@@ -2,7 +2,9 @@ package cli_test
 
 import (
 	"fmt"
+	"log"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -41,15 +43,29 @@ func cpuTime(b *testing.B, pid int) (total time.Duration) {
 	return total
 }
 
-// timeCommand's memory is an upper bound: Linux counts in what this process had when it started the other.
-func timeCommand(b *testing.B, u *user, args ...string) {
-	var peak int64
-	for b.Loop() {
-		command := u.command(args...)
-		Check(b, command.Run())
-		peak = max(peak, command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+// weigh runs a command and prints its peak memory in kilobytes. Linux counts in what the
+// parent had when it started the command, so this is a fresh process and not the benchmark's.
+func weigh(args []string) {
+	command := exec.Command(args[0], args[1:]...)
+	if err := command.Run(); err != nil {
+		log.Fatal(err)
 	}
-	b.ReportMetric(float64(peak)*1024/1e6, "MB")
+	fmt.Print(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+}
+
+func timeCommand(b *testing.B, u *user, args ...string) {
+	for b.Loop() {
+		Check(b, u.command(args...).Run())
+	}
+	command := u.command(args...)
+	self, err := os.Executable()
+	Check(b, err)
+	command.Path, command.Args = self, append([]string{"weigh"}, command.Args...)
+	output, err := command.Output()
+	Check(b, err)
+	kilobytes, err := strconv.ParseFloat(string(output), 64)
+	Check(b, err)
+	b.ReportMetric(kilobytes*1024/1e6, "MB")
 }
 
 func BenchmarkOpen(b *testing.B) {

@@ -29,8 +29,12 @@ var binary string
 
 // TestMain is also a user's own program, with the brain below, when it is run as "stunts".
 func TestMain(m *testing.M) {
-	if os.Args[0] == "stunts" {
+	switch os.Args[0] {
+	case "stunts":
 		cli.Main(stunts)
+	case "weigh":
+		weigh(os.Args[1:])
+		return
 	}
 	dir, err := os.MkdirTemp("", "brainflame-test-")
 	if err != nil {

@@ -14,9 +14,9 @@ type head struct {
 	firstSeq, lastSeq, firstNs, lastNs int64
 	// minWake and maxWake bound the wakes of the spans that ended here.
 	minWake, maxWake int
-	// shallowest is the least depth of the spans that started here, and
-	// shallowestWhole of those that also ended in the block that they started in.
-	shallowest, shallowestWhole int
+	// shallowest is the least depth of the spans that started here. Of a block, those
+	// less deep than outlined are in its outline.
+	shallowest, outlined int
 	// firstTick counts the session's ticks that ended before.
 	firstTick int64
 	Counts
@@ -54,7 +54,7 @@ func (c *Counts) addEnded(s *Span) {
 }
 
 func emptyHead(firstTick int64) head {
-	return head{minWake: math.MaxInt32, shallowest: maxDepth + 1, shallowestWhole: maxDepth + 1, firstTick: firstTick}
+	return head{minWake: math.MaxInt32, shallowest: maxDepth + 1, firstTick: firstTick}
 }
 
 // merge extends h by the stretch that follows it.
@@ -64,7 +64,7 @@ func (h *head) merge(next head) {
 	}
 	h.lastSeq, h.lastNs = next.lastSeq, next.lastNs
 	h.minWake, h.maxWake = min(h.minWake, next.minWake), max(h.maxWake, next.maxWake)
-	h.shallowest, h.shallowestWhole = min(h.shallowest, next.shallowest), min(h.shallowestWhole, next.shallowestWhole)
+	h.shallowest = min(h.shallowest, next.shallowest)
 	h.add(next.Counts)
 }
 
@@ -73,7 +73,7 @@ func (h *head) code(c *codec) {
 	offset(c, &h.lastSeq, h.firstSeq)
 	number(c, &h.firstNs)
 	offset(c, &h.lastNs, h.firstNs)
-	for _, v := range []*int{&h.minWake, &h.maxWake, &h.shallowest, &h.shallowestWhole} {
+	for _, v := range []*int{&h.minWake, &h.maxWake, &h.shallowest, &h.outlined} {
 		number(c, v)
 	}
 	for _, v := range []*int64{&h.firstTick, &h.Events, &h.Shed, &h.Ticks, &h.Missed, &h.Failures, &h.Interruptions} {
@@ -194,12 +194,39 @@ func (b *block) started(s *Span) {
 
 func (b *block) ended(s *Span) {
 	if i, ok := findSpan(b.spans, s.Seq); ok {
-		b.spans[i], b.shallowestWhole = *s, min(b.shallowestWhole, s.Depth)
+		b.spans[i] = *s
 	} else {
 		b.inherited = append(b.inherited, *s)
 	}
 	b.minWake, b.maxWake = min(b.minWake, s.Wake), max(b.maxWake, s.Wake)
 	b.addEnded(s)
+}
+
+// outlineSpans is the most that an outline holds.
+const outlineSpans = 32
+
+// An outline is the shallowest spans that started in a block, for as many whole depths
+// as are few. A tree can list long wakes or ticks from it without reading their events.
+type outline []Span
+
+func (o *outline) code(c *codec) { list(c, (*[]Span)(o), (*Span).code) }
+
+// outline also sets b.outlined.
+func (b *block) outline() outline {
+	var counts [maxDepth + 1]int
+	for i := range b.spans {
+		counts[b.spans[i].Depth]++
+	}
+	for n := 0; b.outlined <= maxDepth && n+counts[b.outlined] <= outlineSpans; b.outlined++ {
+		n += counts[b.outlined]
+	}
+	var spans outline
+	for i := range b.spans {
+		if b.spans[i].Depth < b.outlined {
+			spans = append(spans, b.spans[i])
+		}
+	}
+	return spans
 }
 
 // findSpan returns where a span is, or would be, among spans that are in order of their starts.

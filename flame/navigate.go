@@ -22,12 +22,22 @@ func (t *Trace) Span(seq int64) (Span, bool) {
 		if s, ok := t.outliving(seq); ok {
 			return s, !t.gated(n) || t.exists(seq)
 		}
+		if i, ok := findSpan(t.outline(n), seq); ok && !t.gated(n) {
+			return t.outline(n)[i], true
+		}
 		b = t.block(n)
 	}
 	if i, ok := findSpan(b.spans, seq); ok {
 		return t.settled(b.spans[i]), true
 	}
 	return Span{}, false
+}
+
+func (t *Trace) outline(n node) outline {
+	if n.outlined <= n.shallowest {
+		return nil
+	}
+	return cachedPart(t, &t.outlines, partOutline, n, (*outline).code)
 }
 
 // settled completes a span that was still open at the end of its block.
@@ -76,9 +86,8 @@ func (t *Trace) Children(parent Span, seq int64, back bool, limit int) []Span {
 	var children []Span
 	t.scan(from, to, back, func(h *head) bool { return h.shallowest <= parent.Depth+1 }, func(n node) bool {
 		var spans []Span
-		if n.shallowestWhole > parent.Depth+1 && !t.isTail(n) {
-			// Every child that starts here outlasts the block, so its events need not be read.
-			spans = t.edge(n.index + 1)
+		if parent.Depth+1 < n.outlined && (parent.Depth < 0 || !t.gated(n)) {
+			spans = t.outline(n)
 		} else {
 			spans = t.block(n).spans
 		}

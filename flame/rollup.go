@@ -58,13 +58,14 @@ const (
 	partBars
 	partTicks
 	partWorld
-	partSeed  // of a block: the state at its end
-	partPaths // by the number of the first: the paths that appeared in a block
-	partSpan  // by seq: a span that crossed a block's edge
+	partSeed    // of a block: the state at its end
+	partOutline // of a block, if it has any spans
+	partPaths   // by the number of the first: the paths that appeared in a block
+	partSpan    // by seq: a span that crossed a block's edge
 )
 
-// key packs a part, a level and an index. Seqs up to 2^56 fit the index.
-func (p part) key(level int, index int64) int64 { return int64(p)<<60 | int64(level)<<56 | index }
+// key packs a part, a level and an index. Seqs up to 2^54 fit the index.
+func (p part) key(level int, index int64) int64 { return int64(p)<<58 | int64(level)<<54 | index }
 
 // read decodes one stored part, and reports whether it was there.
 func read(source Source, key int64, code func(*codec)) (bool, error) {
@@ -168,6 +169,9 @@ func (r *Roller) seal() error {
 		}
 	}
 	put(partSeed.key(0, r.blocks), next.code)
+	if spans := b.outline(); len(spans) > 0 {
+		put(partOutline.key(0, r.blocks), spans.code)
+	}
 	if fresh := r.known.list[r.stored:]; len(fresh) > 0 {
 		put(partPaths.key(0, int64(r.stored)), func(c *codec) { list(c, &fresh, (*path).code) })
 		r.stored = len(r.known.list)

@@ -40,6 +40,7 @@ type Trace struct {
 	heads       map[int64]head
 	bars        map[int64]bars
 	ticks       map[int64]tickProfile
+	outlines    map[int64]outline
 	crossing    map[int64]Span
 	edges       map[int64][]Span
 	sums        map[int]*sum

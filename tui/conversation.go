@@ -130,7 +130,9 @@ func (c *conversation) draw(s scene, width, height int) []string {
 		c.pieces, c.after = append(c.pieces, piecesOf(events)...), s.trace.LastSeq()
 	}
 	lines, owners, whole := c.lines(s, width, height+c.back)
-	for pages := 0; !whole && c.before != event.None && pages < keptPieces/conversationPage; pages++ {
+	// A page of wakes in which nothing was said ends the search for this frame.
+	for pages, had := 0, -1; !whole && c.before != event.None && pages < keptPieces/conversationPage && len(c.pieces) != had; pages++ {
+		had = len(c.pieces)
 		c.readEarlier(s)
 		lines, owners, whole = c.lines(s, width, height+c.back)
 	}

@@ -51,7 +51,8 @@ func Run(ctx context.Context, config Config) error {
 
 	defer guard(config.Input, config.Output)()
 	program := tea.NewProgram(a, tea.WithInput(wholeSequences{config.Input}), tea.WithOutput(config.Output),
-		tea.WithAltScreen(), tea.WithMouseCellMotion(), tea.WithoutSignalHandler(), tea.WithoutCatchPanics())
+		tea.WithAltScreen(), tea.WithMouseCellMotion(), tea.WithoutSignalHandler(), tea.WithoutCatchPanics(),
+		tea.WithFPS(25)) // its ticker runs even when nothing changes, and at 60 costs over 1% of a core
 	defer context.AfterFunc(ctx, program.Quit)()
 	if _, err := program.Run(); err != nil && ctx.Err() == nil {
 		return err

@@ -21,7 +21,7 @@ const (
 	continuousPace = 125 * time.Millisecond
 	pausedPace     = time.Second
 	// After a key that steers the brain, frames come at hurriedPace for hurryFor.
-	hurriedPace = 10 * time.Millisecond
+	hurriedPace = 4 * time.Millisecond
 	hurryFor    = 250 * time.Millisecond
 	// A continuous brain's running tick is followed once it has taken this long.
 	hangingTick = 200 * time.Millisecond
