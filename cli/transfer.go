@@ -33,7 +33,7 @@ func (t *tool) export() *cobra.Command {
 			}
 			meter := newProgress("exporting")
 			defer meter.end()
-			session := export.Session{Brain: info.Brain, Events: func(yield func(event.Event, error) bool) {
+			session := export.Session{ID: info.ID, Brain: info.Brain, Started: info.Started, Events: func(yield func(event.Event, error) bool) {
 				for e, err := range reader.Events(event.None) {
 					if e.Seq%4096 == 0 && (path != "" || address != "" || !isTerminal(os.Stdout)) {
 						meter.report(e.Seq, trace.LastSeq())
@@ -43,9 +43,6 @@ func (t *tool) export() *cobra.Command {
 					}
 				}
 			}}
-			for session.First = range reader.Events(event.None) { // the export meets any error again
-				break
-			}
 			if session.Totals, _ = trace.Totals(flame.AllWakes); trace.Err() != nil {
 				return trace.Err()
 			}

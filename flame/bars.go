@@ -23,7 +23,7 @@ func barOf(s *Span) bar { return bar{Span: *s, count: 1, busy: s.End - s.Start} 
 
 func (bs *bars) code(c *codec) {
 	list(c, (*[]bar)(bs), func(b *bar, c *codec) {
-		b.Span.code(c)
+		b.code(c)
 		number(c, &b.count)
 		number(c, &b.busy)
 	})

@@ -118,9 +118,10 @@ func TestALockedDatabaseAndAnIdleReaderCostNothing(t *testing.T) {
 	}), runtime.Options{})
 	rig.Await("load:complete", 1)
 	go func() {
-		for range rig.Reader.Follow(t.Context(), event.None) {
+		rig.Reader.Follow(t.Context(), event.None)(func(event.Event, error) bool {
 			<-t.Context().Done()
-		}
+			return false
+		})
 	}()
 	lock, err := openSQL(t, rig.Log.Path()).Begin()
 	Check(t, err)

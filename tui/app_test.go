@@ -61,9 +61,9 @@ func (d driver) text(keys string) string { return ansi.Strip(d.press(keys)) }
 // changed passes events through a function.
 func changed(events iter.Seq2[event.Event, error], change func(*event.Event)) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
-		for e := range events {
+		for e, err := range events {
 			change(&e)
-			yield(e, nil)
+			yield(e, err)
 		}
 	}
 }

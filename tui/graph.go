@@ -79,8 +79,9 @@ func (g *graph) render(width, height int, box func(l *line, total *flame.Total, 
 	from, to := g.scroll.show(len(g.cells), height)
 	for _, row := range g.cells[from:to] {
 		l := newLine(width).to("", 1)
-		for x, n := 0, 0; x < len(row); x += n {
-			for n = 1; x+n < len(row) && row[x+n] == row[x]; {
+		for x := 0; x < len(row); {
+			n := 1
+			for x+n < len(row) && row[x+n] == row[x] {
 				n++
 			}
 			if row[x] == nil {
@@ -88,6 +89,7 @@ func (g *graph) render(width, height int, box func(l *line, total *flame.Total, 
 			} else {
 				box(l, row[x], n, row[x] == current)
 			}
+			x += n
 		}
 		lines = append(lines, l.String())
 	}

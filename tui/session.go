@@ -251,12 +251,12 @@ func (s *session) lead() flame.Span {
 		return open[n-1]
 	}
 	root := s.latestRoot()
-	switch {
-	case root.Outcome == event.Failed || root.Outcome == event.Interrupted:
+	switch root.Outcome {
+	case event.Failed, event.Interrupted:
 		if origin, ok := s.trace.NextOrigin(root.Outcome, root.EndSeq+1, true); ok && origin.Seq > root.Seq {
 			return origin
 		}
-	case root.Outcome == event.Running:
+	case event.Running:
 		running := root
 		for _, span := range open {
 			if span.Wake == root.Wake && span.Seq > root.Seq && (span.Kind != event.System || s.status.Aborted) {

@@ -153,7 +153,8 @@ func (s *session) state() []run {
 
 // banner is for what the user must not miss.
 func (s *session) banner(width int) []string {
-	tint, text := s.states[event.Failed].fill, ""
+	var text string
+	tint := s.states[event.Failed].fill
 	switch holdout := s.holdout(); {
 	case s.trace.Err() != nil:
 		text = "✗ " + s.trace.Err().Error()

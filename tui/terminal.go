@@ -63,7 +63,7 @@ func (w wholeSequences) readable() bool {
 		var set unix.FdSet
 		set.Set(int(w.Fd()))
 		n, err := unix.Select(int(w.Fd())+1, &set, nil, nil, &timeout)
-		if err != unix.EINTR { //nolint:errorlint // a bare errno
+		if err != unix.EINTR {
 			return n > 0
 		}
 	}

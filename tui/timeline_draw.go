@@ -111,7 +111,7 @@ func drawRuler(l *line, s scene, p drawnPanel) {
 	for i := 0; step < labelRoom*p.Step; i++ {
 		step = step * [...]int64{4, 5, 4}[i%3] / 2 // 1, 2, 5, 10, …
 	}
-	for at := (p.Start - origin + step - 1) / step * step; origin+at < p.Window.End(); at += step {
+	for at := (p.Start - origin + step - 1) / step * step; origin+at < p.End(); at += step {
 		write(int((origin+at-p.Start)/p.Step), prefix+plain.Round(time.Duration(at)))
 	}
 	from, to := p.Columns(s.selected)

@@ -11,6 +11,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/plain"
@@ -19,9 +20,9 @@ import (
 
 // A Session is what is exported.
 type Session struct {
-	Brain string
-	// First is its first event. With Brain, that makes the ids of its traces.
-	First event.Event
+	// ID and Started make the ids of its traces, so sending it again makes no new ones.
+	ID, Brain string
+	Started   time.Time
 	// Totals are for the formats that merge spans, and Events for the others.
 	Totals []*flame.Total
 	Events iter.Seq2[event.Event, error]

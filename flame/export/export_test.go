@@ -23,11 +23,11 @@ const oddName = "semi;colon \"quote\"\nline\x1b[2J"
 // sample is a random session with one odd name, and what each export must add up to by name.
 func sample(t *testing.T) (s export.Session, times, outcomes map[string]int64) {
 	reader, trace := Open(t, Store(t, t.TempDir(), iter.Seq2[event.Event, error](func(yield func(event.Event, error) bool) {
-		for e := range Random(7, 12_000) {
+		for e, err := range Random(7, 12_000) {
 			if e.System == "c" {
 				e.System = oddName
 			}
-			yield(e, nil)
+			yield(e, err)
 		}
 	})))
 	s = export.Session{Brain: "made", Events: reader.Events(event.None)}

@@ -57,7 +57,7 @@ func pprof(out *bufio.Writer, s Session) error {
 	p := &profile.Profile{
 		SampleType: []*profile.ValueType{{Type: "spans", Unit: "count"}, {Type: "wall", Unit: "nanoseconds"}},
 		Mapping:    []*profile.Mapping{{ID: 1, File: plain.Line(s.Brain), HasFunctions: true}},
-		TimeNanos:  s.First.Ms * 1e6,
+		TimeNanos:  s.Started.UnixNano(),
 	}
 	locations := map[string]*profile.Location{}
 	for _, total := range s.Totals {

@@ -40,7 +40,7 @@ type converter struct {
 }
 
 func newConverter(s Session, finished func(*tracepb.Span)) *converter {
-	c := &converter{seed: fmt.Sprint(s.Brain, s.First.Ms, s.First.Ns), open: map[int64]*tracepb.Span{}, finished: finished}
+	c := &converter{seed: fmt.Sprint(s.ID, " ", s.Started.UnixMilli()), open: map[int64]*tracepb.Span{}, finished: finished}
 	c.OnStart, c.OnEnd, c.onNote = c.started, c.ended, c.noted
 	return c
 }

@@ -19,10 +19,11 @@ import (
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
-// Target and Features are the JavaScript that goja runs.
+// Target is the JavaScript that goja runs.
 const Target = api.ES2022
 
-var Features = map[string]bool{"async-generator": false, "for-await": false, "import-meta": false, "dynamic-import": false} //nolint:revive // documented above
+// Features are what goja lacks of it.
+var Features = map[string]bool{"async-generator": false, "for-await": false, "import-meta": false, "dynamic-import": false}
 
 // CodeBuildFailed is the code of every error from compiling.
 const CodeBuildFailed = "COGNET_BUILD_FAILED"

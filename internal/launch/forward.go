@@ -42,15 +42,11 @@ func forward(log *sessionlog.Writer, address string, after int64) *forwarding {
 }
 
 func (f *forwarding) follow(ctx context.Context, reader *sessionlog.Reader, address string, after int64) error {
-	info, err := reader.Wait(ctx, sessionlog.Info{Status: sessionlog.Live})
+	info, err := reader.Info()
 	if err != nil {
 		return err
 	}
-	session := export.Session{Brain: info.Brain}
-	for session.First = range reader.Events(event.None) { // Send meets any error again
-		break
-	}
-	sender, err := export.NewSender(address, session)
+	sender, err := export.NewSender(address, export.Session{ID: info.ID, Brain: info.Brain, Started: info.Started})
 	for err == nil {
 		failure := sender.Send(ctx, func(yield func(event.Event, error) bool) {
 			for e, err := range reader.Events(max(after, sender.Last())) {

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"path/filepath"
 	"strings"
@@ -118,8 +119,8 @@ func (w *watcher) wait(ctx context.Context) bool {
 		select {
 		case <-ctx.Done():
 			return false
-		case <-w.Errors: // events were lost
-			saved, quiet = true, time.After(settleFor)
+		case err := <-w.Errors:
+			saved, quiet = saved || errors.Is(err, fsnotify.ErrEventOverflow), time.After(settleFor)
 		case change := <-w.Events:
 			name := filepath.Base(change.Name)
 			counts := change.Op != fsnotify.Chmod && (w.used[change.Name] || w.anyScript && (bundle.IsScript(name) || filepath.Ext(name) == ".json"))

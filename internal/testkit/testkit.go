@@ -121,7 +121,7 @@ func StartOn(t testing.TB, log *sessionlog.Writer, brain runtime.Brain, options 
 		cancel()
 		_, _ = log.Close(), reader.Close()
 	})
-	go func() { r.done <- r.Host.Run(ctx) }()
+	go func() { r.done <- r.Run(ctx) }()
 	return r
 }
 

@@ -103,7 +103,7 @@ func (w workspace) search(pattern, folder string) ([]map[string]any, error) {
 		if err == nil && hidden(name) && entry.IsDir() {
 			return fs.SkipDir
 		} else if err != nil || !entry.Type().IsRegular() {
-			return nil //nolint:nilerr // passed over
+			return nil
 		}
 		text, _ := w.read(name)
 		if strings.Contains(text, "\x00") {

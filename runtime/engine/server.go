@@ -89,14 +89,15 @@ func (s *server) call(ctx context.Context, request Request, r *reply) *problem {
 
 func (s *server) wire(request Request) openai.ChatCompletionRequest {
 	wire := openai.ChatCompletionRequest{
-		Model: s.load.Options.Model, Messages: wireMessages(request.Messages), MaxTokens: request.MaxTokens,
-		Tools: []openai.Tool{runTool}, StreamOptions: &openai.StreamOptions{IncludeUsage: true},
+		Model: s.load.Options.Model, Messages: wireMessages(request.Messages),
+		MaxTokens: request.MaxTokens, //nolint:staticcheck // the only name that every local server knows
+		Tools:     []openai.Tool{runTool}, StreamOptions: &openai.StreamOptions{IncludeUsage: true},
 	}
 	if request.Temperature != nil {
 		wire.Temperature = max(float32(*request.Temperature), math.SmallestNonzeroFloat32) // the client leaves a zero out
 	}
 	if errors.Is(openai.NewReasoningValidator().Validate(wire), openai.ErrReasoningModelMaxTokensDeprecated) {
-		wire.MaxTokens, wire.MaxCompletionTokens = 0, wire.MaxTokens
+		wire.MaxTokens, wire.MaxCompletionTokens = 0, request.MaxTokens //nolint:staticcheck // as above
 	}
 	return wire
 }

@@ -6,6 +6,7 @@
 package event
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 )
@@ -70,11 +71,6 @@ func (e Event) Text() string {
 func (e Event) Failure() *Error {
 	// Axon's engine says "fault" where everything else says "error".
 	var data struct{ Error, Fault *Error }
-	if json.Unmarshal(e.Extra, &data) != nil {
-		return nil
-	}
-	if data.Error != nil {
-		return data.Error
-	}
-	return data.Fault
+	_ = json.Unmarshal(e.Extra, &data) // a payload of another shape has neither
+	return cmp.Or(data.Error, data.Fault)
 }

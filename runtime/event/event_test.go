@@ -29,7 +29,8 @@ func TestEnvelopesComeBackAsTheyWere(t *testing.T) {
 
 func TestValidateNamesEachBreach(t *testing.T) {
 	var good []event.Event
-	for e := range (Ticks{Count: 1, PerWake: 1}).Events {
+	for e, err := range (Ticks{Count: 1, PerWake: 1}).Events {
+		Check(t, err)
 		good = append(good, e)
 	}
 	Check(t, event.Validate(good))

@@ -16,8 +16,11 @@ import (
 )
 
 func linesOf(events iter.Seq2[event.Event, error]) (lines []string) {
-	for e := range events {
+	for e, err := range events {
 		line, _ := e.MarshalJSON()
+		if err != nil {
+			line = []byte(err.Error())
+		}
 		lines = append(lines, string(line))
 	}
 	return lines
