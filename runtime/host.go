@@ -197,7 +197,7 @@ func (h *Host) hold(held bool) {
 
 const anyWake = 0
 
-// abort cancels first and logs second, so that it never depends on the log.
+// abort reports whether the wake was running, and not aborted before.
 func (h *Host) abort(number int, reason kernel.Abort) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -205,8 +205,7 @@ func (h *Host) abort(number int, reason kernel.Abort) bool {
 	if w == nil || w.span.Aborted() || number != anyWake && number != w.number {
 		return false
 	}
-	w.cancel(reason)
-	_ = w.span.Record(event.Label{Type: event.Interrupt}, map[string]kernel.Abort{"reason": reason}, journal.Lifecycle)
+	w.span.Abort(w.cancel, reason)
 	if reason == kernel.ByUser {
 		h.hold(true)
 	}

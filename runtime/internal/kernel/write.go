@@ -76,6 +76,21 @@ func (s *Span) place(label event.Label, extra []byte) (e event.Event, inShed boo
 	return e, s != nil && !s.kept
 }
 
+// Abort cancels a wake first and logs that second, so that it never depends on room in
+// the log. Both are one step, so nothing that the abort causes is recorded before it.
+func (s *Span) Abort(cancel context.CancelCauseFunc, reason Abort) {
+	l := s.Load()
+	extra := l.Payload(map[string]Abort{"reason": reason})
+	l.Mutex.Lock()
+	defer l.Mutex.Unlock()
+	cancel(reason)
+	if e, _ := s.place(event.Label{Type: event.Interrupt}, extra); !l.closed {
+		if _, ok := l.Log.Append(e, journal.Lifecycle); !ok {
+			l.Log.Shed(1)
+		}
+	}
+}
+
 // Output commits one of the brain's outputs.
 func (s *Span) Output(typ string, data any) error {
 	if rest, ok := strings.CutPrefix(typ, "cognet:output:"); !ok || rest == "" {
