@@ -26,8 +26,7 @@ const (
 // feedLines sends each line of stdin that is not blank.
 func feedLines(feed chan<- string, failure chan<- error) {
 	defer close(feed)
-	lines := bufio.NewScanner(textfile.Decode(os.Stdin))
-	lines.Buffer(nil, messageLimit)
+	lines := textfile.Lines(os.Stdin, messageLimit)
 	for lines.Scan() {
 		if strings.TrimSpace(lines.Text()) != "" {
 			feed <- lines.Text()

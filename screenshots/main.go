@@ -150,7 +150,7 @@ func (s *studio) zero() {
 		model.Says("That is the longest of the Go files in brains/, with its number of lines.", 4*time.Millisecond))
 	defer server.Close()
 	s.start("run", "zero", "--model", "scripted", "--base-url", server.URL+"/v1")
-	s.press("Which built-in brain has the longest file?"+pilot.Enter, "complete", "of lines")
+	s.press("Which built-in brain has the longest file?"+pilot.Enter, "complete", "lines.")
 	s.press(pilot.Tab+"/engine:start"+pilot.Enter, "first token")
 	s.press("j")
 	s.shoot("agent")

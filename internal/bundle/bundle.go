@@ -72,7 +72,7 @@ func (l Layout) build(entry string) (*Bundle, error) {
 		IgnoreAnnotations: true, // a package.json that claims no side effects would drop the whole brain
 		Banner:            map[string]string{"js": `(async function (__deliver) {"use strict";`}, Footer: map[string]string{"js": "})"},
 		Plugins: []api.Plugin{{Name: "text", Setup: func(build api.PluginBuild) {
-			build.OnLoad(api.OnLoadOptions{Filter: `\.([cm]?[jt]s|json)$`, Namespace: "file"}, load)
+			build.OnLoad(api.OnLoadOptions{Filter: `(?i)\.([cm]?[jt]s|json)$`, Namespace: "file"}, load)
 		}}},
 	})
 	if len(built.Errors) > 0 {
@@ -122,7 +122,13 @@ func load(args api.OnLoadArgs) (api.OnLoadResult, error) {
 		return api.OnLoadResult{}, err
 	}
 	text, err := textfile.Read(file, sourceLimit)
-	return api.OnLoadResult{Contents: &text, Loader: api.LoaderDefault}, err
+	loader := api.LoaderJS
+	if name := strings.ToLower(args.Path); strings.HasSuffix(name, "ts") {
+		loader = api.LoaderTS
+	} else if strings.HasSuffix(name, "json") {
+		loader = api.LoaderJSON
+	}
+	return api.OnLoadResult{Contents: &text, Loader: loader}, err
 }
 
 var unresolved = regexp.MustCompile(`^Could not resolve (".*")`)

@@ -25,7 +25,7 @@ type Layout struct {
 // IsScript reports whether a file's name is that of code to run. Declarations and editors' leavings are not.
 func IsScript(path string) bool {
 	name := filepath.Base(path)
-	return slices.Contains([]string{".ts", ".js", ".mts", ".mjs"}, filepath.Ext(name)) &&
+	return slices.Contains([]string{".ts", ".js", ".mts", ".mjs"}, strings.ToLower(filepath.Ext(name))) &&
 		!strings.HasSuffix(name, ".d.ts") && !strings.HasPrefix(name, ".")
 }
 

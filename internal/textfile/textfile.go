@@ -2,6 +2,8 @@
 package textfile
 
 import (
+	"bufio"
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -13,6 +15,25 @@ import (
 // Decode gives r as UTF-8, going by its byte order mark if it has one.
 func Decode(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+}
+
+// Lines scans r for lines of at most limit bytes, which end in LF, CRLF or CR.
+func Lines(r io.Reader, limit int) *bufio.Scanner {
+	lines := bufio.NewScanner(Decode(r))
+	lines.Buffer(make([]byte, 64<<10), limit+len("\r\n"))
+	seen := 0 // a long line comes in many reads, and is searched only once
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		at := bytes.IndexAny(data[seen:], "\r\n")
+		if at < 0 && !atEOF {
+			seen = len(data)
+			return 0, nil, nil
+		}
+		if at, seen = at+seen, 0; at >= 0 && data[at] == '\r' && at+1 < len(data) && data[at+1] != '\n' {
+			return at + 1, data[:at], nil
+		}
+		return bufio.ScanLines(data, atEOF)
+	})
+	return lines
 }
 
 // Read returns the text of a regular file of at most limit bytes, a whole number of MiB, and closes it.

@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -35,14 +37,17 @@ func (e Event) MarshalJSON() ([]byte, error) {
 func (e *Event) UnmarshalJSON(data []byte) error {
 	var wire struct {
 		Type    string
-		Time    struct{ Seq, Ms, Ns *int64 }
+		Time    struct{ Seq, Ms, Ns *whole }
 		Context struct {
 			RunID        string
-			Span, Parent *int64
+			Span, Parent *whole
 		}
 		Data json.RawMessage
 	}
 	if err := json.Unmarshal(data, &wire); err != nil {
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			return fmt.Errorf("%s cannot be the JSON %s that it is", cmp.Or(strings.ToLower(wrong.Field), "an event"), wrong.Value)
+		}
 		return err
 	}
 	switch {
@@ -53,13 +58,13 @@ func (e *Event) UnmarshalJSON(data []byte) error {
 	case wire.Time.Ms == nil:
 		return errors.New(`it has no "time.ms"`)
 	}
-	none := None
+	none := whole(None)
 	*e = Event{
 		Label: Label{Type: wire.Type},
-		Seq:   *wire.Time.Seq,
-		Ms:    *wire.Time.Ms,
-		Ns:    *cmp.Or(wire.Time.Ns, &none),
-		Ref:   *cmp.Or(wire.Context.Span, wire.Context.Parent, &none),
+		Seq:   int64(*wire.Time.Seq),
+		Ms:    int64(*wire.Time.Ms),
+		Ns:    int64(*cmp.Or(wire.Time.Ns, &none)),
+		Ref:   int64(*cmp.Or(wire.Context.Span, wire.Context.Parent, &none)),
 	}
 	id := wire.Context.RunID
 	if n, err := strconv.ParseInt(id, 10, 32); err == nil && n > 0 && strconv.FormatInt(n, 10) == id {
@@ -68,6 +73,17 @@ func (e *Event) UnmarshalJSON(data []byte) error {
 		e.RunID = id
 	}
 	return e.SetData(wire.Data)
+}
+
+// A whole is an integer, which a program that has only floats may have written as 3.0.
+type whole int64
+
+func (w *whole) UnmarshalJSON(data []byte) error {
+	n, err := strconv.ParseInt(strings.TrimSuffix(string(data), ".0"), 10, 64)
+	if *w = whole(n); err != nil {
+		return fmt.Errorf("%.40s stands where a whole number must", data)
+	}
+	return nil
 }
 
 // Data returns the whole payload as JSON: the event's stamp and duration, where
@@ -152,15 +168,17 @@ func (e *Event) SetData(data json.RawMessage) error {
 		key, _ := token.(string)
 		switch {
 		case key == "durationMs" && outcome != Running:
-			if ms, err := strconv.ParseFloat(string(value), 64); err == nil && ms >= 0 && ms < math.MaxInt64/2e6 {
-				e.Duration = time.Duration(math.Round(ms * 1e6))
+			var ms float64
+			if json.Unmarshal(value, &ms) != nil || ms > math.MaxInt64/2e6 {
+				return errors.New(`its "durationMs" is not a number of milliseconds`)
 			}
+			e.Duration = time.Duration(math.Round(max(ms, 0) * 1e6))
 		case key == "tick" && stamped:
-			tick, err := strconv.Atoi(string(value))
-			if err != nil || tick < 0 {
+			var tick whole
+			if tick.UnmarshalJSON(value) != nil || tick < 0 {
 				return errors.New(`its "tick" is not a whole number of 0 or more`)
 			}
-			e.Tick = tick
+			e.Tick = int(tick)
 		case key == "phase" && stamped && kind != Tick:
 			e.Phase = loose(value)
 		case key == "system" && kind == System:

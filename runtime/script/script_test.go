@@ -142,6 +142,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"mon cerveau é #1 100%/cognet.config.ts":            "\uFEFFexport default defineCognet({ name: 'named', maxTicksPerWake: 0 })\r\n",
 		"mon cerveau é #1 100%/node_modules/twice/index.js": "module.exports = n => 2 * n",
 		"mon cerveau é #1 100%/plugins/.#lock.ts":           "an editor's leaving",
+		"mon cerveau é #1 100%/plugins/LOUD.TS":             "const typed: number = 1",
 		"mon cerveau é #1 100%/src/data.json":               "\uFEFF{\"n\": 21}",
 		"mon cerveau é #1 100%/src/l'aide à 100%.ts":        "\uFEFF// one\r\nexport function fail(n: number): never {\r\n  throw new Error(`got ${n}`)\r\n}\r\n",
 		"mon cerveau é #1 100%/src/main.ts": `import twice from "twice"; import data from "./data.json"; import { fail } from "./l'aide à 100%"

@@ -66,8 +66,7 @@ type place struct {
 }
 
 func (s *spill) fill(r io.Reader) error {
-	out, lines := bufio.NewWriterSize(s.file, 1<<20), bufio.NewScanner(textfile.Decode(r))
-	lines.Buffer(make([]byte, 1<<20), lineLimit+len("\r\n"))
+	out, lines := bufio.NewWriterSize(s.file, 1<<20), textfile.Lines(r, lineLimit)
 	var offset int64
 	number := 1
 	for ; lines.Scan(); number++ {
@@ -108,6 +107,9 @@ func (s *spill) fill(r io.Reader) error {
 
 // glance returns a line's seq, or event.None for a header.
 func (s *spill) glance(line []byte) (int64, error) {
+	if line[0] == '[' {
+		return 0, errors.New("it begins a JSON array, and the file must have one event a line")
+	}
 	var head struct {
 		Type string
 		Time struct{ Seq *int64 }
@@ -117,15 +119,18 @@ func (s *spill) glance(line []byte) (int64, error) {
 		// Only a Decoder tells a value that stops short from one that is wrong.
 		return 0, cmp.Or(json.NewDecoder(bytes.NewReader(line)).Decode(new(any)), err)
 	}
-	switch {
-	case head.Type == "session:header":
+	if head.Type == "session:header" {
 		return event.None, nil
-	case err != nil || head.Time.Seq == nil || *head.Time.Seq < 0:
-		return 0, new(event.Event).UnmarshalJSON(line) // which says what it lacks
-	case head.Type == "cognet:load:start" && s.brain == "":
+	}
+	if head.Type == "cognet:load:start" && s.brain == "" {
 		var load struct{ Data struct{ Name string } }
 		_ = json.Unmarshal(line, &load) // without a name, the file's will do
 		s.brain = fmt.Sprintf("%.256s", load.Data.Name)
+	}
+	if err != nil || head.Time.Seq == nil || *head.Time.Seq < 0 {
+		var e event.Event
+		err := e.UnmarshalJSON(line) // it reads more forms of number, or says what is wrong
+		return e.Seq, err
 	}
 	return *head.Time.Seq, nil
 }

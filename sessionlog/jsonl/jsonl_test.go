@@ -5,6 +5,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -39,7 +40,8 @@ func TestEventsComeBackHoweverTheFileWasSaved(t *testing.T) {
 	backwards := slices.Clone(want)
 	slices.Reverse(backwards)
 	for _, text := range []string{
-		strings.Join(want, "\n"),
+		strings.Join(want, "\n"), strings.Join(want, "\r"),
+		regexp.MustCompile(`("(?:seq|ms|tick|span)":\d+)`).ReplaceAllString(strings.Join(want, "\n"), "$1.0"),
 		"\uFEFF" + strings.Join(want, "\r\n\r\n") + "\r\n",
 		`{"type":"session:header","version":2}` + "\n" + strings.Join(backwards, "\n"),
 	} {
@@ -54,7 +56,10 @@ func TestEventsComeBackHoweverTheFileWasSaved(t *testing.T) {
 func TestABadLineIsRefusedByNumberAndLeavesNothing(t *testing.T) {
 	good := linesOf(Ticks{Count: 1, PerWake: 1}.Events)
 	for bad, why := range map[string]string{
-		`{"type":"x","ti`:            "is cut off",
+		`{"type":"x","ti`:                 "is cut off",
+		`[`:                               "JSON array",
+		`{"type":"x","time":{"seq":"9"}}`: "whole number",
+		`{"type":"x:complete","time":{"seq":99,"ms":1},"data":{"durationMs":"n/a"}}`: "durationMs",
 		`not json`:                   "invalid character",
 		`{"type":"x"}`:               `no "time.seq"`,
 		good[0]:                      "line 1 has the same seq",
