@@ -15,7 +15,7 @@ import (
 
 var faulty = runtime.Brain{
 	Name:        "faulty",
-	Description: "Goes wrong on request. Try: fail, caught, panic, hang, deaf, forge, die",
+	Description: "Goes wrong on request. Try: fail, panic, hang, die or help",
 	New: func(context.Context) (runtime.Program, error) {
 		return runtime.Program{Loop: misbehave}, nil
 	},

@@ -34,7 +34,7 @@ const flight = world.Component[motion]("motion")
 
 var flock = runtime.Brain{
 	Name:        "flock",
-	Description: "Flies 36 birds at 125 Hz, in a world of entities. Try: scatter",
+	Description: "Flies 36 birds in the world, at 125 Hz. Try: scatter",
 	Continuous:  true,
 	Hz:          flockHz,
 	New: func(context.Context) (runtime.Program, error) {

@@ -26,7 +26,7 @@ const (
 
 var planner = runtime.Brain{
 	Name:        "planner",
-	Description: "Shortens a route through N cities, round by round. Try: 200 cities",
+	Description: "Shortens a route, round by round. Try: 200 cities",
 	New: func(context.Context) (runtime.Program, error) {
 		p := &routePlanner{best: map[int][]int{}}
 		return runtime.Program{

@@ -21,7 +21,7 @@ const (
 
 var scout = runtime.Brain{
 	Name:        "scout",
-	Description: "Finds the passages under --workspace that answer a question",
+	Description: "Finds the passages in your files that answer a question",
 	New: func(ctx context.Context) (runtime.Program, error) {
 		s := &fileScout{workspace: os.DirFS(runtime.Workspace(ctx))}
 		return runtime.Program{Loop: s.step}, nil

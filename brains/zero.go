@@ -18,7 +18,7 @@ const defaultBase = "You are zero, an assistant in a terminal. Be brief. " +
 
 var zero = runtime.Brain{
 	Name:            "zero",
-	Description:     "An agent that talks to a model and runs its code. Needs --model",
+	Description:     "Talks to a model and runs its code. Needs --model",
 	MaxTicksPerWake: 50, // each tick is a model call, which may cost money
 	New: func(context.Context) (runtime.Program, error) {
 		a := &agent{cursor: event.None}

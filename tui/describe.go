@@ -49,8 +49,8 @@ func describeSpan(s scene) []paragraph {
 		place = append(place, "tick "+plain.Number(span.Tick))
 	}
 	out := []paragraph{
-		{label: run{s.bold, title(span) + " "}, text: run{s.dim, strings.TrimSpace(strings.Join(place, " · "))}},
-		{label: run{s.outcome[span.Outcome], plain.Glyph(span.Outcome) + " " + span.Outcome.String() + " "}, text: run{s.plain, timing(span)}},
+		{label: run{s.bold, title(span) + " "}, text: run{s.dim, strings.TrimSpace(strings.Join(place, " · "))}, listed: true},
+		{label: run{s.outcome[span.Outcome], plain.Glyph(span.Outcome) + " " + span.Outcome.String() + " "}, text: run{s.plain, timing(span)}, listed: true},
 	}
 	if failure := end.Failure(); failure != nil {
 		out = append(out, describeFailure(s, failure, span.Outcome)...)
@@ -67,8 +67,10 @@ func describeSpan(s scene) []paragraph {
 		out = append(out, s.aside("It began after the span that called it had ended."))
 	}
 	if like := s.trace.Like(span); like.Count > 2 {
-		out = append(out, s.says("usually", fmt.Sprintf("%s · at most %s · %s",
-			plain.Duration(like.Percentile(50)), plain.Duration(like.Max), plain.Count(like.Count, "time"))))
+		usually := s.says("usually", fmt.Sprintf("%s · at most %s · %s",
+			plain.Duration(like.Percentile(50)), plain.Duration(like.Max), plain.Count(like.Count, "time")))
+		usually.listed = true
+		out = append(out, usually)
 	}
 	if span.Kind == event.Tick && span.Duration() > s.budget() {
 		out = append(out, paragraph{text: run{s.code, "over its budget of " + plain.Round(s.budget())}})

@@ -22,6 +22,8 @@ type paragraph struct {
 	clipped bool
 	// brief, if set, is shown in place of a clipped text that does not fit.
 	brief string
+	// listed text is facts with " · " between them, which is where it wraps.
+	listed bool
 }
 
 // details describes the selected span, or what a view's own cursor is on.
@@ -67,6 +69,8 @@ func typeset(paragraphs []paragraph, width int) (lines []string) {
 			parts = wrap(p.brief, maxWrapped)
 		} else if p.clipped {
 			parts = wrap(p.text.text, maxWrapped)
+		} else if p.listed {
+			parts = wrap(breakList(p.text.text, width-indent-1), width-indent-1)
 		}
 		for i, part := range parts {
 			l := newLine(width).to("", 1)
@@ -77,6 +81,19 @@ func typeset(paragraphs []paragraph, width int) (lines []string) {
 		}
 	}
 	return lines
+}
+
+func breakList(text string, width int) string {
+	facts := strings.Split(text, " · ")
+	lines := facts[:1:1]
+	for _, fact := range facts[1:] {
+		if longer := lines[len(lines)-1] + " · " + fact; textWidth(longer) <= width {
+			lines[len(lines)-1] = longer
+		} else {
+			lines = append(lines, "· "+fact)
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 func plainText(paragraphs []paragraph) string {

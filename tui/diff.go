@@ -85,7 +85,9 @@ func (d *diff) draw(width, height int) []string {
 	name := func(s sessionlog.Info) string { return s.Brain + " · " + s.ID }
 	legend := newLine(width).put(d.dim, " time per tick  ")
 	for i, word := range []string{"much quicker", "quicker", "the same", "slower", "much slower"} {
-		legend.put(d.change[i].fill, " "+word+" ")
+		if !d.mono {
+			legend.put(d.change[i].fill, " "+word+" ")
+		}
 	}
 	lines := []string{
 		newLine(width).put(d.heading, " compare  ").put(d.bold, name(d.before)).put(d.dim, "  →  ").put(d.bold, name(d.after)).String(),

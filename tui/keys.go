@@ -27,7 +27,7 @@ var (
 	keySlowest = bind("s", "slowest tick", "s")
 	keySearch  = bind("/", "search; filter the events", "/")
 	keyMatch   = bind("n N", "next, previous match", "n", "N")
-	keyFollow  = bind("space", "follow or freeze; play, pause", " ")
+	keyFollow  = bind("space", "follow, freeze; play, pause", " ")
 	keyPause   = bind("p", "pause or resume the clock", "p")
 	keyReplay  = bind("r", "replay the wake", "r")
 	keyStep    = bind(", .", "step a replay", ",", ".")

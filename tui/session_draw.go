@@ -270,6 +270,8 @@ func (s *session) footer(width int) string {
 	add(counts.Failures > 0, "f", "failure")
 	add(counts.Interruptions > 0, "i", "interruption")
 	add(s.view <= mergedView, "enter", "zoom")
-	add(true, "tab", "pane", "q", "back", "s", "slowest tick", "/", "search", "r", "replay", "ctrl+c", "quit")
+	add(true, "tab", "pane")
+	add(escape != "back", "q", "back")
+	add(true, "s", "slowest tick", "/", "search", "r", "replay", "ctrl+c", "quit")
 	return s.hints(width, pairs...).String()
 }

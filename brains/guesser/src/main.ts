@@ -1,4 +1,4 @@
-// Guesses the number from 1 to 1,000 that you think of. Say: go
+// Guesses your number from 1 to 1,000. Try: go
 
 interface Range { low: number; high: number }
 

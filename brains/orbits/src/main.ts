@@ -1,4 +1,4 @@
-// Moons circle a planet in the world, at 30 Hz. Any message throws in another
+// Moons circle a planet at 30 Hz. Any message adds one
 
 interface Vector { x: number; y: number }
 
