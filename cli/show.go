@@ -4,8 +4,8 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"os"
 	"sort"
@@ -120,26 +120,24 @@ func (p treePrinter) line(span flame.Span) error {
 
 func (t *tool) events() *cobra.Command {
 	var follow bool
-	command := t.onSession("events SESSION", "Print a session's events as JSON Lines", func(ctx context.Context, reader *sessionlog.Reader, info sessionlog.Info) error {
+	command := t.onSession("events SESSION", "Print a session's events as JSON Lines", func(ctx context.Context, reader *sessionlog.Reader, _ sessionlog.Info) error {
 		out, after := bufio.NewWriterSize(os.Stdout, 64<<10), event.None
-		for {
-			for e, err := range reader.Events(after) {
+		printAll := func(w io.Writer, events iter.Seq2[event.Event, error]) error {
+			for e, err := range events {
 				line, _ := e.MarshalJSON() // an event always encodes
 				if after = e.Seq; err == nil {
-					_, err = out.Write(append(plain.JSON(line), '\n'))
+					_, err = w.Write(append(plain.JSON(line), '\n'))
 				}
-				if err = cmp.Or(err, context.Cause(ctx)); err != nil {
-					return errors.Join(err, out.Flush())
+				if err = cmp.Or(context.Cause(ctx), err); err != nil {
+					return err
 				}
 			}
-			err := out.Flush()
-			if err != nil || !follow || info.Status != sessionlog.Live {
-				return err
-			}
-			if info, err = reader.Wait(ctx, info); err != nil {
-				return cmp.Or(context.Cause(ctx), err)
-			}
+			return nil
 		}
+		if err := cmp.Or(printAll(out, reader.Events(after)), out.Flush()); err != nil || !follow {
+			return err
+		}
+		return printAll(os.Stdout, reader.Follow(ctx, after))
 	})
 	command.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing while the session is live")
 	return command
