@@ -150,15 +150,20 @@ func BenchmarkIdle(b *testing.B) {
 	}
 }
 
-// BenchmarkFlock runs flock under the UI for as long as -benchtime says.
+// BenchmarkFlock runs flock under the UI for as long as -benchtime says. The baseline is
+// a ticker that does nothing beside it: what that misses, the machine has taken.
 func BenchmarkFlock(b *testing.B) {
 	u := newUser(b)
 	s := u.showAt(200, 60, "run", "flock")
 	var resident []float64
+	bare := time.NewTicker(time.Second / 125)
 	for b.Loop() {
-		time.Sleep(time.Second)
+		for range 125 {
+			<-bare.C
+		}
 		resident = append(resident, megabytes(b, s.Command.Process.Pid, "VmRSS"))
 	}
+	b.ReportMetric(float64(125*b.N)/b.Elapsed().Seconds(), "bare-ticks/s")
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(resident[len(resident)/5], "MB-at-a-fifth")
 	b.ReportMetric(resident[len(resident)-1], "MB-at-the-end")
