@@ -60,7 +60,7 @@ func (t *tool) sessions() *cobra.Command {
 			return printJSON(list)
 		}
 		if len(sessions) == 0 {
-			say("There are no sessions in %s yet. `brainflame` launches a brain.", t.dataDir())
+			say("There are no sessions to list in %s. `brainflame` launches a brain.", t.dataDir())
 			return nil
 		}
 		return printTable("lllrlrrrrl", rows)
