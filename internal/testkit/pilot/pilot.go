@@ -2,10 +2,12 @@
 package pilot
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"sync"
 	"syscall"
@@ -42,6 +44,7 @@ type Terminal struct {
 	mu     sync.Mutex
 	screen *vt.Emulator
 	raw    []byte
+	held   []byte // the start of a frame whose end has not come
 }
 
 // Start runs command on a terminal of that size.
@@ -74,11 +77,26 @@ func Start(command *exec.Cmd, width, height int) (*Terminal, error) {
 
 type output struct{ *Terminal }
 
+// Bubble Tea starts a frame by sending the cursor home, and ends it by sending the cursor to a row.
+var (
+	frameStart = []byte("\x1b[H")
+	frameEnd   = regexp.MustCompile(`\x1b\[\d+;\d*H`)
+)
+
+// Write shows whole frames only. A pty hands them over in pieces, and a look between two
+// would find half of one screen and half of another.
 func (o output) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.raw = append(o.raw[max(len(o.raw)-4<<20, 0):], p...)
-	return o.screen.Write(p)
+	o.held = append(o.held, p...)
+	whole := bytes.LastIndex(o.held, frameStart)
+	if whole < 0 || frameEnd.Match(o.held[whole:]) {
+		whole = len(o.held)
+	}
+	_, err := o.screen.Write(o.held[:whole])
+	o.held = o.held[whole:]
+	return len(p), err
 }
 
 // Close kills the program if it is still running.
