@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -35,6 +36,10 @@ func TestMain(m *testing.M) {
 	case "weigh":
 		weigh(os.Args[1:])
 		return
+	}
+	// Under nohup the programs started here would inherit an ignored SIGHUP, and keep it so.
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	}
 	dir, err := os.MkdirTemp("", "brainflame-test-")
 	if err != nil {
