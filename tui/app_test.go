@@ -125,6 +125,23 @@ func TestTheTableTellsHooksAndWarnsOfVaryingNames(t *testing.T) {
 	testkit.Holds(t, d.text("3"), "41 names in think fragment the graph", "(tick hooks)", "4.00ms")
 }
 
+func TestTheFooterGivesAKeyOneMeaning(t *testing.T) {
+	d := drive(t, testkit.Store(t, t.TempDir(), testkit.Ticks{Count: 9, PerWake: 3, Failed: 2, Interrupted: 5}.Events), termenv.Ascii, 300, 40)
+	for _, keys := range "12345r2345" {
+		frame := d.text(string(keys))
+		footer := frame[strings.LastIndex(frame, "\n")+1:]
+		testkit.Holds(t, footer, " / ", "ctrl+c")
+		seen := map[string]bool{}
+		for hint := range strings.SplitSeq(footer, " · ") {
+			key := strings.Fields(hint)[0]
+			if seen[key] {
+				t.Errorf("%s is listed twice in %q", key, footer)
+			}
+			seen[key] = true
+		}
+	}
+}
+
 func TestASplitSequenceIsReadWhole(t *testing.T) {
 	reader, writer, err := os.Pipe()
 	testkit.Check(t, err)

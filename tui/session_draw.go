@@ -272,6 +272,8 @@ func (s *session) footer(width int) string {
 	add(s.view <= mergedView, "enter", "zoom")
 	add(true, "tab", "pane")
 	add(escape != "back", "q", "back")
-	add(true, "s", "slowest tick", "/", "search", "r", "replay", "ctrl+c", "quit")
+	add(true, "s", "slowest tick")
+	add(s.view != eventsView, "/", "search")
+	add(true, "r", "replay", "ctrl+c", "quit")
 	return s.hints(width, pairs...).String()
 }
