@@ -14,24 +14,42 @@ import (
 
 // Decode gives r as UTF-8, going by its byte order mark if it has one.
 func Decode(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	return transform.NewReader(r, prompt{unicode.BOMOverride(unicode.UTF8.NewDecoder())})
 }
 
-// Lines scans r for lines of at most limit bytes, which end in LF, CRLF or CR.
+// prompt keeps the decoder from waiting for a third byte when it has a whole line of two.
+type prompt struct{ transform.Transformer }
+
+func (p prompt) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
+	wholeLine := len(src) == 2 && (src[1] == '\n' || src[1] == '\r')
+	return p.Transformer.Transform(dst, src, atEOF || wholeLine)
+}
+
+// Lines scans r for lines of at most limit bytes, which end in LF, CRLF or CR. It gives
+// each as soon as it has ended.
 func Lines(r io.Reader, limit int) *bufio.Scanner {
 	lines := bufio.NewScanner(Decode(r))
 	lines.Buffer(make([]byte, 64<<10), limit+len("\r\n"))
-	seen := 0 // a long line comes in many reads, and is searched only once
+	searched := 0 // a long line comes in many reads, and is searched only once
+	afterCR := false
 	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		at := bytes.IndexAny(data[seen:], "\r\n")
-		if at < 0 && !atEOF {
-			seen = len(data)
+		start := 0
+		if afterCR && bytes.HasPrefix(data, []byte("\n")) {
+			start = 1
+		}
+		searched = max(searched, start)
+		end := bytes.IndexAny(data[searched:], "\r\n")
+		if end < 0 && atEOF && len(data) > start {
+			return len(data), data[start:], bufio.ErrFinalToken
+		}
+		if end < 0 {
+			searched = len(data)
 			return 0, nil, nil
 		}
-		if at, seen = at+seen, 0; at >= 0 && data[at] == '\r' && at+1 < len(data) && data[at+1] != '\n' {
-			return at + 1, data[:at], nil
-		}
-		return bufio.ScanLines(data, atEOF)
+		end += searched
+		searched = 0
+		afterCR = data[end] == '\r'
+		return end + 1, data[start:end], nil
 	})
 	return lines
 }
