@@ -45,11 +45,6 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 // errReported fails the command when the reason has been printed already.
 var errReported = errors.New("reported")
 
-// A signalled is the cause of the context that a signal has cancelled.
-type signalled struct{ os.Signal }
-
-func (s signalled) Error() string { return "stopped by a signal: " + s.String() }
-
 // Main runs the command line with the given Go brains, and exits.
 func Main(brains ...runtime.Brain) {
 	// With a listener, a closed pipe is an error that the brain can be unloaded after.
@@ -79,24 +74,6 @@ func Main(brains ...runtime.Brain) {
 		status = exitInterrupted
 	}
 	os.Exit(status)
-}
-
-// untilSignal is done at the first request to stop. A second SIGINT ends the process at once.
-func untilSignal() context.Context {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
-		signal.Notify(signals, syscall.SIGHUP)
-	}
-	go func() {
-		cancel(signalled{<-signals})
-		for <-signals != os.Interrupt {
-			continue
-		}
-		os.Exit(exitInterrupted)
-	}()
-	return ctx
 }
 
 // say prints a line on stderr, as plain text whatever it holds.
