@@ -131,7 +131,7 @@ func (h *Host) boot(wanted context.Context) (Program, event.Outcome, error) {
 		if brain.New == nil {
 			return kernel.Errorf("COGNET_NO_LOOP", "%s has no New function, and so no loop", brain.Name)
 		}
-		program, err := brain.New(span)
+		program, err := brain.New(span.Context())
 		if made <- program; err != nil {
 			return err
 		}
@@ -140,7 +140,7 @@ func (h *Host) boot(wanted context.Context) (Program, event.Outcome, error) {
 		}
 		for _, plugin := range program.Plugins {
 			if plugin.Boot != nil && err == nil {
-				err = plugin.Boot(span)
+				err = plugin.Boot(span.Context())
 			}
 		}
 		return err
@@ -162,7 +162,7 @@ func (h *Host) unload(ctx context.Context) error {
 		if plugin.Shutdown == nil {
 			continue
 		}
-		limited, cancel := context.WithTimeoutCause(span, shutdownLimit,
+		limited, cancel := context.WithTimeoutCause(span.Context(), shutdownLimit,
 			kernel.Errorf("COGNET_TIMEOUT", "a shutdown hook was still running after %v", shutdownLimit))
 		if err := supervise(limited, func() error { return plugin.Shutdown(limited) }); err != nil {
 			failures = append(failures, err)

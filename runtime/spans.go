@@ -43,5 +43,5 @@ func bracket[T any](ctx context.Context, kind event.Kind, name string, fn func(c
 	}
 	defer span.Settle(&err)
 	err = kernel.ErrExited
-	return fn(span)
+	return fn(span.Context())
 }

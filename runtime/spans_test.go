@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"reflect"
 	"strings"
 	"sync"
 	"testing"
@@ -93,6 +94,51 @@ func TestWhatABrainMayNotWrite(t *testing.T) {
 		return runtime.Emit(ctx, "cognet:mine:start", map[string]int{"value": 1})
 	}), plain)
 	Equal(t, record.Lines("mine", "action", "output"), []string{"mine:start 1"})
+}
+
+// A keySpy is a context that notes the key which it is asked for.
+type keySpy struct {
+	context.Context
+	key any
+}
+
+func (s *keySpy) Value(key any) any {
+	s.key = key
+	return s.Context.Value(key)
+}
+
+func methodsOf(value any) (names []string) {
+	for method := range reflect.TypeOf(value).Methods() {
+		names = append(names, method.Name)
+	}
+	return names
+}
+
+func TestABrainsContextOffersNothingOfTheKernels(t *testing.T) {
+	looked := 0
+	look := func(ctx context.Context) error {
+		spy := &keySpy{Context: ctx}
+		runtime.Logf(spy, "which key finds the span?")
+		Equal(t, methodsOf(ctx.Value(spy.key)), []string{"Deadline", "Done", "Err", "Value"})
+		if _, forges := ctx.(interface{ Commit(string, any) error }); forges {
+			t.Errorf("a %T can commit the kernel's records", ctx)
+		}
+		looked++
+		return nil
+	}
+	Run(t, Once(func(ctx context.Context) error {
+		return errors.Join(look(ctx), runtime.RunPhase(ctx, "inside", look))
+	}), plain)
+	Run(t, Brain(func(_ context.Context, tick *runtime.Tick) error {
+		tick.Stop()
+		return nil
+	}, runtime.Plugin{
+		Boot:     look,
+		Wake:     func(ctx context.Context, _ []event.Event) error { return look(ctx) },
+		Tick:     func(ctx context.Context, _ int) error { return look(ctx) },
+		Shutdown: look,
+	}), plain)
+	Equal(t, looked, 6)
 }
 
 func TestLimits(t *testing.T) {

@@ -100,7 +100,7 @@ func (h *Host) think(w *wake, stimuli []event.Event, beats *clock, missed int) e
 		if plugin.Wake == nil {
 			continue
 		}
-		if err := guard(func() error { return plugin.Wake(w.span, stimuli) }); err != nil {
+		if err := guard(func() error { return plugin.Wake(w.span.Context(), stimuli) }); err != nil {
 			if w.span.Aborted() {
 				w.panicked = kernel.PanicIn(err)
 				return nil
@@ -123,7 +123,7 @@ func (h *Host) think(w *wake, stimuli []event.Event, beats *clock, missed int) e
 			continue
 		}
 		var ok bool
-		if missed, ok = h.awaitBeat(w.span, beats); !ok {
+		if missed, ok = h.awaitBeat(w.span.Context(), beats); !ok {
 			return nil
 		}
 		h.mu.Lock()
@@ -147,12 +147,12 @@ func (h *Host) tick(w *wake, tick *Tick, missed int) (event.Outcome, error) {
 	for _, plugin := range h.program.Plugins {
 		if plugin.Tick != nil && err == nil {
 			began := time.Now()
-			err = guard(func() error { return plugin.Tick(span, tick.Number) })
+			err = guard(func() error { return plugin.Tick(span.Context(), tick.Number) })
 			inHooks += time.Since(began)
 		}
 	}
 	if err == nil {
-		err = guard(func() error { return h.program.Loop(span, tick) })
+		err = guard(func() error { return h.program.Loop(span.Context(), tick) })
 	}
 	if inHooks > 0 {
 		if fields == nil {

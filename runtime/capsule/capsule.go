@@ -99,7 +99,7 @@ func record(span *kernel.Span, id, code string) (Result, error) {
 	slots := kernel.Shared(span.Load(), slotsKey{}, func() chan struct{} { return make(chan struct{}, atOnce) })
 	select {
 	case slots <- struct{}{}:
-		last, stdout = execute(ctx, job{code, runtime.Workspace(span)})
+		last, stdout = execute(ctx, job{code, runtime.Workspace(ctx)})
 		<-slots
 	case <-ctx.Done():
 		last = stopped(ctx)

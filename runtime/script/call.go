@@ -157,7 +157,7 @@ func (m *machine) enter(in goja.FunctionCall) goja.Value {
 	m.lastID++
 	id := m.lastID
 	if err == nil {
-		m.current = &frame{ctx: span, episode: outer.episode, span: span, outer: outer}
+		m.current = &frame{ctx: span.Context(), episode: outer.episode, span: span, outer: outer}
 		m.spans[id] = m.current
 	}
 	m.mu.Unlock()

@@ -1,7 +1,7 @@
 // Package kernel keeps the record of a loaded brain: it opens and classifies
 // spans, and writes events on behalf of the runtime and its facilities.
 //
-// A [Span] is the context that brain code runs under, which is how every call
+// Brain code runs under a [Span]'s context, which is how every call
 // finds its load, its wake and its parent without any shared "current" state.
 package kernel
 
@@ -70,7 +70,7 @@ func (a Abort) Unwrap() error { return context.Canceled }
 // Root starts a span with no parent: a wake, the load or the unload. Cancelling
 // signal aborts it.
 func (l *Load) Root(signal context.Context, kind event.Kind, wake int, data any) *Span {
-	s := &Span{Context: signal, episode: &episode{load: l, signal: signal}}
+	s := &Span{outer: signal, episode: &episode{load: l, signal: signal}}
 	s.record = journal.Span{Kind: kind, Wake: wake}
 	extra := l.Payload(data)
 	l.Mutex.Lock()

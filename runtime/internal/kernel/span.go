@@ -14,10 +14,9 @@ const (
 	maxDepth = 256
 )
 
-// A Span is an open or ended span, and the context of the code inside it. Being
-// both keeps a span to one allocation.
+// A Span is an open or ended span. Brain code never gets one: see [Span.Context].
 type Span struct {
-	context.Context
+	outer   context.Context
 	episode *episode
 	parent  *Span
 	record  journal.Span
@@ -27,27 +26,6 @@ type Span struct {
 	kept         bool // its start is in the log
 	ended        bool
 	older, newer *Span
-}
-
-type spanKey struct{}
-
-// Value implements context.Context.
-func (s *Span) Value(key any) any {
-	if key == (spanKey{}) {
-		return s
-	}
-	return s.Context.Value(key)
-}
-
-// From returns the span that ctx runs in. call names the caller in the error.
-func From(ctx context.Context, call string) (*Span, error) {
-	if s, ok := ctx.(*Span); ok {
-		return s, nil
-	}
-	if s, ok := ctx.Value(spanKey{}).(*Span); ok {
-		return s, nil
-	}
-	return nil, Errorf(CodeBeforeLoad, "%s needs the context that the runtime gave the brain", call)
 }
 
 // Load returns the load that the span belongs to.
@@ -62,7 +40,7 @@ func (s *Span) Aborted() bool { return s.episode.signal.Err() != nil }
 // Abortable returns a context that is done when the span's is or its wake is
 // aborted, even if the brain has detached the one from the other.
 func (s *Span) Abortable() (context.Context, context.CancelCauseFunc) {
-	ctx, cancel := context.WithCancelCause(s)
+	ctx, cancel := context.WithCancelCause(s.Context())
 	stop := context.AfterFunc(s.Signal(), func() { cancel(context.Cause(s.Signal())) })
 	if s.Aborted() {
 		cancel(context.Cause(s.Signal()))
@@ -89,7 +67,7 @@ func Start(ctx context.Context, kind event.Kind, name string) (*Span, error) {
 
 // StartTick opens tick n of the wake, unless the wake has been aborted.
 func (s *Span) StartTick(n int, data any) (*Span, error) {
-	tick, err := child(s, event.Tick)
+	tick, err := child(s.Context(), event.Tick)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +93,7 @@ func child(ctx context.Context, kind event.Kind) (*Span, error) {
 	if parent.depth+1 >= maxDepth {
 		return nil, Errorf("COGNET_MAX_DEPTH", "spans nest at most %d deep; is a %s calling itself?", maxDepth, kind)
 	}
-	s := &Span{Context: ctx, episode: parent.episode, parent: parent, depth: parent.depth + 1}
+	s := &Span{outer: ctx, episode: parent.episode, parent: parent, depth: parent.depth + 1}
 	from := &parent.record
 	s.record = journal.Span{Kind: kind, Phase: from.Phase, System: from.System, Wake: from.Wake, Tick: from.Tick}
 	return s, nil
