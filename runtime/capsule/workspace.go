@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/brainflame/brainflame/internal/textfile"
+	"github.com/brainflame/brainflame/runtime/internal/dotfile"
 )
 
 const (
@@ -23,12 +24,10 @@ const (
 // only strings, numbers and plain errors: a Go value would bring its methods along.
 type workspace string
 
-func hidden(name string) bool { return name != "." && strings.Contains("/"+name, "/.") }
-
 // open returns a file or folder, unless it or a link on the way leads out or to a dotfile.
 func (w workspace) open(name string) (*os.File, error) {
 	refused := fmt.Errorf("%s is outside the workspace, or a dotfile", name)
-	if name = path.Clean(name); !filepath.IsLocal(name) || hidden(name) {
+	if name = path.Clean(name); !filepath.IsLocal(name) || dotfile.InName(name) {
 		return nil, refused
 	}
 	root, err := os.OpenRoot(string(w))
@@ -43,10 +42,7 @@ func (w workspace) open(name string) (*os.File, error) {
 	} else if err != nil {
 		return nil, refused
 	}
-	// os.Root keeps links inside, but lets them lead to a dotfile.
-	base, baseErr := filepath.EvalSymlinks(string(w))
-	real, realErr := filepath.EvalSymlinks(filepath.Join(string(w), name))
-	if inside, err := filepath.Rel(base, real); baseErr != nil || realErr != nil || err != nil || hidden(inside) {
+	if dotfile.Reached(string(w), name) {
 		_ = file.Close()
 		return nil, refused
 	}
@@ -70,7 +66,7 @@ func (w workspace) list(folder string) ([]string, error) {
 	entries, err := w.entries(folder)
 	names := []string{}
 	for _, entry := range entries {
-		if !hidden(entry.Name()) {
+		if !dotfile.InName(entry.Name()) {
 			names = append(names, entry.Name()+map[bool]string{true: "/"}[entry.IsDir()])
 		}
 	}
@@ -100,7 +96,7 @@ func (w workspace) search(pattern, folder string) ([]map[string]any, error) {
 	}
 	matches := []map[string]any{}
 	err = fs.WalkDir(os.DirFS(string(w)), path.Clean(folder), func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && hidden(name) && entry.IsDir() {
+		if err == nil && dotfile.InName(name) && entry.IsDir() {
 			return fs.SkipDir
 		} else if err != nil || !entry.Type().IsRegular() {
 			return nil

@@ -2,7 +2,7 @@
 //
 // They lie in the folder that the user named, or else in knowledge/ in the brain's own
 // folder, or else in the data folder. A name is a path in that folder, with forward
-// slashes. No name leads out of it, by a symbolic link either, and none starts with a dot.
+// slashes. No name leads out of it or to a dotfile, by a symbolic link either.
 package knowledge
 
 import (
@@ -17,10 +17,12 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/textfile"
 	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/runtime/internal/dotfile"
 	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
@@ -44,7 +46,7 @@ func List(ctx context.Context, match string, limit int) ([]Item, error) {
 				}
 				return err
 			}
-			if stat, err := root.Stat(name); err == nil && stat.Mode().IsRegular() {
+			if stat, err := root.Stat(name); err == nil && stat.Mode().IsRegular() && !linksToDotfile(root, name, entry) {
 				item := Item{name, describe(root, name), stat.Size()}
 				if strings.Contains(strings.ToLower(name+"\n"+item.Description), strings.ToLower(match)) {
 					items = append(items, item)
@@ -61,6 +63,10 @@ func List(ctx context.Context, match string, limit int) ([]Item, error) {
 		items = items[:min(len(items), limit)]
 	}
 	return items, err
+}
+
+func linksToDotfile(root *os.Root, name string, entry fs.DirEntry) bool {
+	return entry.Type() == fs.ModeSymlink && dotfile.Reached(root.Name(), name)
 }
 
 func describe(root *os.Root, name string) string {
@@ -89,7 +95,8 @@ func describe(root *os.Root, name string) string {
 // Read returns a file's text. For one that is absent the error is [fs.ErrNotExist].
 func Read(ctx context.Context, name string) (text string, err error) {
 	err = inFolder(ctx, "read", name, false, func(_ *kernel.Span, root *os.Root) error {
-		file, err := root.Open(name)
+		// Without O_NONBLOCK, opening a named pipe would wait for a writer.
+		file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 		if err == nil {
 			text, err = textfile.Read(file, kernel.MaxEntry)
 		}
@@ -151,7 +158,7 @@ func inFolder(ctx context.Context, verb, name string, create bool, do func(*kern
 	if err != nil {
 		return err
 	}
-	if verb != "list" && (!fs.ValidPath(name) || strings.Contains("/"+name, "/.")) {
+	if verb != "list" && (!fs.ValidPath(name) || dotfile.InName(name)) {
 		return kernel.Errorf("KNOWLEDGE_BAD_NAME", "cannot %s the knowledge %q: a name is a path inside the folder, and no part of it starts with a dot", verb, name)
 	}
 	load := span.Load()
@@ -165,6 +172,9 @@ func inFolder(ctx context.Context, verb, name string, create bool, do func(*kern
 	}
 	if err == nil {
 		defer root.Close() //nolint:errcheck // a folder
+		if dotfile.Reached(folder, name) {
+			return kernel.Errorf("KNOWLEDGE_BAD_NAME", "cannot %s the knowledge %q: a link leads out of the folder, or to a dotfile", verb, name)
+		}
 		err = do(span, root)
 	}
 	if errors.Is(err, fs.ErrNotExist) {

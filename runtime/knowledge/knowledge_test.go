@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	. "github.com/brainflame/brainflame/internal/testkit"
@@ -45,4 +46,32 @@ func TestKnowledgeStaysInItsFolder(t *testing.T) {
 	Equal(t, record.Lines("knowledge"), []string{"knowledge:write", "knowledge:remove"})
 	secret, _ := os.ReadFile(filepath.Join(dir, "secret.txt"))
 	Equal(t, string(secret), "secret")
+}
+
+func TestNoLinkLeadsToADotfile(t *testing.T) {
+	dir := Files(t, map[string]string{".env": "secret", ".git/config": "secret", "real/plain.md": "plain"})
+	links := map[string]string{
+		"note": ".env", "chain": "note", "dir": ".git", "real/up": "../.git", "unborn": ".ssh", "fine": "real",
+	}
+	for name, target := range links {
+		Check(t, os.Symlink(target, filepath.Join(dir, name)))
+	}
+	Check(t, syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600))
+	record := Run(t, Once(func(ctx context.Context) error {
+		for _, name := range []string{"note", "chain", "dir/config", "dir/hooks/new", "real/up/config", "fine/up/config", "unborn/key"} {
+			_, err := knowledge.Read(ctx, name)
+			Holds(t, err, "dotfile")
+			Holds(t, knowledge.Write(ctx, name, "changed"), "dotfile")
+			Holds(t, knowledge.Remove(ctx, name), "dotfile")
+		}
+		items, err := knowledge.List(ctx, "", 0)
+		Equal(t, items, []knowledge.Item{{Name: "real/plain.md", Description: "plain", Size: 5}})
+		_, pipeErr := knowledge.Read(ctx, "pipe")
+		Holds(t, pipeErr, "not a file")
+		return errors.Join(err, knowledge.Write(ctx, "fine/new/more.md", "a link to an ordinary folder works"))
+	}), runtime.Options{Knowledge: dir})
+	Check(t, record.Err)
+	config, err := os.ReadFile(filepath.Join(dir, ".git/config"))
+	Check(t, err)
+	Equal(t, string(config), "secret")
 }
