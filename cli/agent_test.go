@@ -3,11 +3,13 @@ package cli_test
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -123,6 +125,17 @@ func TestEscapeMidStreamAndMidRunAndAKill(t *testing.T) {
 	})
 }
 
+// endless repeats a text until the client has gone, or far past any limit.
+func endless(status int, first, repeated string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(status)
+		sent, err := io.WriteString(w, first)
+		for ; err == nil && sent < 64<<20; sent += len(repeated) {
+			_, err = io.WriteString(w, repeated)
+		}
+	}
+}
+
 func TestEachFaultOfAServerIsNamed(t *testing.T) {
 	t.Parallel()
 	for want, c := range map[string]struct {
@@ -137,6 +150,10 @@ func TestEachFaultOfAServerIsNamed(t *testing.T) {
 		"ENGINE_CUT_SHORT cut short":         {func(w http.ResponseWriter, _ *http.Request) { model.Delta(w, "Hm") }, 1},
 		"ENGINE_BAD_CALL malformed":          {model.Calls(`{"code": oops`), 1},
 		"ENGINE_UNREACHABLE is the server":   {nil, 0},
+		"LIMIT_EXCEEDED a line":              {endless(200, "data: ", strings.Repeat("x", 4096)), 1},
+		"LIMIT_EXCEEDED an error":            {endless(500, "", strings.Repeat("x", 4096)), 1},
+		"LIMIT_EXCEEDED 16 MiB":              {endless(200, "", strings.Repeat("x", 1<<20)+"\n"), 1},
+		"LIMIT_EXCEEDED 1,000 tool calls":    {model.Calls(slices.Repeat([]string{`{"code":""}`}, 1001)...), 1},
 	} {
 		t.Run(want, func(t *testing.T) {
 			u := newUser(t)

@@ -12,7 +12,11 @@ import (
 	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
-const toolName = "run"
+const (
+	toolName = "run"
+	// maxCalls bounds the tool calls of one reply.
+	maxCalls = 1000
+)
 
 var runTool = openai.Tool{Type: openai.ToolTypeFunction, Function: &openai.FunctionDefinition{
 	Name:        toolName,
@@ -71,7 +75,12 @@ func (r *reply) add(chunk openai.ChatCompletionStreamResponse) error {
 	}
 	for _, call := range delta.ToolCalls {
 		part := r.partFor(call)
+		if len(r.parts) > maxCalls {
+			return kernel.Errorf(kernel.CodeTooLarge, "the model's reply is over the limit of 1,000 tool calls")
+		}
+		r.size -= len(part.id) + len(part.name)
 		part.id, part.name = cmp.Or(part.id, call.ID), cmp.Or(part.name, call.Function.Name)
+		r.size += len(part.id) + len(part.name)
 		part.arguments.WriteString(call.Function.Arguments)
 		r.size += len(call.Function.Arguments) + 1
 	}

@@ -52,7 +52,14 @@ type problem struct {
 	after   time.Duration
 }
 
-var errStalled = errors.New("stalled")
+// chunkLimit bounds what a server may send without completing a chunk. The client holds
+// all of that in memory: a line, lines that it cannot use, or the body of an error.
+const chunkLimit = 16 << 20
+
+var (
+	errStalled      = errors.New("stalled")
+	errChunkTooLong = errors.New("too long")
+)
 
 // call makes one attempt.
 func (s *server) call(ctx context.Context, request Request, r *reply) *problem {
@@ -72,11 +79,15 @@ func (s *server) call(ctx context.Context, request Request, r *reply) *problem {
 		if chunk, err = stream.Recv(); err != nil {
 			break
 		}
+		x.sinceChunk = 0
 		x.watchdog.Stop() // the caller's time is not the server's
 		if err := r.add(chunk); err != nil {
 			return &problem{err: err}
 		}
 		x.watchdog.Reset(x.patience)
+	}
+	if x.sinceChunk > chunkLimit {
+		return s.fault(kernel.CodeTooLarge, false, "%s sent a line or an error that is over the limit of 16 MiB", s.shown)
 	}
 	if _, refused := errors.AsType[*openai.APIError](err); !refused && (r.whole.StopReason != "" || errors.Is(err, io.EOF) && x.finished()) {
 		return nil
@@ -146,6 +157,7 @@ type exchange struct {
 	status        int
 	retryAfter    time.Duration
 	tail          []byte
+	sinceChunk    int // bytes
 }
 
 func (x *exchange) Do(request *http.Request) (*http.Response, error) {
@@ -164,7 +176,11 @@ func (x *exchange) Do(request *http.Request) (*http.Response, error) {
 }
 
 func (x *exchange) Read(p []byte) (int, error) {
+	if x.sinceChunk > chunkLimit {
+		return 0, errChunkTooLong
+	}
 	n, err := x.ReadCloser.Read(p)
+	x.sinceChunk += n
 	x.watchdog.Reset(x.patience)
 	x.tail = append(x.tail, p[:n]...)
 	x.tail = x.tail[max(len(x.tail)-32, 0):]
