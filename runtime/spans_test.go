@@ -141,6 +141,15 @@ func TestABrainsContextOffersNothingOfTheKernels(t *testing.T) {
 	Equal(t, looked, 6)
 }
 
+func TestNamesThatABrainEmitsItselfAreCut(t *testing.T) {
+	long := strings.Repeat("é", 100_000)
+	record := Run(t, Once(func(ctx context.Context) error {
+		return runtime.Emit(ctx, event.ComponentAdd, map[string]string{"entity": long, "component": long, "phase": long})
+	}), plain)
+	added := record.Find("component:add")[0]
+	Equal(t, []string{added.Entity, added.Component, added.Phase}, []string{long[:256], long[:256], long[:256]})
+}
+
 func TestLimits(t *testing.T) {
 	var recurse func(ctx context.Context) error
 	recurse = func(ctx context.Context) error { return runtime.RunSystem(ctx, "deep", recurse) }

@@ -5,6 +5,7 @@ package journal
 
 import (
 	"encoding/json"
+	"strings"
 	"sync"
 
 	"github.com/brainflame/brainflame/runtime/event"
@@ -21,6 +22,25 @@ const (
 	Entry           // the conversation
 	Lifecycle       // loads, wakes, aborts, the clock
 )
+
+// MaxName is the most bytes that a name in a label may have.
+const MaxName = 256
+
+// CutNames shortens the names in a label that a brain or a file has chosen.
+func CutNames(label *event.Label) {
+	for _, name := range []*string{&label.Phase, &label.System, &label.Entity, &label.Component} {
+		*name = Cut(*name, MaxName)
+	}
+}
+
+// Cut shortens text to at most limit bytes, on a character's edge.
+func Cut(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	// The copy lets go of the rest.
+	return strings.Clone(strings.ToValidUTF8(text[:limit], ""))
+}
 
 // A Span is the writer's view of one span. The kernel fills in the first group
 // of fields and the writer the second.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -63,7 +64,7 @@ func (l *Load) Payload(data any) json.RawMessage {
 	encoded, err := l.Encode(data)
 	switch {
 	case err != nil:
-		return l.note("this payload was not recorded: it has no JSON form: " + cut(err.Error(), maxName))
+		return l.note("this payload was not recorded: it has no JSON form: " + journal.Cut(err.Error(), journal.MaxName))
 	case len(encoded) > MaxTelemetry:
 		return l.note(fmt.Sprintf("this payload was not recorded: its %d bytes are over the limit of 1 MiB", len(encoded)))
 	}
@@ -82,7 +83,7 @@ func (l *Load) ending(failure *event.Error, fields map[string]any) []byte {
 		return l.Payload(fields)
 	}
 	short := *failure
-	short.Message, short.Stack = cut(short.Message, maxErrorText), cut(short.Stack, maxErrorText)
+	short.Message, short.Stack = journal.Cut(short.Message, maxErrorText), journal.Cut(short.Stack, maxErrorText)
 	data := map[string]any{"error": &short}
 	maps.Copy(data, fields)
 	if encoded, err := l.Encode(data); err == nil && len(encoded) <= MaxTelemetry {

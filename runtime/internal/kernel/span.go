@@ -3,16 +3,12 @@ package kernel
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
-const (
-	maxName  = 256
-	maxDepth = 256
-)
+const maxDepth = 256
 
 // A Span is an open or ended span. Brain code never gets one: see [Span.Context].
 type Span struct {
@@ -239,13 +235,5 @@ func Name(name string) string {
 	if name == "" {
 		return "(unnamed)"
 	}
-	return cut(name, maxName)
-}
-
-// cut shortens s to at most limit bytes, on a character's edge.
-func cut(s string, limit int) string {
-	if len(s) <= limit {
-		return s
-	}
-	return strings.ToValidUTF8(s[:limit], "")
+	return journal.Cut(name, journal.MaxName)
 }

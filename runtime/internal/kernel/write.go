@@ -21,7 +21,7 @@ func (s *Span) Emit(typ string, data any) error {
 		ours = false
 	}
 	if !ours {
-		return Errorf(CodeForbidden, "a brain cannot emit %q: use a type of its own, such as cognet:log:info", cut(typ, maxName))
+		return Errorf(CodeForbidden, "a brain cannot emit %q: use a type of its own, such as cognet:log:info", journal.Cut(typ, journal.MaxName))
 	}
 	class := journal.Telemetry
 	if typ == event.LogWarning || typ == event.LogError {
@@ -51,6 +51,7 @@ func (l *Load) record(s *Span, label event.Label, data any, class journal.Class)
 	if label.Entity == "" && label.IsWorld() {
 		// A brain with a world of its own emits these itself.
 		if lifted := e; lifted.SetData(extra) == nil {
+			journal.CutNames(&lifted.Label)
 			e = lifted
 		}
 	}
@@ -94,7 +95,7 @@ func (s *Span) Abort(cancel context.CancelCauseFunc, reason Abort) {
 // Output commits one of the brain's outputs.
 func (s *Span) Output(typ string, data any) error {
 	if rest, ok := strings.CutPrefix(typ, "cognet:output:"); !ok || rest == "" {
-		return Errorf(CodeForbidden, "output takes only cognet:output:… types, not %q", cut(typ, maxName))
+		return Errorf(CodeForbidden, "output takes only cognet:output:… types, not %q", journal.Cut(typ, journal.MaxName))
 	}
 	return s.Commit(Name(typ), data)
 }
@@ -152,7 +153,7 @@ func (l *Load) Get(key string) (json.RawMessage, error) {
 
 // Set writes the brain's store.
 func (l *Load) Set(key string, value any) error {
-	encoded, err := l.value("the value for "+cut(key, maxName), value)
+	encoded, err := l.value("the value for "+journal.Cut(key, journal.MaxName), value)
 	if err != nil {
 		return err
 	}
