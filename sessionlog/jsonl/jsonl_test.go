@@ -2,6 +2,7 @@ package jsonl_test
 
 import (
 	"fmt"
+	"io"
 	"iter"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"github.com/brainflame/brainflame/flame"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/sessionlog"
 	"github.com/brainflame/brainflame/sessionlog/jsonl"
 )
 
@@ -74,6 +76,81 @@ func TestABadLineIsRefusedByNumberAndLeavesNothing(t *testing.T) {
 		left, _ := os.ReadDir(filepath.Join(dir, "sessions"))
 		Equal(t, len(left), 0)
 	}
+}
+
+// A flood is a file of many lines, which counts those that have been read.
+type flood struct {
+	line    func(i int) string
+	read    int
+	pending []byte
+}
+
+const floodLines = 200_000
+
+func (f *flood) Read(p []byte) (int, error) {
+	if len(f.pending) == 0 && f.read == floodLines {
+		return 0, io.EOF
+	}
+	if len(f.pending) == 0 {
+		f.pending = []byte(f.line(f.read) + "\n")
+		f.read++
+	}
+	n := copy(p, f.pending)
+	f.pending = f.pending[n:]
+	return n, nil
+}
+
+func envelope(typ string, seq int, context string) string {
+	return fmt.Sprintf(`{"type":%q,"time":{"seq":%d,"ms":1,"ns":0},"context":{%s}}`, typ, seq, context)
+}
+
+func chainLink(i int) string {
+	return envelope("cognet:phase:start", i, fmt.Sprintf(`"parent":%d`, i-1))
+}
+
+func TestABadFileIsRefusedWithoutReadingOn(t *testing.T) {
+	for why, line := range map[string]func(i int) string{
+		`line 1 is no event: it has no "type"`:    func(int) string { return `{"time":{"seq":0}}` },
+		`line 1 is no event: it has no "time.ms"`: func(i int) string { return fmt.Sprintf(`{"type":"x","time":{"seq":%d}}`, i) },
+		"line 1 has the same seq":                 func(int) string { return envelope("x", 0, "") },
+		"has the same seq":                        func(i int) string { return envelope("x", 100-i%100, "") },
+		"line 257 starts a span that is nested":   chainLink,
+		"over the limit of 256 deep": func(i int) string {
+			if i%2 == 0 {
+				return envelope("kernel:run:start", i, fmt.Sprintf(`"runId":"%d","parent":%d`, i+1, i-1))
+			}
+			return envelope("cognet:phase:start", i, fmt.Sprintf(`"runId":"%d"`, i)) // it hangs under its wake
+		},
+	} {
+		file := &flood{line: line}
+		_, _, err := jsonl.Import(t.Context(), t.TempDir(), "name", file, nil)
+		Holds(t, err, why)
+		if file.read > 1000 {
+			t.Errorf("%s: %d lines were read first", why, file.read)
+		}
+	}
+}
+
+func TestWhatIsAtALimitIsImported(t *testing.T) {
+	var lines []string
+	for i := range 256 {
+		lines = append(lines, chainLink(i))
+	}
+	long := strings.Repeat("é", 200)
+	lines = append(lines, `{"type":"cognet:entity:add","time":{"seq":256,"ms":1,"ns":0},"data":{"entity":"`+long+`"}}`)
+	_, trace, _ := load(t, strings.Join(lines, "\n"))
+	Equal(t, len(trace.Open()), 256)
+	Equal(t, trace.World(256)[0].Entity, long[:256])
+}
+
+func TestASessionIsNamedAfterALoadAnywhereInTheFile(t *testing.T) {
+	text := axon(` axon:boot:start `, ` cognet:load:start "name":"late"`, ` cognet:load:start "name":"later"`)
+	path, _, err := jsonl.Import(t.Context(), t.TempDir(), "name", strings.NewReader(text), nil)
+	Check(t, err)
+	info, err := sessionlog.Stat(path)
+	Check(t, err)
+	Equal(t, info.Brain, "late")
+	Equal(t, info.Events, 3)
 }
 
 // axon is a log in Axon's manner, from lines of "run type payload".

@@ -8,16 +8,19 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
 const (
-	// maxSeq is what a session's rollups have room for, and maxMs what its nanoseconds have.
-	maxSeq = 1<<53 - 1
-	maxMs  = 1 << 42
+	// maxDepth is the runtime's limit too. Each path of names repeats its parent's, so
+	// totals grow with the square of the depth.
+	maxDepth = 256
 	// lookBack bounds the search among open spans, of which a log may leave any number.
 	lookBack = 512
 )
+
+var errTooDeep = errors.New("starts a span that is nested over the limit of 256 deep")
 
 // A nester gives imported events what a recorded one has: a wake's number, a time in
 // nanoseconds, the span that it refers to, and that span's stamp.
@@ -37,6 +40,10 @@ type nester struct {
 	alike map[likeness][]*openSpan
 	// actions holds where each action was, since Axon's capsule names only its id.
 	actions map[string]int64
+
+	// fold tells how deep the session's readers will find each span.
+	fold    flame.Fold
+	deepest int
 }
 
 type openSpan struct {
@@ -54,18 +61,16 @@ type likeness struct {
 }
 
 func newNester() *nester {
-	return &nester{
+	n := &nester{
 		wakes: map[string]int{}, open: map[int64]*openSpan{}, runs: map[string][]*openSpan{},
 		alike: map[likeness][]*openSpan{}, actions: map[string]int64{},
 	}
+	n.fold.OnStart = func(s *flame.Span) { n.deepest = max(n.deepest, s.Depth+1) }
+	return n
 }
 
 func (n *nester) place(e *event.Event, line []byte) error {
 	switch {
-	case e.Seq > maxSeq || e.Ms < 0 || e.Ms > maxMs || e.Ns > maxMs*1e6:
-		return errors.New(`its "time" is out of range`)
-	case e.Ref >= e.Seq || e.Ref < event.None:
-		return errors.New(`its "context" refers to no earlier event`)
 	case e.Ns >= 0 && e.Ns < n.lastNs:
 		return errors.New(`its "time.ns" is less than that of an event before it`)
 	case !n.started:
@@ -94,6 +99,10 @@ func (n *nester) place(e *event.Event, line []byte) error {
 	} else if kind != event.NoSpan {
 		s.Event, n.open[e.Seq] = *e, s
 		s.Extra = nil
+	}
+	n.fold.Add(e)
+	if n.deepest > maxDepth {
+		return errTooDeep
 	}
 	return nil
 }
