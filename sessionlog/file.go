@@ -27,9 +27,12 @@ const (
 	spoolSuffix = "-spool"
 	steerSuffix = "-steer"
 	walSuffix   = "-wal"
+	// sharedSuffix is that of the write-ahead log's index, which SQLite maps into memory.
+	sharedSuffix  = "-shm"
+	journalSuffix = "-journal"
 )
 
-var sideSuffixes = []string{walSuffix, "-shm", "-journal", steerSuffix, spoolSuffix}
+var sideSuffixes = []string{walSuffix, sharedSuffix, journalSuffix, steerSuffix, spoolSuffix}
 
 // state is the one row of the session table.
 type state struct {
@@ -122,35 +125,61 @@ func (d *draft) discard() {
 }
 
 // inspect checks that path is a session that this version can read, and returns its
-// state. It changes nothing on disk, whatever the file turns out to be.
+// state. It changes nothing in a file that is not one.
 func inspect(path string) (state, error) {
 	if stat, err := os.Stat(path); err != nil {
 		return state{}, fmt.Errorf("cannot open %s: %w", path, withoutPath(err))
 	} else if !stat.Mode().IsRegular() {
 		return state{}, notSession(path)
 	}
-	// Immutable takes no lock and makes no side file, but is blind to a write-ahead log.
-	parameters := "mode=ro&immutable=1"
-	if exists(path+walSuffix) || exists(path+spoolSuffix) {
-		parameters = "mode=ro"
+	if exists(path + journalSuffix) {
+		rollBack(path)
 	}
-	db, err := connect(path, parameters)
+	open := openUnchanging
+	if exists(path+walSuffix) || exists(path+spoolSuffix) {
+		open = openForReading
+	}
+	db, err := open(path)
 	if err != nil {
 		return state{}, explain(path, err)
 	}
 	defer db.close() //nolint:errcheck // read only
+	if err := checkFormat(db, path); err != nil {
+		return state{}, err
+	}
+	s, err := readState(db)
+	return s, explain(path, err)
+}
+
+// rollBack undoes the transaction that a killed program has left in a session's journal,
+// which a connection that only reads cannot do. If it fails, so does the read that follows.
+func rollBack(path string) {
+	db, err := openUnchanging(path)
+	if err == nil {
+		err = cmp.Or(checkFormat(db, path), db.close())
+	}
+	if err != nil {
+		return
+	}
+	db, err = connect(path, "mode=rw")
+	if err == nil {
+		_, _ = readState(db)
+		_ = db.close()
+	}
+}
+
+func checkFormat(db *conn, path string) error {
 	id, idErr := db.number(0, "PRAGMA application_id")
 	version, err := db.number(0, "PRAGMA user_version")
 	switch err = cmp.Or(idErr, err); {
 	case err != nil:
-		return state{}, explain(path, err)
+		return explain(path, err)
 	case id != applicationID:
-		return state{}, notSession(path)
+		return notSession(path)
 	case version > formatVersion:
-		return state{}, fmt.Errorf("%s has format version %d, and this brainflame reads up to %d: upgrade it", path, version, formatVersion)
+		return fmt.Errorf("%s has format version %d, and this brainflame reads up to %d: upgrade it", path, version, formatVersion)
 	}
-	s, err := readState(db)
-	return s, explain(path, err)
+	return nil
 }
 
 func notSession(path string) error { return fmt.Errorf("%s is not a brainflame session", path) }
@@ -169,10 +198,13 @@ func explain(path string, err error) error {
 	}
 }
 
+// openUnchanging takes no lock and makes no side file, but is blind to a write-ahead log.
+func openUnchanging(path string) (*conn, error) { return connect(path, "mode=ro&immutable=1") }
+
 func openForReading(path string) (*conn, error) {
 	// A file left in WAL mode needs side files, which a read-only folder cannot take.
 	if unix.Access(filepath.Dir(path), unix.W_OK) != nil && !exists(path+walSuffix) {
-		return connect(path, "mode=ro&immutable=1")
+		return openUnchanging(path)
 	}
 	return connect(path, "mode=ro")
 }
@@ -180,10 +212,39 @@ func openForReading(path string) (*conn, error) {
 // openForWriting keeps the wait for a lock short: its callers retry, and say why they are waiting.
 func openForWriting(path string) (db *conn, err error) {
 	err = whileBusy(lockPatience, func() error {
-		db, err = connect(path, "mode=rw&_journal_mode=WAL&_busy_timeout=200")
+		db, err = connect(path, "mode=rw&_busy_timeout=200")
+		if err != nil {
+			return err
+		}
+		if err = enterWAL(db); err != nil {
+			_ = db.close()
+		}
 		return err
 	})
 	return db, err
+}
+
+// enterWAL turns the write-ahead log on. That changes a few bytes of the file's header, in
+// one write, so it does without a journal on disk, which a kill would leave behind.
+func enterWAL(db *conn) error {
+	// Until this connection has read in that mode, a reader that leaves may turn it off again.
+	for range 5 {
+		var mode string
+		_, err := readState(db)
+		if err == nil {
+			err = db.query("PRAGMA journal_mode", func(r row) bool {
+				mode = r.text(0)
+				return false
+			})
+		}
+		if err != nil || mode == "wal" {
+			return err
+		}
+		if err := db.script("PRAGMA journal_mode = MEMORY; PRAGMA journal_mode = WAL"); err != nil {
+			return err
+		}
+	}
+	return errors.New("its filesystem cannot keep SQLite's write-ahead log: the data folder belongs on a local disk")
 }
 
 // lockPatience is how long opening, recovering and closing wait for another program's lock.
@@ -199,8 +260,9 @@ func whileBusy(patience time.Duration, fn func() error) error {
 
 // settle folds the write-ahead log into the database and leaves WAL mode, so that
 // the one file can be copied. That takes being alone; the last reader out tries again.
+// The mode that it names is not stored, and only saves the journal, as in enterWAL.
 func settle(db *conn) {
-	_ = db.script("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA journal_mode = DELETE")
+	_ = db.script("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA journal_mode = MEMORY")
 }
 
 func exists(path string) bool {

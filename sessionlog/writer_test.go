@@ -18,6 +18,8 @@ import (
 	"github.com/brainflame/brainflame/sessionlog"
 )
 
+var plainOptions runtime.Options
+
 func nothing(context.Context) error { return nil }
 
 func create(t testing.TB, options sessionlog.Options) *sessionlog.Writer {
