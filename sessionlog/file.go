@@ -2,9 +2,7 @@ package sessionlog
 
 import (
 	"cmp"
-	"crypto/rand"
 	_ "embed"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -64,64 +62,6 @@ func (s *state) save(db *conn) error {
 		events = ?, wakes = ?, complete = ?, failed = ?, interrupted = ?, blocks = ?, gated_seq = ?`,
 		s.firstMessage, s.lastSeq, s.lastNs, s.lastWake,
 		s.events, s.wakes, s.complete, s.failed, s.interrupted, s.blocks, s.gatedSeq)
-}
-
-// A draft is a new session file under a temporary name. Nobody sees it until it is whole.
-type draft struct {
-	db         *conn
-	temp, path string
-}
-
-func newDraft(dir, brain string, status Status, startedMs int64) (*draft, error) {
-	if errNoCgo != nil {
-		return nil, errNoCgo
-	}
-	folder, err := filepath.Abs(sessionsDir(dir))
-	if err == nil {
-		err = os.MkdirAll(folder, 0o700)
-	}
-	var file *os.File
-	if err == nil {
-		file, err = os.CreateTemp(folder, ".draft-*")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot write to the data folder %s (%w): choose another with --data", dir, withoutPath(err))
-	}
-	d := &draft{temp: file.Name()}
-	for d.path == "" || exists(d.path) {
-		id := make([]byte, 4)
-		_, _ = rand.Read(id) // never fails
-		d.path = filepath.Join(folder, hex.EncodeToString(id)+".db")
-	}
-	if err = file.Close(); err == nil {
-		d.db, err = connect(d.temp, "mode=rw&_journal_mode=OFF&_synchronous=OFF")
-	}
-	if err == nil {
-		err = d.db.script(fmt.Sprintf("BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s COMMIT;",
-			applicationID, formatVersion, schema))
-	}
-	if err == nil {
-		err = d.db.exec("INSERT INTO session (brain, status, started_ms, opened_ns) VALUES (?, ?, ?, ?)",
-			brain, string(status), startedMs, time.Now().UnixNano())
-	}
-	if err != nil {
-		d.discard()
-		return nil, fmt.Errorf("cannot create a session in %s: %w", dir, err)
-	}
-	return d, nil
-}
-
-func (d *draft) publish() error {
-	if err := d.db.close(); err != nil {
-		return err
-	}
-	return os.Rename(d.temp, d.path)
-}
-
-// discard does nothing to a draft that is published.
-func (d *draft) discard() {
-	_ = d.db.close()
-	_ = os.Remove(d.temp)
 }
 
 // inspect checks that path is a session that this version can read, and returns its

@@ -107,6 +107,7 @@ func Stat(path string) (Info, error) {
 	return stored.info(path, live, trouble), err
 }
 
+// sessionFiles lists the sessions in a data folder, and sweeps up what kills have left there.
 func sessionFiles(dir string) ([]string, error) {
 	entries, err := os.ReadDir(sessionsDir(dir))
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
@@ -114,8 +115,11 @@ func sessionFiles(dir string) ([]string, error) {
 	}
 	var paths []string
 	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), ".db") {
-			paths = append(paths, filepath.Join(sessionsDir(dir), entry.Name()))
+		path := filepath.Join(sessionsDir(dir), entry.Name())
+		if strings.HasSuffix(path, ".db") {
+			paths = append(paths, path)
+		} else {
+			sweep(path)
 		}
 	}
 	return paths, nil

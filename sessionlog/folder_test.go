@@ -5,6 +5,9 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
 	"testing"
 
 	. "github.com/brainflame/brainflame/internal/testkit"
@@ -83,6 +86,64 @@ func TestALiveSessionCannotBeResumedOrRemoved(t *testing.T) {
 	_, err := sessionlog.Resume(dir, log.Path(), sessionlog.Options{})
 	Equal(t, []bool{errors.Is(err, sessionlog.ErrLive), errors.Is(sessionlog.Remove(dir, log.Path()), sessionlog.ErrLive)}, []bool{true, true})
 	Check(t, errors.Join(log.Close(), sessionlog.Remove(dir, log.Path())))
+}
+
+func TestOfManyWhoResumeAtOnceOneWins(t *testing.T) {
+	log := create(t, sessionlog.Options{})
+	Check(t, log.Close())
+	for range 10 {
+		winners := make(chan *sessionlog.Writer, 4)
+		var rivals sync.WaitGroup
+		for range cap(winners) {
+			rivals.Go(func() {
+				resumed, err := sessionlog.Resume(t.TempDir(), log.Path(), sessionlog.SmallRing)
+				if err == nil {
+					winners <- resumed
+				} else if !errors.Is(err, sessionlog.ErrLive) {
+					t.Error(err)
+				}
+			})
+		}
+		rivals.Wait()
+		if len(winners) != 1 {
+			t.Fatalf("%d of them got the session", len(winners))
+		}
+		Check(t, (<-winners).Close())
+	}
+}
+
+func namesIn(t *testing.T, folder string) (names []string) {
+	entries, err := os.ReadDir(folder)
+	Check(t, err)
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names
+}
+
+func TestAnImportHasNoFileUntilItIsWhole(t *testing.T) {
+	dir := t.TempDir()
+	Store(t, dir, func(yield func(event.Event, error) bool) {
+		Ticks{Count: 10, PerWake: 10}.Events(yield)
+		Equal(t, namesIn(t, filepath.Join(dir, "sessions")), nil)
+	})
+	Equal(t, len(namesIn(t, filepath.Join(dir, "sessions"))), 1)
+}
+
+func TestWhatAKilledStartLeavesIsSweptUp(t *testing.T) {
+	dir := Files(t, map[string]string{
+		"sessions/.draft-dead":     "half a session",
+		"sessions/.draft-at-work":  "half a session",
+		"sessions/unborn.db-spool": string(make([]byte, 4096)),
+		"sessions/moved.db-spool":  strings.Repeat("events", 100),
+	})
+	atWork, err := os.Open(filepath.Join(dir, "sessions/.draft-at-work"))
+	Check(t, err)
+	defer atWork.Close()
+	Check(t, syscall.Flock(int(atWork.Fd()), syscall.LOCK_EX))
+	_, _, err = sessionlog.List(dir)
+	Check(t, err)
+	Equal(t, namesIn(t, filepath.Join(dir, "sessions")), []string{".draft-at-work", "moved.db-spool"})
 }
 
 func TestFind(t *testing.T) {

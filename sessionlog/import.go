@@ -15,7 +15,7 @@ func Import(dir, brain string, events iter.Seq2[event.Event, error]) (string, er
 	if err != nil {
 		return "", err
 	}
-	defer d.discard()
+	defer d.close()
 	a := appender{source: source{db: d.db}}
 	ids, lastID := map[event.Label]int64{}, int64(0)
 	add := func(e *event.Event) error {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"sync/atomic"
 	"unsafe"
 
@@ -50,16 +49,15 @@ type ring struct {
 // ErrLive is the cause of refusing to resume or remove a session that a process is writing.
 var ErrLive = errors.New("it is live in another process")
 
-// createRing makes a locked ring at path. The name appears only once the lock is
-// held, so nobody can mistake a newborn ring for a dead one.
-func createRing(path string, size int) (_ *ring, err error) {
-	file, err := os.CreateTemp(filepath.Dir(path), ".draft-*")
+// createRing makes a locked ring, as a draft in folder.
+func createRing(folder string, size int) (_ *ring, err error) {
+	file, err := createDraftFile(folder)
 	if err != nil {
-		return nil, withoutPath(err)
+		return nil, err
 	}
 	defer func() {
-		if _ = os.Remove(file.Name()); err != nil {
-			_ = file.Close()
+		if err != nil {
+			discardFile(file)
 		}
 	}()
 	// Touching a hole in a mapping on a full disk is a fatal SIGBUS, so the blocks are taken now.
@@ -73,21 +71,20 @@ func createRing(path string, size int) (_ *ring, err error) {
 	if _, err = file.WriteAt([]byte(ringMagic), 0); err != nil {
 		return nil, err
 	}
-	if err = flock(file, unix.LOCK_EX); err != nil {
-		return nil, err
-	}
-	r, err := mapRing(file, unix.PROT_READ|unix.PROT_WRITE)
-	if err != nil {
-		return nil, err
-	}
-	if err = os.Link(file.Name(), path); err != nil {
-		_ = unix.Munmap(r.mapped)
-		if errors.Is(err, os.ErrExist) {
-			return nil, ErrLive
-		}
-		return nil, err
-	}
-	return r, nil
+	return mapRing(file, unix.PROT_READ|unix.PROT_WRITE)
+}
+
+// publish makes the ring a session's spool. The name appears only once the lock is held,
+// so nobody can mistake a newborn ring for a dead one.
+func (r *ring) publish(session string) error {
+	return os.Rename(r.file.Name(), session+spoolSuffix)
+}
+
+// isUnused reports whether a file is a ring that never got a record.
+func isUnused(file *os.File) bool {
+	var head [8]byte
+	_, err := file.ReadAt(head[:], int64(unsafe.Offsetof(header{}.head)))
+	return err == nil && head == [8]byte{}
 }
 
 // zeroFill takes a file's blocks by writing them.
@@ -130,7 +127,7 @@ func mapRing(file *os.File, protection int) (*ring, error) {
 // close unmaps the ring and gives up its lock.
 func (r *ring) close() {
 	_ = unix.Munmap(r.mapped)
-	_ = r.file.Close()
+	discardFile(r.file) // a ring that was published has lost that name
 }
 
 func (r *ring) used() int { return int(r.head.Load() - r.tail.Load()) }

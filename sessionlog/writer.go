@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -53,8 +54,8 @@ func Create(dir, brain string, options Options) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer d.discard()
-	w, err := start(dir, d.path, options, d.publish)
+	defer d.close()
+	w, err := start(dir, d.path, options, d)
 	if err != nil {
 		_ = os.Remove(d.path)
 		return nil, fmt.Errorf("cannot create a session in %s: %w", dir, err)
@@ -77,19 +78,19 @@ func Resume(dir, path string, options Options) (*Writer, error) {
 		err = errors.New(info.Trouble)
 	default:
 		var w *Writer
-		if w, err = start(dir, info.Path, options, func() error { return nil }); err == nil {
+		if w, err = start(dir, info.Path, options, nil); err == nil {
 			return w, nil
 		}
 	}
 	return nil, fmt.Errorf("cannot resume %s: %w", info.ID, err)
 }
 
-// start takes the session's ring, which makes it live, and then calls claimed.
-func start(dir, path string, options Options, claimed func() error) (_ *Writer, err error) {
+// start makes a session live. A new one comes with its draft.
+func start(dir, path string, options Options, fresh *draft) (_ *Writer, err error) {
 	if options.ringSize == 0 {
 		options.ringSize = ringSize
 	}
-	r, err := createRing(path+spoolSuffix, options.ringSize)
+	r, err := createRing(filepath.Dir(path), options.ringSize)
 	if err != nil {
 		return nil, err
 	}
@@ -100,8 +101,14 @@ func start(dir, path string, options Options, claimed func() error) (_ *Writer, 
 			w.release(true)
 		}
 	}()
-	if err = claimed(); err != nil {
-		return nil, err
+	if fresh != nil {
+		// Its spool comes first, so that nobody takes it for dead.
+		if err = r.publish(path); err != nil {
+			return nil, err
+		}
+		if err = fresh.publish(); err != nil {
+			return nil, err
+		}
 	}
 	if w.drain.db, err = openForWriting(path); err != nil {
 		return nil, err
@@ -109,6 +116,9 @@ func start(dir, path string, options Options, claimed func() error) (_ *Writer, 
 	var lastLabel int64
 	err = whileBusy(lockPatience, func() error {
 		return w.drain.transact(func() (err error) {
+			if err := w.claim(); err != nil {
+				return err
+			}
 			if lastLabel, err = w.drain.db.number(0, "SELECT max(id) FROM labels"); err != nil {
 				return err
 			}
@@ -130,6 +140,20 @@ func start(dir, path string, options Options, claimed func() error) (_ *Writer, 
 	}
 	go w.keepDraining()
 	return w, nil
+}
+
+// claim publishes the ring, unless the session has another. The database's write lock is
+// held, which is what orders two processes that resume at once.
+func (w *Writer) claim() error {
+	r := w.drain.ring
+	switch {
+	case isAt(r.file, w.path+spoolSuffix):
+		return nil
+	case exists(w.path + spoolSuffix):
+		return ErrLive
+	default:
+		return r.publish(w.path)
+	}
 }
 
 // ID is the session's name in its data folder.
@@ -267,7 +291,7 @@ func (w *Writer) release(drained bool) {
 		}
 		_ = db.close()
 	}
-	if drained {
+	if drained && isAt(w.drain.ring.file, w.path+spoolSuffix) {
 		_ = os.Remove(w.path + spoolSuffix)
 	}
 	w.drain.ring.close()
