@@ -25,6 +25,9 @@ import (
 	"github.com/brainflame/brainflame/sessionlog"
 )
 
+// plainFilesOnly is the variable that makes "stunts" find every filesystem like FAT.
+const plainFilesOnly = "PLAIN_FILES_ONLY"
+
 // binary is the real program, built for these tests.
 var binary string
 
@@ -32,6 +35,9 @@ var binary string
 func TestMain(m *testing.M) {
 	switch os.Args[0] {
 	case "stunts":
+		if os.Getenv(plainFilesOnly) != "" {
+			refuseLinksAndFIFOs()
+		}
 		cli.Main(stunts)
 	case "weigh":
 		weigh(os.Args[1:])

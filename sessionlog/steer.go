@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 )
@@ -13,56 +14,84 @@ import (
 // A request is one line, "interrupt WAKE". It names its wake so that a late one
 // cannot hit the next.
 type steering struct {
-	pipe  *os.File
-	wakes chan int
-	done  chan struct{}
+	pipe    *os.File // nil where the filesystem has no named pipes
+	wakes   chan int
+	closing atomic.Bool
+	done    chan struct{}
 }
 
-func listen(path string) (*steering, error) {
+// listen does without the pipe if it cannot have one. Whoever misses it is told by [Reader.Interrupt].
+func listen(path string) *steering {
+	s := &steering{wakes: make(chan int, 16), done: make(chan struct{})}
 	_ = os.Remove(path)
-	if err := unix.Mkfifo(path, 0o600); err != nil {
-		return nil, fmt.Errorf("make %s: %w", path, err)
+	if unix.Mkfifo(path, 0o600) != nil {
+		_ = os.Remove(path) // some filesystems make a plain file before they refuse
+		return s
 	}
 	// Holding the writing end too keeps the pipe from ending each time a sender leaves.
 	pipe, err := os.OpenFile(path, os.O_RDWR, 0)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		s.pipe = pipe
+		go s.read()
 	}
-	s := &steering{pipe: pipe, wakes: make(chan int, 16), done: make(chan struct{})}
-	go s.read()
-	return s, nil
+	return s
 }
 
 func (s *steering) read() {
 	defer close(s.done)
-	for lines := bufio.NewScanner(s.pipe); lines.Scan() && lines.Text() != "stop"; {
-		var wake int
-		if _, err := fmt.Sscanf(lines.Text(), "interrupt %d", &wake); err == nil && wake > 0 {
-			select {
-			case s.wakes <- wake:
-			default: // no brain is loaded to take it
-			}
+	lines := bufio.NewReader(s.pipe)
+	for !s.closing.Load() {
+		line, _, err := lines.ReadLine()
+		if err != nil {
+			return
+		}
+		s.take(string(line))
+	}
+}
+
+func (s *steering) take(request string) {
+	var wake int
+	if _, err := fmt.Sscanf(request, "interrupt %d", &wake); err == nil && wake > 0 {
+		select {
+		case s.wakes <- wake:
+		default: // no brain is loaded to take it
 		}
 	}
 }
 
 func (s *steering) close() {
-	_ = os.Remove(s.pipe.Name())
-	// On macOS closing a named pipe does not wake its reader.
-	_, _ = s.pipe.WriteString("\nstop\n")
+	if s.pipe == nil {
+		return
+	}
+	if isAt(s.pipe, s.pipe.Name()) {
+		_ = os.Remove(s.pipe.Name())
+	}
+	s.closing.Store(true)
+	// On macOS closing a named pipe does not wake its reader. If the pipe is full, the reader is awake.
+	go func() { _, _ = s.pipe.WriteString("\n") }()
 	<-s.done
 	_ = s.pipe.Close()
+}
+
+// request sends a line to the process that writes the session at path. It never waits.
+func request(path, line string) error {
+	pipe, err := unix.Open(path+steerSuffix, unix.O_WRONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	_, err = unix.Write(pipe, []byte(line+"\n"))
+	return errors.Join(err, unix.Close(pipe))
 }
 
 // Interrupt asks the process that writes the session to abort a wake, as Escape
 // does there. It does not wait; a wake that has ended by then is left alone.
 func (r *Reader) Interrupt(wake int) error {
-	pipe, err := os.OpenFile(r.path+steerSuffix, os.O_WRONLY|unix.O_NONBLOCK, 0)
-	if errors.Is(err, os.ErrNotExist) || errors.Is(err, unix.ENXIO) {
-		return fmt.Errorf("session %s is not live", idOf(r.path))
-	} else if err != nil {
+	err := request(r.path, fmt.Sprint("interrupt ", wake))
+	if !errors.Is(err, os.ErrNotExist) && !errors.Is(err, unix.ENXIO) {
 		return err
 	}
-	_, err = fmt.Fprintf(pipe, "interrupt %d\n", wake)
-	return errors.Join(err, pipe.Close())
+	if live, _ := health(r.path); live {
+		return fmt.Errorf("session %s has no FIFO to take the request, as on a filesystem without them: press Escape where it runs", idOf(r.path))
+	}
+	return fmt.Errorf("session %s is not live", idOf(r.path))
 }

@@ -135,9 +135,7 @@ func start(dir, path string, options Options, fresh *draft) (_ *Writer, err erro
 	if w.reader, err = w.Reader(); err != nil {
 		return nil, err
 	}
-	if w.steering, err = listen(path + steerSuffix); err != nil {
-		return nil, err
-	}
+	w.steering = listen(path + steerSuffix)
 	go w.keepDraining()
 	return w, nil
 }

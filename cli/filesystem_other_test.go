@@ -1,0 +1,5 @@
+//go:build !linux
+
+package cli_test
+
+func refuseLinksAndFIFOs() { panic("only Linux can refuse them") }
