@@ -154,8 +154,10 @@ func (t *tool) onSession(use, short string, run func(context.Context, *sessionlo
 			if err != nil {
 				return err
 			}
-			if info.Trouble != "" {
-				say("brainflame: session %s: %s", info.ID, info.Trouble)
+			for _, problem := range []string{info.Trouble, info.Loss} {
+				if problem != "" {
+					say("brainflame: session %s: %s", info.ID, problem)
+				}
 			}
 			return run(c.Context(), reader, info)
 		},

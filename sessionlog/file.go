@@ -24,13 +24,15 @@ const (
 	// The suffixes of the files beside a session's database.
 	spoolSuffix = "-spool"
 	steerSuffix = "-steer"
-	walSuffix   = "-wal"
+	// damagedSuffix is that of a spool that could not all be read, which is kept.
+	damagedSuffix = "-spool-damaged"
+	walSuffix     = "-wal"
 	// sharedSuffix is that of the write-ahead log's index, which SQLite maps into memory.
 	sharedSuffix  = "-shm"
 	journalSuffix = "-journal"
 )
 
-var sideSuffixes = []string{walSuffix, sharedSuffix, journalSuffix, steerSuffix, spoolSuffix}
+var sideSuffixes = []string{walSuffix, sharedSuffix, journalSuffix, steerSuffix, spoolSuffix, damagedSuffix}
 
 // state is the one row of the session table.
 type state struct {
@@ -40,14 +42,26 @@ type state struct {
 	lastSeq, lastNs, lastWake                    int64
 	events, wakes, complete, failed, interrupted int64
 	blocks, gatedSeq                             int64
+	// hasLoss is worked out from the labels: see [appender.addLoss]. Only readInfo sets loss.
+	hasLoss bool
+	loss    string
+}
+
+// readInfo is readState with what the session has lost.
+func readInfo(db *conn) (state, error) {
+	s, err := readState(db)
+	if err == nil && s.hasLoss {
+		s.loss, err = readLoss(db)
+	}
+	return s, err
 }
 
 func readState(db *conn) (s state, err error) {
 	err = db.query(`SELECT brain, first_message, status, started_ms, opened_ns, last_seq, last_ns, last_wake,
-		events, wakes, complete, failed, interrupted, blocks, gated_seq FROM session`, func(r row) bool {
+		events, wakes, complete, failed, interrupted, blocks, gated_seq, (SELECT min(id) FROM labels) FROM session`, func(r row) bool {
 		s = state{
 			r.text(0), r.text(1), Status(r.text(2)), r.int(3), r.int(4), r.int(5), r.int(6), r.int(7),
-			r.int(8), r.int(9), r.int(10), r.int(11), r.int(12), r.int(13), r.int(14),
+			r.int(8), r.int(9), r.int(10), r.int(11), r.int(12), r.int(13), r.int(14), r.int(15) < 0, "",
 		}
 		return false
 	})
@@ -87,7 +101,7 @@ func inspect(path string) (state, error) {
 	if err := checkFormat(db, path); err != nil {
 		return state{}, err
 	}
-	s, err := readState(db)
+	s, err := readInfo(db)
 	return s, explain(path, err)
 }
 

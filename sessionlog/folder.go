@@ -42,6 +42,8 @@ type Info struct {
 	Status          Status
 	// Trouble says why events are not reaching the file. It is empty when all is well.
 	Trouble string
+	// Loss says what the session has lost for good to damage. It is empty when that is nothing.
+	Loss    string
 	Started time.Time
 	// Length is the time from the start to the latest event.
 	Length time.Duration
@@ -59,7 +61,7 @@ type Info struct {
 
 func (s *state) info(path string, live bool, trouble string) Info {
 	info := Info{
-		ID: idOf(path), Brain: s.brain, Path: path, Status: s.status, Trouble: trouble,
+		ID: idOf(path), Brain: s.brain, Path: path, Status: s.status, Trouble: trouble, Loss: s.loss,
 		Started: time.UnixMilli(s.startedMs), Length: time.Duration(s.lastNs), Events: s.events,
 		Wakes: s.wakes, Complete: s.complete, Failed: s.failed, Interrupted: s.interrupted,
 		FirstMessage: s.firstMessage, opened: s.openedNs,

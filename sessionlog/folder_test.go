@@ -16,7 +16,7 @@ import (
 	"github.com/brainflame/brainflame/sessionlog"
 )
 
-func read(t *testing.T, path string) []byte {
+func read(t testing.TB, path string) []byte {
 	data, err := os.ReadFile(path)
 	Check(t, err)
 	return data

@@ -48,7 +48,7 @@ func (w *Writer) highlights(after int64) (events []event.Event, more <-chan stru
 // done it yields the last of them and stops. Finish with it before Close.
 func (w *Writer) FollowHighlights(ctx context.Context) iter.Seq2[event.Event, error] {
 	w.spool.mu.Lock()
-	after := w.spool.seq - 1
+	after := w.spool.ring.written - 1
 	w.spool.mu.Unlock()
 	return func(yield func(event.Event, error) bool) {
 		for {

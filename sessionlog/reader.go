@@ -79,7 +79,7 @@ func (r *Reader) look() (stored state, live bool, trouble string, err error) {
 			r.stuck = trouble
 		}
 	}
-	stored, err = readState(r.source.db)
+	stored, err = readInfo(r.source.db)
 	return stored, live, trouble, explain(r.path, err)
 }
 

@@ -22,8 +22,11 @@ const (
 	tagLabel = 2
 )
 
+// maxSeq is what a ring's header has room for.
+const maxSeq = 1 << 48
+
 // maxRecordSize bounds an event's record without its extra.
-const maxRecordSize = lengthSize + 1 + 8*binary.MaxVarintLen64
+const maxRecordSize = frameHead + 1 + 8*binary.MaxVarintLen64
 
 func backTo(seq, ref int64) int64 {
 	if ref == event.None {
@@ -62,7 +65,7 @@ func (r *record) parse(b []byte) bool {
 		*v, b = int64(value), b[n:]
 	}
 	r.extra = b
-	return true
+	return r.seq >= 0 && r.seq < maxSeq && r.back >= 0 && r.back <= r.seq && r.label > 0
 }
 
 func labelFields(l *event.Label) [6]*string {
@@ -98,7 +101,7 @@ func parseLabel(b []byte) (id int64, l event.Label, ok bool) {
 		}
 		*field, b = strings.ToValidUTF8(string(b[n:n+int(size)]), "\uFFFD"), b[n+int(size):]
 	}
-	return int64(value), l, true
+	return int64(value), l, int64(value) > 0
 }
 
 // isHighlight reports whether an event belongs to the short story of a session:

@@ -2,76 +2,106 @@ package sessionlog
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
-	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
 const (
-	ringMagic = "bflmsp01"
+	// ringMagic is many bytes away from oldRingMagic, so that damage cannot turn one into the other.
+	ringMagic = "BF-RING2"
 	// ringSize is the spool's usual size. Where the disk lacks that much, a spool
 	// is halved until it fits, down to minRingSize.
 	ringSize    = 32 << 20
 	minRingSize = 256 << 10
+	maxRingSize = 256 << 20
 	headerSize  = 4096
-	// lengthSize is that of the length before each record.
-	lengthSize = 4
+	// closedMark in a header means that the writer did not die.
+	closedMark = 0x636c6f736564
 )
 
-// header is the first page of the file, in the machine's own byte order: a spool
-// is read only on the machine that wrote it.
+// header is the first page of the file, in the machine's own byte order: a spool is read
+// only on the machine that wrote it. A live writer never reads it back. It is for whoever
+// recovers the spool, who trusts no one field of it.
 type header struct {
 	magic [8]byte
-	// head and tail count bytes since the start. The records between them are not
-	// yet known to be committed. head moves only after a record is whole.
-	head, tail atomic.Uint64
-	// shed counts the shed events that no gap event has reported yet.
-	shed atomic.Int64
-	// closed tells whoever drains what is left that the writer did not die.
-	closed atomic.Uint64
+	// The records between tail and head are not yet known to be committed.
+	head, tail uint64
+	// written is the seq after that of the latest event.
+	written checked
+	closed  uint64
 	// trouble is why commits are failing, padded with zeros. A failing log cannot log that.
 	trouble [256]byte
+	// shed counts the shed events that no gap event has reported yet.
+	shed checked
+	size checked
 }
 
-// A ring is the mapped spool file.
+// A checked is a number of 48 bits with 16 more that show damage. It is one word, so that
+// a kill cannot come between the two.
+type checked uint64
+
+func check(n int64) checked {
+	return checked(n)<<16 | checked(uint16(n^n>>16^n>>32)^0xbf1a)
+}
+
+func (c checked) number() (n int64, intact bool) {
+	n = int64(c >> 16)
+	return n, check(n) == c
+}
+
+func headerOf(memory []byte) *header { return (*header)(unsafe.Pointer(&memory[0])) }
+
+// A ring is the mapped spool file of a live writer. The spool's mutex guards it.
 type ring struct {
-	*header
 	file   *os.File
 	mapped []byte
-	data   []byte // its length is a power of two
+	header *header
+	data   circle
+	marks
+}
+
+// marks are the writer's own copy of what it keeps in the header.
+type marks struct {
+	head, tail    uint64
+	written, shed int64
+	closed        bool
 }
 
 // ErrLive is the cause of refusing to resume or remove a session that a process is writing.
 var ErrLive = errors.New("it is live in another process")
 
+// createLargestRing is createRing for as much of size as the disk has room for.
+func createLargestRing(folder string, size int) (*ring, error) {
+	r, err := createRing(folder, size)
+	if err != nil && size > minRingSize {
+		return createLargestRing(folder, size/2)
+	}
+	return r, err
+}
+
 // createRing makes a locked ring, as a draft in folder.
-func createRing(folder string, size int) (_ *ring, err error) {
+func createRing(folder string, size int) (*ring, error) {
 	file, err := createDraftFile(folder)
 	if err != nil {
 		return nil, err
 	}
-	defer func() {
-		if err != nil {
-			discardFile(file)
-		}
-	}()
-	// Touching a hole in a mapping on a full disk is a fatal SIGBUS, so the blocks are taken now.
-	for err = reserve(file, headerSize+size); err != nil && size > minRingSize; err = reserve(file, headerSize+size) {
-		size /= 2
-		_ = file.Truncate(0)
-	}
-	if err != nil {
+	// Touching a hole in a mapping on a full disk is a SIGBUS, so the blocks are taken now.
+	if err := reserve(file, headerSize+size); err != nil {
+		discardFile(file)
 		return nil, fmt.Errorf("no room for its spool: %w", withoutPath(err))
 	}
-	if _, err = file.WriteAt([]byte(ringMagic), 0); err != nil {
-		return nil, err
+	mapped, err := unix.Mmap(int(file.Fd()), 0, headerSize+size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
+		discardFile(file)
+		return nil, fmt.Errorf("its filesystem cannot map files into memory (%w): the data folder belongs on a local disk", err)
 	}
-	return mapRing(file, unix.PROT_READ|unix.PROT_WRITE)
+	r := &ring{file: file, mapped: mapped, header: headerOf(mapped), data: mapped[headerSize:]}
+	r.saveMarks()
+	return r, nil
 }
 
 // publish makes the ring a session's spool. The name appears only once the lock is held,
@@ -102,94 +132,65 @@ func flock(file *os.File, how int) error {
 	return unix.Flock(int(file.Fd()), how|unix.LOCK_NB)
 }
 
-var errBadSpool = errors.New("its spool is damaged")
-
-func mapRing(file *os.File, protection int) (*ring, error) {
-	stat, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if size := stat.Size() - headerSize; size < minRingSize || size&(size-1) != 0 {
-		return nil, errBadSpool
-	}
-	mapped, err := unix.Mmap(int(file.Fd()), 0, int(stat.Size()), protection, unix.MAP_SHARED)
-	if err != nil {
-		return nil, err
-	}
-	r := &ring{header: (*header)(unsafe.Pointer(&mapped[0])), file: file, mapped: mapped, data: mapped[headerSize:]}
-	if string(r.magic[:]) != ringMagic {
-		_ = unix.Munmap(mapped)
-		return nil, errBadSpool
-	}
-	return r, nil
-}
-
 // close unmaps the ring and gives up its lock.
 func (r *ring) close() {
 	_ = unix.Munmap(r.mapped)
 	discardFile(r.file) // a ring that was published has lost that name
 }
 
-func (r *ring) used() int { return int(r.head.Load() - r.tail.Load()) }
+func (r *ring) used() int { return int(r.head - r.tail) }
 
-// append publishes a record made of two pieces. The first starts with room for the
-// length. The caller has checked that there is space, and is the only writer.
+// append adds a frame that is made of two pieces. The caller has checked that there is space.
 func (r *ring) append(first, second []byte) {
-	binary.LittleEndian.PutUint32(first, uint32(len(first)+len(second)-lengthSize))
-	at := r.copyIn(r.head.Load(), first)
+	frame(r.head, first, second)
+	end := r.head + uint64(len(first)+len(second))
+	r.data.write(r.head, first)
 	if len(second) > 0 {
-		at = r.copyIn(at, second)
+		r.data.write(r.head+uint64(len(first)), second)
 	}
-	r.head.Store(at)
+	r.header.head = end
+	r.header.written = check(r.written)
+	r.head = end
 }
 
-func (r *ring) copyIn(at uint64, b []byte) uint64 {
-	if n := copy(r.data[at&uint64(len(r.data)-1):], b); n < len(b) {
-		copy(r.data, b[n:])
+// saveMarks brings the header up to date.
+func (r *ring) saveMarks() {
+	h := r.header
+	copy(h.magic[:], ringMagic)
+	h.size = check(int64(len(r.data)))
+	h.written = check(r.written)
+	h.shed = check(r.shed)
+	// In a rewind, dying between these two leaves tail past head, which reads as empty.
+	h.tail = r.tail
+	h.head = r.head
+	if r.closed {
+		h.closed = closedMark
 	}
-	return at + uint64(len(b))
 }
 
-func (r *ring) copyOut(at uint64, b []byte) {
-	if n := copy(b, r.data[at&uint64(len(r.data)-1):]); n < len(b) {
-		copy(b[n:], r.data)
+// free gives up the bytes before a position. An empty ring goes back to its first page,
+// so that a log that keeps up touches a megabyte of it and not all.
+func (r *ring) free(position uint64) {
+	r.tail = position
+	size := uint64(len(r.data))
+	if r.head == r.tail && r.head%size > 1<<20 {
+		r.tail += size - r.head%size
+		r.head = r.tail
 	}
+	r.saveMarks()
 }
 
-// read copies the record at a position before head into buffer. It reports false
-// if what stands there is no record.
-func (r *ring) read(at, head uint64, buffer []byte) (record []byte, ok bool) {
-	var length [lengthSize]byte
-	r.copyOut(at, length[:])
-	n := uint64(binary.LittleEndian.Uint32(length[:]))
-	if n == 0 || at+lengthSize+n > head || n > uint64(len(r.data)) {
-		return buffer, false
-	}
-	if uint64(cap(buffer)) < n {
-		buffer = make([]byte, n)
-	}
-	r.copyOut(at+lengthSize, buffer[:n])
-	return buffer[:n], true
-}
-
-// rewind sends an empty ring back to its first page, so that a log that keeps up
-// touches a megabyte of it and not all. The caller is the only writer.
-func (r *ring) rewind() {
-	size, head := uint64(len(r.data)), r.head.Load()
-	if head == r.tail.Load() && head%size > 1<<20 {
-		// Dying between these leaves tail past head, which reads as empty.
-		r.tail.Store(head + size - head%size)
-		r.head.Store(head + size - head%size)
-	}
+func (r *ring) backlog() backlog {
+	return backlog{data: r.data, from: r.tail, to: r.head, written: r.written}
 }
 
 func (r *ring) setTrouble(err error) {
-	var text [len(r.trouble)]byte
+	var text [len(r.header.trouble)]byte
 	if err != nil {
 		copy(text[:], err.Error())
 	}
-	if text != r.trouble {
-		r.trouble = text
+	if text != r.header.trouble {
+		r.header.trouble = text
 	}
 }
 

@@ -43,6 +43,12 @@ func (s *source) label(id int64) (*event.Label, error) {
 	return label, nil
 }
 
+// lastLabel is the greatest id that a spool has given a label, or 0.
+func (s *source) lastLabel() (int64, error) {
+	id, err := s.db.number(0, "SELECT max(id) FROM labels")
+	return max(id, 0), err
+}
+
 func labelOf(r row) *event.Label {
 	label := new(event.Label)
 	for i, field := range labelFields(label) {

@@ -2,7 +2,6 @@ package sessionlog
 
 import (
 	"bytes"
-	"fmt"
 	"sync"
 	"time"
 
@@ -40,9 +39,7 @@ type spool struct {
 
 	mu          sync.Mutex
 	ring        *ring
-	closed      bool
 	idle        bool // the drain is waiting on stir
-	seq         int64
 	wake        int
 	lastLabel   int64
 	spans       map[spanLabel]int64 // the id of the start; each outcome's is that much higher
@@ -69,12 +66,14 @@ type spanLabel struct {
 
 func newSpool(r *ring, from state, lastLabel int64) *spool {
 	now := time.Now()
+	r.written = from.lastSeq + 1
+	r.saveMarks()
 	return &spool{
 		origin: now, base: max(now.UnixNano()-from.startedMs*1e6, from.lastNs+1), startedMs: from.startedMs,
 		stir: make(chan struct{}, 1), urgent: make(chan struct{}, 1), idle: true,
-		ring: r, seq: from.lastSeq + 1, wake: int(from.lastWake), lastLabel: lastLabel, committed: from.lastSeq,
+		ring: r, wake: int(from.lastWake), lastLabel: lastLabel, committed: from.lastSeq,
 		spans: map[spanLabel]int64{}, labels: map[event.Label]int64{},
-		checked: -skewCheck, scratch: make([]byte, lengthSize, labelRoom),
+		checked: -skewCheck, scratch: make([]byte, frameHead, labelRoom),
 	}
 }
 
@@ -90,7 +89,7 @@ func (s *spool) NextWake() int {
 }
 
 func (s *spool) fits(size int, class journal.Class) bool {
-	return !s.closed && s.ring.used()+s.reserved+size <= len(s.ring.data)/32*shares[class]
+	return !s.ring.closed && s.ring.used()+s.reserved+size <= len(s.ring.data)/32*shares[class]
 }
 
 func (s *spool) Start(span *journal.Span, parent int64, extra []byte, class journal.Class) bool {
@@ -102,9 +101,9 @@ func (s *spool) Start(span *journal.Span, parent int64, extra []byte, class jour
 		return false
 	}
 	id := s.spanID(span)
-	span.Seq, span.Label = s.seq, id
+	span.Seq, span.Label = s.ring.written, id
 	s.reserved += endRoom
-	r := record{ns: ns, label: id, back: backTo(s.seq, parent), wake: int64(span.Wake), tick: int64(span.Tick), extra: extra}
+	r := record{ns: ns, label: id, back: backTo(s.ring.written, parent), wake: int64(span.Wake), tick: int64(span.Tick), extra: extra}
 	if s.write(&r); isRoot(span.Kind) {
 		s.highlight(&r, event.Label{Type: span.Kind.Type(event.Running)})
 	}
@@ -112,7 +111,7 @@ func (s *spool) Start(span *journal.Span, parent int64, extra []byte, class jour
 }
 
 func (s *spool) End(span *journal.Span, outcome event.Outcome, extra []byte, class journal.Class) {
-	if s.closed {
+	if s.ring.closed {
 		return
 	}
 	if len(extra) > len(noRoomNote) && !s.fits(len(extra), class) {
@@ -123,7 +122,7 @@ func (s *spool) End(span *journal.Span, outcome event.Outcome, extra []byte, cla
 	s.reserved -= endRoom
 	ns := s.Now()
 	r := record{
-		ns: ns, label: span.Label + int64(outcome), back: s.seq - span.Seq,
+		ns: ns, label: span.Label + int64(outcome), back: s.ring.written - span.Seq,
 		wake: int64(span.Wake), tick: int64(span.Tick), duration: ns - span.Ns, extra: extra,
 	}
 	if s.write(&r); isRoot(span.Kind) {
@@ -143,7 +142,7 @@ func (s *spool) Append(e event.Event, class journal.Class) (event.Event, bool) {
 		id = s.define(e.Label)
 		s.labels[ownLabel(e.Label)] = id
 	}
-	r := record{ns: s.Now(), label: id, back: backTo(s.seq, e.Ref), wake: int64(e.Wake), tick: int64(e.Tick), extra: e.Extra}
+	r := record{ns: s.Now(), label: id, back: backTo(s.ring.written, e.Ref), wake: int64(e.Wake), tick: int64(e.Tick), extra: e.Extra}
 	switch s.write(&r); {
 	case class == journal.Entry:
 		s.highlight(&r, e.Label)
@@ -154,8 +153,9 @@ func (s *spool) Append(e event.Event, class journal.Class) (event.Event, bool) {
 }
 
 func (s *spool) Shed(events int) {
-	if !s.closed {
-		s.ring.shed.Add(int64(events))
+	if !s.ring.closed {
+		s.ring.shed += int64(events)
+		s.ring.saveMarks()
 		s.rouse()
 	}
 }
@@ -206,8 +206,8 @@ func (s *spool) write(r *record) {
 			s.skew = skew
 		}
 	}
-	r.seq, r.skew = s.seq, s.skew
-	s.seq++
+	r.seq, r.skew = s.ring.written, s.skew
+	s.ring.written++
 	s.ring.append(r.appendTo(s.scratch), r.extra)
 	s.rouse()
 }
@@ -241,8 +241,7 @@ func nudge(c chan struct{}) {
 func (s *spool) release(position uint64, seq int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.ring.tail.Store(position)
-	s.ring.rewind()
+	s.ring.free(position)
 	for len(s.recent) > 0 && s.recent[0].Seq <= seq {
 		s.committed, s.recent[0] = s.recent[0].Seq, event.Event{}
 		s.recent = s.recent[1:]
@@ -252,23 +251,35 @@ func (s *spool) release(position uint64, seq int64) {
 
 // reportGap turns the count of shed events into an event. s.mu is held.
 func (s *spool) reportGap() {
-	if shed := s.ring.shed.Load(); shed > 0 {
-		gap := gapEvent(shed)
-		if _, ok := s.Append(gap, journal.Lifecycle); ok {
-			s.ring.shed.Store(0)
-		}
+	if s.ring.shed == 0 {
+		return
+	}
+	if _, ok := s.Append(gap{Events: s.ring.shed}.event(), journal.Lifecycle); ok {
+		s.ring.shed = 0
+		s.ring.saveMarks()
 	}
 }
 
-func gapEvent(shed int64) event.Event {
-	return event.Event{Label: event.Label{Type: event.Gap}, Ref: event.None, Extra: fmt.Appendf(nil, `{"events":%d}`, shed)}
+func (s *spool) backlog() backlog {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.ring.backlog()
+}
+
+// forgetLabels has each label defined again when it is next used, since damage may have taken the first time.
+func (s *spool) forgetLabels() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	clear(s.labels)
+	clear(s.spans)
+	clear(s.recentSpans[:])
 }
 
 // rest reports whether there is nothing to drain, and if so arms stir.
 func (s *spool) rest() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.idle = s.ring.used() == 0 && s.ring.shed.Load() == 0
+	s.idle = s.ring.used() == 0 && s.ring.shed == 0
 	return s.idle
 }
 
@@ -276,10 +287,10 @@ func (s *spool) rest() bool {
 func (s *spool) shut() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed {
+	if s.ring.closed {
 		return false
 	}
-	s.closed = true
-	s.ring.closed.Store(1)
+	s.ring.closed = true
+	s.ring.saveMarks()
 	return true
 }

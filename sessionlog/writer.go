@@ -90,15 +90,14 @@ func start(dir, path string, options Options, fresh *draft) (_ *Writer, err erro
 	if options.ringSize == 0 {
 		options.ringSize = ringSize
 	}
-	r, err := createRing(filepath.Dir(path), options.ringSize)
+	r, err := createLargestRing(filepath.Dir(path), options.ringSize)
 	if err != nil {
 		return nil, err
 	}
 	w := &Writer{dir: dir, path: path, store: store{dir: dir}, stop: make(chan struct{}), stopped: make(chan struct{})}
-	w.drain.ring = r
 	defer func() {
 		if err != nil {
-			w.release(true)
+			w.release(r, true)
 		}
 	}()
 	if fresh != nil {
@@ -116,10 +115,10 @@ func start(dir, path string, options Options, fresh *draft) (_ *Writer, err erro
 	var lastLabel int64
 	err = whileBusy(lockPatience, func() error {
 		return w.drain.transact(func() (err error) {
-			if err := w.claim(); err != nil {
+			if err := w.claim(r); err != nil {
 				return err
 			}
-			if lastLabel, err = w.drain.db.number(0, "SELECT max(id) FROM labels"); err != nil {
+			if lastLabel, err = w.drain.lastLabel(); err != nil {
 				return err
 			}
 			return w.drain.db.exec("UPDATE session SET status = ?, opened_ns = ?", string(Live), time.Now().UnixNano())
@@ -142,8 +141,7 @@ func start(dir, path string, options Options, fresh *draft) (_ *Writer, err erro
 
 // claim publishes the ring, unless the session has another. The database's write lock is
 // held, which is what orders two processes that resume at once.
-func (w *Writer) claim() error {
-	r := w.drain.ring
+func (w *Writer) claim(r *ring) error {
 	switch {
 	case isAt(r.file, w.path+spoolSuffix):
 		return nil
@@ -205,10 +203,7 @@ func (w *Writer) keepDraining() {
 		if s.rest() && !w.pause(0, s.stir) {
 			return
 		}
-		at, more, err := w.drain.batch(s.ring.tail.Load())
-		if err == nil {
-			s.release(at, w.drain.state.lastSeq)
-		}
+		more, err := w.commitBatch()
 		s.ring.setTrouble(describeTrouble(err))
 		w.announce()
 		switch {
@@ -221,6 +216,20 @@ func (w *Writer) keepDraining() {
 			return
 		}
 	}
+}
+
+// commitBatch reports whether more was waiting.
+func (w *Writer) commitBatch() (more bool, err error) {
+	waiting := w.spool.backlog()
+	at, err := w.drain.batch(waiting)
+	if err != nil {
+		return false, err
+	}
+	if w.drain.frames.damaged {
+		w.spool.forgetLabels()
+	}
+	w.spool.release(at, w.drain.state.lastSeq)
+	return at < waiting.to, nil
 }
 
 // pause waits for the time to pass, if it is not zero, or for sooner. It reports false on Close.
@@ -252,7 +261,8 @@ func describeTrouble(err error) error {
 // Close commits what is left and ends the session. Unload the brain first.
 //
 // If that commit fails, the events stay in the spool for whoever opens the session
-// next, and Close says so. Another program's lock is no failure.
+// next, and Close says so. Another program's lock is no failure. Close also says if
+// events were lost to damage.
 func (w *Writer) Close() error {
 	if !w.spool.shut() {
 		return nil
@@ -261,12 +271,16 @@ func (w *Writer) Close() error {
 	close(w.stop)
 	w.mu.Unlock()
 	<-w.stopped
-	err := w.drain.all()
+	err := w.drain.all(w.spool.backlog())
 	if err == nil {
-		err = whileBusy(lockPatience, func() error { return w.drain.transact(w.drain.finish) })
+		err = whileBusy(lockPatience, func() error { return w.drain.transact(w.finish) })
 	}
-	w.release(err == nil)
+	stored, _ := readInfo(w.drain.db) // err says why it cannot be read
+	w.release(w.spool.ring, err == nil)
 	w.announce()
+	if w.drain.lost {
+		return fmt.Errorf("session %s is not whole: %s", w.ID(), stored.loss)
+	}
 	if err == nil || isBusy(err) {
 		return nil
 	}
@@ -274,8 +288,12 @@ func (w *Writer) Close() error {
 		describeTrouble(err), w.path+spoolSuffix)
 }
 
+func (w *Writer) finish() error {
+	return w.drain.finish(ending{status: Closed, shed: w.spool.ring.shed})
+}
+
 // release lets go of everything, the ring's lock last.
-func (w *Writer) release(drained bool) {
+func (w *Writer) release(r *ring, drained bool) {
 	w.store.close()
 	if w.steering != nil {
 		w.steering.close()
@@ -289,8 +307,8 @@ func (w *Writer) release(drained bool) {
 		}
 		_ = db.close()
 	}
-	if drained && isAt(w.drain.ring.file, w.path+spoolSuffix) {
+	if drained && isAt(r.file, w.path+spoolSuffix) {
 		_ = os.Remove(w.path + spoolSuffix)
 	}
-	w.drain.ring.close()
+	r.close()
 }

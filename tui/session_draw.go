@@ -164,6 +164,8 @@ func (s *session) banner(width int) []string {
 		text, _, _ = strings.Cut("✗ "+s.brain.Problem(), "\n")
 	case exists(holdout):
 		tint, text = s.states[event.Interrupted].fill, "■ "+title(holdout)+" has not stopped for the abort. Ctrl-C still quits."
+	case s.info.Loss != "":
+		text = "✗ This session is not whole: " + s.info.Loss + "."
 	case s.info.Status == sessionlog.Died && s.wasLive:
 		tint, text = s.states[event.Unfinished].fill, "░ The process died. All that it recorded is here."
 	case s.live() && s.info.Bytes > bigSession && s.trace.Extent().Gated == event.None:

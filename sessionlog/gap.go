@@ -1,0 +1,62 @@
+package sessionlog
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/brainflame/brainflame/internal/plain"
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+// A gap is the payload of kernel:log:gap.
+type gap struct {
+	Events int64 `json:"events"`
+	// Reason is empty for events that were shed.
+	Reason string `json:"reason,omitempty"`
+	// Uncounted means that there may be more than Events.
+	Uncounted bool `json:"uncounted,omitempty"`
+}
+
+// gapDamaged is the reason for events that were recorded, and then destroyed.
+const gapDamaged = "damaged"
+
+func (g gap) event() event.Event {
+	extra, _ := json.Marshal(g) // it always encodes
+	return event.Event{Label: event.Label{Type: event.Gap}, Ref: event.None, Extra: extra}
+}
+
+// addGap appends a gap event that has not come through the spool, under a new label.
+func (a *appender) addGap(seq, label int64, g gap) error {
+	e := g.event()
+	if err := a.define(label, e.Label); err != nil {
+		return err
+	}
+	return a.add(&record{seq: seq, ns: a.state.lastNs, label: label, extra: e.Extra})
+}
+
+// addLoss appends a gap for events that were destroyed. Its label's id is -1 minus its seq,
+// which no live spool hands out, and which lets readLoss find it without a search.
+func (a *appender) addLoss(seq int64, g gap) error {
+	return a.addGap(seq, -1-seq, g)
+}
+
+// readLoss says in words what the session has lost, if anything.
+func readLoss(db *conn) (string, error) {
+	var total gap
+	err := db.query("SELECT extra FROM labels CROSS JOIN log ON seq = -1 - id WHERE id < 0", func(r row) bool {
+		var g gap
+		_ = json.Unmarshal(r.bytes(0), &g) // addLoss wrote it
+		total.Events += g.Events
+		total.Uncounted = total.Uncounted || g.Uncounted
+		return true
+	})
+	switch {
+	case total.Uncounted && total.Events == 0:
+		return "its spool was damaged, and its latest events may be lost", err
+	case total.Uncounted:
+		return fmt.Sprintf("its spool was damaged, which cost it at least %s", plain.Count(total.Events, "event")), err
+	case total.Events > 0:
+		return fmt.Sprintf("its spool was damaged, which cost it %s", plain.Count(total.Events, "event")), err
+	}
+	return "", err
+}
