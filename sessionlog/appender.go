@@ -2,6 +2,7 @@ package sessionlog
 
 import (
 	"database/sql/driver"
+	"errors"
 	"strings"
 
 	"github.com/brainflame/brainflame/flame"
@@ -28,6 +29,8 @@ type appender struct {
 	state  state
 	roller *flame.Roller // nil when it does not match the database
 	gate   *gate         // nil when everything is kept
+	// opened is the session's opened_ns if this is its live writer, and else 0.
+	opened int64
 
 	// Rows wait here until there are enough for insertMany.
 	bound  []driver.NamedValue
@@ -40,6 +43,9 @@ func (a *appender) transact(fn func() error) error {
 		stored, err := readState(a.db)
 		if err != nil {
 			return err
+		}
+		if a.opened != 0 && stored.openedNs != a.opened {
+			return errors.New("another process has resumed the session")
 		}
 		// Someone else recovering the same session may have got further.
 		if a.roller == nil || stored.lastSeq != a.state.lastSeq {

@@ -1,6 +1,11 @@
 package sessionlog
 
-import "errors"
+import (
+	"encoding/json"
+	"errors"
+
+	"github.com/brainflame/brainflame/runtime/event"
+)
 
 // A transaction takes at most this much, so that room is freed steadily in a flood.
 const (
@@ -65,11 +70,19 @@ func (d *drain) take(b []byte) error {
 	if b[0] != tagEvent || !r.parse(b[1:]) || r.seq <= d.state.lastSeq || r.ns < d.state.lastNs {
 		return nil
 	}
-	if _, err := d.label(r.label); errors.Is(err, errNoLabel) {
+	label, err := d.label(r.label)
+	if errors.Is(err, errNoLabel) {
 		return nil
 	}
-	if err := d.loseUpTo(r.seq); err != nil {
+	if err == nil {
+		err = d.loseUpTo(r.seq)
+	}
+	if err != nil {
 		return err
+	}
+	var g gap
+	if label.Type == event.Gap && json.Unmarshal(r.extra, &g) == nil && g.Reason != "" {
+		return d.addLoss(r.seq, g)
 	}
 	return d.add(&r)
 }

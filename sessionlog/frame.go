@@ -51,8 +51,8 @@ func (c circle) write(position uint64, b []byte) {
 }
 
 func (c circle) read(position uint64, into []byte) {
-	n := copy(into, c.from(position))
-	copy(into[n:], c)
+	n := copyMapped(into, c.from(position))
+	copyMapped(into[n:], c)
 }
 
 // readAhead is how much a frameReader copies out of the ring at a time.

@@ -2,7 +2,6 @@ package sessionlog
 
 import (
 	"encoding/json"
-	"fmt"
 
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -17,8 +16,11 @@ type gap struct {
 	Uncounted bool `json:"uncounted,omitempty"`
 }
 
-// gapDamaged is the reason for events that were recorded, and then destroyed.
-const gapDamaged = "damaged"
+// The reasons for a gap of events that had been recorded.
+const (
+	gapDamaged = "damaged" // in the spool
+	gapDeleted = "deleted" // from the database, by another program
+)
 
 func (g gap) event() event.Event {
 	extra, _ := json.Marshal(g) // it always encodes
@@ -54,9 +56,9 @@ func readLoss(db *conn) (string, error) {
 	case total.Uncounted && total.Events == 0:
 		return "its spool was damaged, and its latest events may be lost", err
 	case total.Uncounted:
-		return fmt.Sprintf("its spool was damaged, which cost it at least %s", plain.Count(total.Events, "event")), err
+		return "damage to its files has cost it at least " + plain.Count(total.Events, "event"), err
 	case total.Events > 0:
-		return fmt.Sprintf("its spool was damaged, which cost it %s", plain.Count(total.Events, "event")), err
+		return "damage to its files has cost it " + plain.Count(total.Events, "event"), err
 	}
 	return "", err
 }

@@ -22,6 +22,8 @@ type gate struct {
 	seen   int64 // the latest event, which a retried transaction brings again
 	sealed int64 // the end of the latest block; readers fold what follows from events
 	due    bool
+	// removed counts the events that it has deleted.
+	removed int64
 
 	current  gatedTick
 	inTick   bool
@@ -36,6 +38,13 @@ type gatedTick struct {
 	first, last int64
 	place       int64 // among the ticks that the gate has seen
 	took        time.Duration
+}
+
+func (g *gate) removedEvents() int64 {
+	if g == nil {
+		return 0
+	}
+	return g.removed
 }
 
 func (g *gate) see(e *event.Event, sealed bool) {
@@ -100,6 +109,7 @@ func (g *gate) sweep(db *conn, s *state) error {
 			return err
 		}
 		s.gatedSeq = r[1]
+		g.removed += r[1] - r[0] + 1
 	}
 	return nil
 }

@@ -21,8 +21,8 @@ const (
 
 // A Reader reads one session, past or live. Its methods are safe for concurrent use.
 type Reader struct {
-	path       string
-	nextCommit func() <-chan struct{} // set if this process is the writer
+	path   string
+	writer *Writer // set if it came from there
 
 	mu     sync.Mutex
 	source source
@@ -74,13 +74,25 @@ func (r *Reader) Info() (Info, error) {
 
 // look reads the state after the probe, so that a session that is not live has all its events.
 func (r *Reader) look() (stored state, live bool, trouble string, err error) {
-	if trouble = r.stuck; trouble == "" {
-		if live, trouble = health(r.path); !live {
-			r.stuck = trouble
-		}
-	}
+	live, trouble = r.health()
 	stored, err = readInfo(r.source.db)
 	return stored, live, trouble, explain(r.path, err)
+}
+
+func (r *Reader) health() (live bool, trouble string) {
+	if r.writer != nil {
+		if trouble, known := r.writer.health(); known {
+			return true, trouble
+		}
+	}
+	if r.stuck != "" {
+		return false, r.stuck
+	}
+	live, trouble = health(r.path)
+	if !live {
+		r.stuck = trouble
+	}
+	return live, trouble
 }
 
 // Wait blocks until the session differs from a picture of it: it has other
@@ -89,8 +101,8 @@ func (r *Reader) Wait(ctx context.Context, seen Info) (Info, error) {
 	for {
 		var commit <-chan struct{}
 		var poll <-chan time.Time
-		if r.nextCommit != nil {
-			commit = r.nextCommit()
+		if r.writer != nil {
+			commit = r.writer.nextCommit()
 		}
 		if commit == nil {
 			poll = time.After(pollEvery)

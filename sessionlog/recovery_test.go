@@ -152,7 +152,7 @@ func TestASpoolThatIsRuinedIsSaidAndKept(t *testing.T) {
 	} {
 		got, info := c.recovered(t, spool)
 		checkAccounted(t, damage, c.events, got, info)
-		Holds(t, info.Loss, "its spool was damaged")
+		Holds(t, info.Loss, "damage")
 		if !bytes.Equal(read(t, got.Path+"-spool-damaged"), spool) {
 			t.Errorf("%s: the spool was not kept", damage)
 		}
@@ -186,7 +186,8 @@ func TestALiveLogGoesOnAfterABadRecord(t *testing.T) {
 	release()
 
 	rig.Await("log:gap", 1)
-	rig.Await("run:complete", 1)
+	rig.Host.Log("a later commit", false)
+	rig.Await("log:info", 1)
 	Check(t, rig.Send(t.Context(), "second"))
 	<-said
 	rig.Await("run:complete", 2)

@@ -15,3 +15,13 @@ func reserve(file *os.File, size int) error {
 	}
 	return err
 }
+
+// overwriteInPlace asks btrfs not to find new blocks for each write to an empty file. Other
+// filesystems refuse, and most of them never do that.
+func overwriteInPlace(file *os.File) {
+	const noCopyOnWrite = 0x00800000 // FS_NOCOW_FL
+	flags, err := unix.IoctlGetUint32(int(file.Fd()), unix.FS_IOC_GETFLAGS)
+	if err == nil {
+		_ = unix.IoctlSetPointerInt(int(file.Fd()), unix.FS_IOC_SETFLAGS, int(flags|noCopyOnWrite))
+	}
+}

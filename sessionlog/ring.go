@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/brainflame/brainflame/internal/journal"
 )
 
 const (
@@ -59,8 +62,11 @@ func headerOf(memory []byte) *header { return (*header)(unsafe.Pointer(&memory[0
 type ring struct {
 	file   *os.File
 	mapped []byte
-	header *header
-	data   circle
+	// These lie in mapped, or once it has faulted, on the heap.
+	header  *header
+	data    circle
+	faulted bool
+	trouble string
 	marks
 }
 
@@ -89,7 +95,8 @@ func createRing(folder string, size int) (*ring, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Touching a hole in a mapping on a full disk is a SIGBUS, so the blocks are taken now.
+	// With its blocks taken now, the ring goes on working when the disk is full.
+	overwriteInPlace(file)
 	if err := reserve(file, headerSize+size); err != nil {
 		discardFile(file)
 		return nil, fmt.Errorf("no room for its spool: %w", withoutPath(err))
@@ -100,7 +107,10 @@ func createRing(folder string, size int) (*ring, error) {
 		return nil, fmt.Errorf("its filesystem cannot map files into memory (%w): the data folder belongs on a local disk", err)
 	}
 	r := &ring{file: file, mapped: mapped, header: headerOf(mapped), data: mapped[headerSize:]}
-	r.saveMarks()
+	if !r.trySaveMarks() {
+		r.close()
+		return nil, errors.New("no room for its spool")
+	}
 	return r, nil
 }
 
@@ -143,6 +153,13 @@ func (r *ring) used() int { return int(r.head - r.tail) }
 // append adds a frame that is made of two pieces. The caller has checked that there is space.
 func (r *ring) append(first, second []byte) {
 	frame(r.head, first, second)
+	for !r.tryAppend(first, second) {
+		r.moveToHeap()
+	}
+}
+
+func (r *ring) tryAppend(first, second []byte) (ok bool) {
+	defer surviveFault(debug.SetPanicOnFault(true))
 	end := r.head + uint64(len(first)+len(second))
 	r.data.write(r.head, first)
 	if len(second) > 0 {
@@ -151,10 +168,18 @@ func (r *ring) append(first, second []byte) {
 	r.header.head = end
 	r.header.written = check(r.written)
 	r.head = end
+	return true
 }
 
 // saveMarks brings the header up to date.
 func (r *ring) saveMarks() {
+	for !r.trySaveMarks() {
+		r.moveToHeap()
+	}
+}
+
+func (r *ring) trySaveMarks() (ok bool) {
+	defer surviveFault(debug.SetPanicOnFault(true))
 	h := r.header
 	copy(h.magic[:], ringMagic)
 	h.size = check(int64(len(r.data)))
@@ -166,6 +191,34 @@ func (r *ring) saveMarks() {
 	if r.closed {
 		h.closed = closedMark
 	}
+	return true
+}
+
+// moveToHeap carries on without the file. The mapping stays, since the drain may be reading it.
+func (r *ring) moveToHeap() {
+	mapped := r.data
+	r.header = new(header)
+	r.data = make(circle, len(mapped))
+	r.faulted = true
+	r.copyRecords(mapped)
+	// The extra byte tells whoever recovers the file that it is not the whole story.
+	_ = r.file.Truncate(int64(len(r.mapped)) + 1)
+}
+
+// takeOver makes an unused ring the successor of another, and reports whether it could be written.
+func (r *ring) takeOver(old *ring) bool {
+	r.marks = old.marks
+	return old.used() <= len(r.data) && r.copyRecords(old.data) && r.trySaveMarks()
+}
+
+// copyRecords fills in what lies between tail and head, from a ring of any size.
+func (r *ring) copyRecords(from circle) (ok bool) {
+	defer surviveFault(debug.SetPanicOnFault(true))
+	for at := r.tail; at < r.head; {
+		into := r.data.from(at)
+		at += uint64(copyMapped(into[:min(uint64(len(into)), r.head-at)], from.from(at)))
+	}
+	return true
 }
 
 // free gives up the bytes before a position. An empty ring goes back to its first page,
@@ -184,14 +237,15 @@ func (r *ring) backlog() backlog {
 	return backlog{data: r.data, from: r.tail, to: r.head, written: r.written}
 }
 
-func (r *ring) setTrouble(err error) {
-	var text [len(r.header.trouble)]byte
-	if err != nil {
-		copy(text[:], err.Error())
+// setTrouble tells other processes. It is for the drain, and needs no mutex.
+func (r *ring) setTrouble(trouble string) {
+	if trouble == r.trouble {
+		return
 	}
-	if text != r.header.trouble {
-		r.header.trouble = text
-	}
+	r.trouble = trouble
+	var text [len(header{}.trouble)]byte
+	copy(text[:], journal.Cut(trouble, len(text)))
+	_, _ = r.file.WriteAt(text[:], int64(unsafe.Offsetof(header{}.trouble))) // this process's readers are told anyway
 }
 
 // readTrouble returns what the writer of a ring says is wrong, if anything.

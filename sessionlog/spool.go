@@ -31,6 +31,7 @@ var shares = [...]int{journal.Telemetry: 24, journal.Notable: 26, journal.Entry:
 
 // A spool is the brain's side of the ring: the hot path.
 type spool struct {
+	path      string    // the session's
 	origin    time.Time // when the session's clock read base
 	base      int64
 	startedMs int64
@@ -39,6 +40,7 @@ type spool struct {
 
 	mu          sync.Mutex
 	ring        *ring
+	retired     []*ring
 	idle        bool // the drain is waiting on stir
 	wake        int
 	lastLabel   int64
@@ -64,12 +66,12 @@ type spanLabel struct {
 	kind          event.Kind
 }
 
-func newSpool(r *ring, from state, lastLabel int64) *spool {
+func newSpool(path string, r *ring, from state, lastLabel int64) *spool {
 	now := time.Now()
 	r.written = from.lastSeq + 1
 	r.saveMarks()
 	return &spool{
-		origin: now, base: max(now.UnixNano()-from.startedMs*1e6, from.lastNs+1), startedMs: from.startedMs,
+		path: path, origin: now, base: max(now.UnixNano()-from.startedMs*1e6, from.lastNs+1), startedMs: from.startedMs,
 		stir: make(chan struct{}, 1), urgent: make(chan struct{}, 1), idle: true,
 		ring: r, wake: int(from.lastWake), lastLabel: lastLabel, committed: from.lastSeq,
 		spans: map[spanLabel]int64{}, labels: map[event.Label]int64{},
@@ -258,6 +260,16 @@ func (s *spool) reportGap() {
 		s.ring.shed = 0
 		s.ring.saveMarks()
 	}
+}
+
+// reportLoss records that something else has deleted events from the database.
+func (s *spool) reportLoss(events int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	closed := s.ring.closed
+	s.ring.closed = false // the last look comes after the brain's last event
+	s.Append(gap{Events: events, Reason: gapDeleted}.event(), journal.Lifecycle)
+	s.ring.closed = closed
 }
 
 func (s *spool) backlog() backlog {

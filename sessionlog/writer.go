@@ -1,6 +1,7 @@
 package sessionlog
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -9,16 +10,8 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
-)
-
-const (
-	// commitEvery paces a busy log. An entry or a change in a wake's life is
-	// committed sooner, but no sooner than commitGap after the commit before.
-	commitEvery = 50 * time.Millisecond
-	commitGap   = 8 * time.Millisecond
-	// retryEvery paces a log whose commits fail.
-	retryEvery = 250 * time.Millisecond
 )
 
 // Options are the choices for writing a session. The zero value keeps everything.
@@ -40,12 +33,15 @@ type Writer struct {
 	reader    *Reader // for the highlights that have left the spool
 	steering  *steering
 	store     store
+	custody   *custody
 
 	stop, stopped chan struct{}
 
 	mu sync.Mutex
 	// commit is closed, if a reader made it, at the next commit or change of health.
-	commit chan struct{}
+	commit  chan struct{}
+	trouble string
+	ended   bool
 }
 
 // Create starts a session in the data folder dir, which it makes if need be.
@@ -113,6 +109,7 @@ func start(dir, path string, options Options, fresh *draft) (_ *Writer, err erro
 		return nil, err
 	}
 	var lastLabel int64
+	opened := time.Now().UnixNano()
 	err = whileBusy(lockPatience, func() error {
 		return w.drain.transact(func() (err error) {
 			if err := w.claim(r); err != nil {
@@ -121,16 +118,18 @@ func start(dir, path string, options Options, fresh *draft) (_ *Writer, err erro
 			if lastLabel, err = w.drain.lastLabel(); err != nil {
 				return err
 			}
-			return w.drain.db.exec("UPDATE session SET status = ?, opened_ns = ?", string(Live), time.Now().UnixNano())
+			return w.drain.db.exec("UPDATE session SET status = ?, opened_ns = ?", string(Live), opened)
 		})
 	})
 	if err != nil {
 		return nil, err
 	}
+	w.drain.opened = opened
 	if options.Keep > 0 {
 		w.drain.gate = &gate{keep: int64(options.Keep), seen: event.None, sealed: event.None}
 	}
-	w.spool = newSpool(r, w.drain.state, lastLabel)
+	w.spool = newSpool(path, r, w.drain.state, lastLabel)
+	w.custody = newCustody(path, w.drain.state)
 	if w.reader, err = w.Reader(); err != nil {
 		return nil, err
 	}
@@ -166,7 +165,7 @@ func (w *Writer) Journal() journal.Writer { return kernelSide{w.spool, w} }
 func (w *Writer) Reader() (*Reader, error) {
 	r, err := Open(w.path)
 	if err == nil {
-		r.nextCommit = w.nextCommit
+		r.writer = w
 	}
 	return r, err
 }
@@ -195,74 +194,18 @@ func (w *Writer) announce() {
 	}
 }
 
-// keepDraining commits at once after a quiet spell, and then at a steady pace.
-func (w *Writer) keepDraining() {
-	defer close(w.stopped)
-	s := w.spool
-	for {
-		if s.rest() && !w.pause(0, s.stir) {
-			return
-		}
-		more, err := w.commitBatch()
-		s.ring.setTrouble(describeTrouble(err))
-		w.announce()
-		switch {
-		case more:
-		case err != nil:
-			if !w.pause(retryEvery, nil) {
-				return
-			}
-		case !w.pause(commitGap, nil) || !w.pause(commitEvery-commitGap, s.urgent):
-			return
-		}
-	}
-}
-
-// commitBatch reports whether more was waiting.
-func (w *Writer) commitBatch() (more bool, err error) {
-	waiting := w.spool.backlog()
-	at, err := w.drain.batch(waiting)
-	if err != nil {
-		return false, err
-	}
-	if w.drain.frames.damaged {
-		w.spool.forgetLabels()
-	}
-	w.spool.release(at, w.drain.state.lastSeq)
-	return at < waiting.to, nil
-}
-
-// pause waits for the time to pass, if it is not zero, or for sooner. It reports false on Close.
-func (w *Writer) pause(d time.Duration, sooner <-chan struct{}) bool {
-	var passed <-chan time.Time
-	if d > 0 {
-		passed = time.After(d)
-	}
-	select {
-	case <-w.stop:
-		return false
-	case <-passed:
-	case <-sooner:
-	}
-	return true
-}
-
-func describeTrouble(err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case isBusy(err):
-		return errors.New("the log is waiting: another program holds its write lock")
-	default:
-		return fmt.Errorf("the log is failing: %w", err)
-	}
+// health is probe for this process's own readers. known is false once the session has ended.
+func (w *Writer) health() (trouble string, known bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.trouble, !w.ended
 }
 
 // Close commits what is left and ends the session. Unload the brain first.
 //
-// If that commit fails, the events stay in the spool for whoever opens the session
-// next, and Close says so. Another program's lock is no failure. Close also says if
-// events were lost to damage.
+// It returns an error if anything has taken events away, or the session's files. If the last
+// commit fails, the events stay in the spool for whoever opens the session next, and Close
+// says so. Another program's lock is no failure.
 func (w *Writer) Close() error {
 	if !w.spool.shut() {
 		return nil
@@ -271,21 +214,43 @@ func (w *Writer) Close() error {
 	close(w.stop)
 	w.mu.Unlock()
 	<-w.stopped
+
+	c := w.custody
+	c.suspect = c.suspect || w.drain.state.events-c.eventsBefore <= quickAudit
+	w.lookAfterFiles()
 	err := w.drain.all(w.spool.backlog())
 	if err == nil {
 		err = whileBusy(lockPatience, func() error { return w.drain.transact(w.finish) })
 	}
-	stored, _ := readInfo(w.drain.db) // err says why it cannot be read
+	verdict := errors.Join(c.breach, w.loss(), w.unfinished(err))
 	w.release(w.spool.ring, err == nil)
 	w.announce()
-	if w.drain.lost {
-		return fmt.Errorf("session %s is not whole: %s", w.ID(), stored.loss)
-	}
-	if err == nil || isBusy(err) {
+	return verdict
+}
+
+// loss says what damage has cost since this writer began.
+func (w *Writer) loss() error {
+	if !w.drain.lost {
 		return nil
 	}
-	return fmt.Errorf("%w; the latest events wait in %s, and go in when the session is next opened with room to spare",
-		describeTrouble(err), w.path+spoolSuffix)
+	loss, _ := readLoss(w.drain.db)
+	return fmt.Errorf("session %s is not whole: %s", w.ID(), cmp.Or(loss, "its spool was damaged"))
+}
+
+// unfinished words the failure of the last commit.
+func (w *Writer) unfinished(err error) error {
+	r := w.spool.ring
+	switch {
+	case err == nil:
+		return nil
+	case r.faulted || w.custody.isGone || !isAt(r.file, w.path+spoolSuffix):
+		return fmt.Errorf("%w; up to %s are lost", describeTrouble(err), plain.Count(r.written-1-w.drain.state.lastSeq, "event"))
+	case isBusy(err):
+		return nil
+	default:
+		return fmt.Errorf("%w; the latest events wait in %s, and go in when the session is next opened with room to spare",
+			describeTrouble(err), w.path+spoolSuffix)
+	}
 }
 
 func (w *Writer) finish() error {
@@ -311,4 +276,7 @@ func (w *Writer) release(r *ring, drained bool) {
 		_ = os.Remove(w.path + spoolSuffix)
 	}
 	r.close()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.ended = true
 }
