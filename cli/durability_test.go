@@ -1,7 +1,9 @@
 package cli_test
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -59,6 +61,24 @@ func TestAFullDiskIsSaidAndStallsNothing(t *testing.T) {
 
 	s := u.show("run", "test", "-m", "fill")
 	s.press("", "the log is failing")
+	s.Type(ctrlC)
+	s.ends(1)
+}
+
+func TestARunWhoseSessionIsDeletedSaysSo(t *testing.T) {
+	u := newUser(t)
+	p, stdin := u.converse("run", "faulty")
+	u.await("load:complete", 1)
+	Check(t, os.RemoveAll(u.data()))
+	_, err := io.WriteString(stdin, "caught\n")
+	Check(t, errors.Join(err, stdin.Close()))
+	Equal(t, p.status(), 1)
+	Holds(t, &p.stderr, "✓ wake 1 complete", "the log is lost", "was deleted")
+
+	s := u.show("run", "faulty")
+	s.press("", "ready")
+	Check(t, os.RemoveAll(u.data()))
+	s.press("caught"+enter, "the log is lost", "wake 1 ✓ complete")
 	s.Type(ctrlC)
 	s.ends(1)
 }

@@ -1,6 +1,8 @@
 package cli_test
 
 import (
+	"errors"
+	"io"
 	"log"
 	"runtime"
 	"syscall"
@@ -48,4 +50,24 @@ func TestAFilesystemWithoutLinksOrFIFOsWillDo(t *testing.T) {
 	p.status()
 	u.run(0, "run", "--resume", "last", "-m", "again", "--interrupt-after", "1ms")
 	Holds(t, u.out("show", "last"), "░ wake 1", "■ wake 2")
+}
+
+func TestABrainThatReadsItsOwnSessionsFilesLosesNothing(t *testing.T) {
+	u := newUser(t)
+	u.stunts = true
+	p, stdin := u.converse("run", "test")
+	_, err := io.WriteString(stdin, "browse\n")
+	Check(t, err)
+	u.await("run:complete", 1)
+
+	other := u.command(u.last().Path)
+	other.Args[0] = "query"
+	Check(t, other.Run())
+
+	_, err = io.WriteString(stdin, "more\n")
+	Check(t, errors.Join(err, stdin.Close()))
+	if p.status() != 0 {
+		t.Errorf("the run failed: %s", &p.stderr)
+	}
+	Equal(t, len(u.last().Find("run:complete")), 2)
 }

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"database/sql"
 	"encoding/json"
 	"fmt"
+	"io"
 	"log"
 	"math/rand/v2"
 	"os"
@@ -34,6 +36,9 @@ var binary string
 // TestMain is also a user's own program, with the brain below, when it is run as "stunts".
 func TestMain(m *testing.M) {
 	switch os.Args[0] {
+	case "query":
+		query(os.Args[1])
+		return
 	case "stunts":
 		if os.Getenv(plainFilesOnly) != "" {
 			refuseLinksAndFIFOs()
@@ -78,11 +83,30 @@ var stunts = Brain(func(ctx context.Context, tick *runtime.Tick) error {
 			runtime.Logf(ctx, "%s", strings.Repeat("x", 100_000))
 		}
 		return runtime.Say(ctx, "still thinking")
+	case "browse":
+		files, err := filepath.Glob(filepath.Join(sessionlog.DefaultDir(), "sessions", "*.db*"))
+		for _, file := range files {
+			if !strings.HasSuffix(file, "-steer") {
+				_, _ = os.ReadFile(file)
+			}
+		}
+		return err
 	case "die":
 		return dieAtRandom(ctx, rest)
 	}
 	return nil
 })
+
+// query is another program that looks at a session with SQL, and could write to it.
+func query(path string) {
+	db, err := sql.Open("sqlite3", path)
+	if err == nil {
+		_, err = db.Exec("SELECT count(*) FROM events")
+	}
+	if err := cmp.Or(err, db.Close()); err != nil {
+		log.Fatal(err)
+	}
+}
 
 // dieAtRandom tells stderr of each span that has ended, until the process does.
 func dieAtRandom(ctx context.Context, how string) error {
@@ -162,6 +186,17 @@ func (u *user) start(stdin string, args ...string) *process {
 	Check(u.t, p.Start())
 	u.t.Cleanup(func() { _ = p.Process.Kill() })
 	return p
+}
+
+// converse starts a command whose stdin stays open, and returns that.
+func (u *user) converse(args ...string) (*process, io.WriteCloser) {
+	p := &process{Cmd: u.command(args...)}
+	p.Stdout, p.Stderr = &p.stdout, &p.stderr
+	stdin, err := p.StdinPipe()
+	Check(u.t, err)
+	Check(u.t, p.Start())
+	u.t.Cleanup(func() { _ = p.Process.Kill() })
+	return p, stdin
 }
 
 func (p *process) status() int {

@@ -14,6 +14,7 @@ import (
 // at a time. It stands on the driver and not on database/sql because a pool would
 // lose pragmas and transactions, and because scanning costs more than the query.
 type conn struct {
+	path       string
 	raw        driver.Conn
 	statements map[string]driver.Stmt
 }
@@ -23,12 +24,14 @@ func connect(path, parameters string) (*conn, error) {
 	if errNoCgo != nil {
 		return nil, errNoCgo
 	}
+	countConnection(path, 1)
 	// Without the "file:" prefix the driver drops mode and immutable in silence.
 	raw, err := new(sqlite3.SQLiteDriver).Open("file:" + (&url.URL{Path: path}).EscapedPath() + "?" + parameters)
 	if err != nil {
+		countConnection(path, -1)
 		return nil, err
 	}
-	return &conn{raw: raw, statements: map[string]driver.Stmt{}}, nil
+	return &conn{path: path, raw: raw, statements: map[string]driver.Stmt{}}, nil
 }
 
 var errClosed = errors.New("the session is closed")
@@ -41,6 +44,7 @@ func (c *conn) close() error {
 		_ = statement.Close() // only repeats the statement's last error
 	}
 	c.statements = nil
+	defer countConnection(c.path, -1)
 	return c.raw.Close()
 }
 

@@ -34,6 +34,7 @@ type Writer struct {
 	steering  *steering
 	store     store
 	custody   *custody
+	pin       *pin
 
 	stop, stopped chan struct{}
 
@@ -129,6 +130,7 @@ func start(dir, path string, options Options, fresh *draft) (_ *Writer, err erro
 		w.drain.gate = &gate{keep: int64(options.Keep), seen: event.None, sealed: event.None}
 	}
 	w.spool = newSpool(path, r, w.drain.state, lastLabel)
+	w.pin = newPin(path)
 	w.custody = newCustody(path, w.drain.state)
 	if w.reader, err = w.Reader(); err != nil {
 		return nil, err
@@ -265,6 +267,9 @@ func (w *Writer) release(r *ring, drained bool) {
 	}
 	if w.reader != nil {
 		_ = w.reader.Close()
+	}
+	if w.pin != nil {
+		w.pin.release()
 	}
 	if db := w.drain.db; db != nil {
 		if drained {

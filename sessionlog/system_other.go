@@ -9,3 +9,8 @@ func reserve(file *os.File, size int) error { return zeroFill(file, size) }
 
 // overwriteInPlace can only be asked of Linux.
 func overwriteInPlace(*os.File) {}
+
+// lockLastingly needs Linux's open file description locks.
+func lockLastingly(string, int64, int64) *os.File { return nil }
+
+func unlock(*os.File) {}

@@ -25,3 +25,19 @@ func overwriteInPlace(file *os.File) {
 		_ = unix.IoctlSetPointerInt(int(file.Fd()), unix.FS_IOC_SETFLAGS, int(flags|noCopyOnWrite))
 	}
 }
+
+// lockLastingly takes a read lock that belongs to the file that it returns, and not to the
+// process. That is nil if there is no such file.
+func lockLastingly(path string, start, length int64) *os.File {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	lock := unix.Flock_t{Type: unix.F_RDLCK, Start: start, Len: length}
+	_ = unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &lock) // without it, the loss is still noticed
+	return file
+}
+
+func unlock(file *os.File) {
+	_ = unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_UNLCK})
+}
