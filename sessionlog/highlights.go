@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/brainflame/brainflame/runtime/event"
@@ -25,22 +26,29 @@ func (r *Reader) Highlights(after, before int64, limit int) ([]event.Event, erro
 	return events, explain(r.path, err)
 }
 
-// highlights returns all those after a seq, committed or not, and a channel that
-// is closed when there is another.
-func (w *Writer) highlights(after int64) (events []event.Event, more <-chan struct{}, err error) {
-	s := w.spool
+// highlights returns all those after a seq, committed or not, and a channel that is closed
+// when there is another. It takes what is committed from reader.
+func (w *Writer) highlights(reader *Reader, after int64) (events []event.Event, more <-chan struct{}, err error) {
+	recent, committed, more := w.spool.recentHighlights()
+	if after < committed {
+		events, err = reader.Highlights(after, committed+1, math.MaxInt32)
+	}
+	return append(events, eventsAfter(recent, after)...), more, err
+}
+
+// recentHighlights holds the brain's mutex for no longer however many are waiting.
+func (s *spool) recentHighlights() (recent []event.Event, committed int64, more <-chan struct{}) {
 	s.mu.Lock()
-	committed := s.committed
-	recent := slices.DeleteFunc(slices.Clone(s.recent), func(e event.Event) bool { return e.Seq <= after })
+	defer s.mu.Unlock()
 	if s.told == nil {
 		s.told = make(chan struct{})
 	}
-	more = s.told
-	s.mu.Unlock()
-	if after < committed {
-		events, err = w.reader.Highlights(after, committed+1, math.MaxInt32)
-	}
-	return append(events, recent...), more, err
+	return s.recent, s.committed, s.told
+}
+
+func eventsAfter(events []event.Event, seq int64) []event.Event {
+	first := sort.Search(len(events), func(i int) bool { return events[i].Seq > seq })
+	return events[first:]
 }
 
 // FollowHighlights yields the session's highlights (see [Reader.Highlights]) from
@@ -53,7 +61,7 @@ func (w *Writer) FollowHighlights(ctx context.Context) iter.Seq2[event.Event, er
 	return func(yield func(event.Event, error) bool) {
 		for {
 			last := ctx.Err() != nil
-			events, more, err := w.highlights(after)
+			events, more, err := w.highlights(w.forFollowers, after)
 			if err != nil {
 				yield(event.Event{}, err)
 				return
@@ -83,7 +91,7 @@ type kernelSide struct {
 func (k kernelSide) Interrupts() <-chan int { return k.w.steering.wakes }
 
 func (k kernelSide) Entries(after int64) ([]event.Event, error) {
-	events, _, err := k.w.highlights(after)
+	events, _, err := k.w.highlights(k.w.forBrain, after)
 	return slices.DeleteFunc(events, func(e event.Event) bool { return !e.IsEntry() }), err
 }
 

@@ -54,8 +54,8 @@ type spool struct {
 	skew     int64
 	checked  int64 // when skew was worked out
 	scratch  []byte
-	// recent holds the highlights that may not be committed yet. told is closed,
-	// if someone made it, when there is another.
+	// recent holds the highlights that may not be committed yet. They are never changed in
+	// place, so readers need no copy. told is closed, if someone made it, when there is another.
 	recent    []event.Event
 	committed int64 // the latest highlight that is not in recent
 	told      chan struct{}
@@ -244,9 +244,13 @@ func (s *spool) release(position uint64, seq int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ring.free(position)
-	for len(s.recent) > 0 && s.recent[0].Seq <= seq {
-		s.committed, s.recent[0] = s.recent[0].Seq, event.Event{}
-		s.recent = s.recent[1:]
+	waiting := eventsAfter(s.recent, seq)
+	if done := len(s.recent) - len(waiting); done > 0 {
+		s.committed = s.recent[done-1].Seq
+		s.recent = waiting
+	}
+	if len(s.recent) == 0 {
+		s.recent = nil // which lets go of the payloads
 	}
 	s.reportGap()
 }

@@ -30,11 +30,12 @@ type Writer struct {
 	dir, path string
 	spool     *spool
 	drain     drain
-	reader    *Reader // for the highlights that have left the spool
 	steering  *steering
 	store     store
 	custody   *custody
 	pin       *pin
+	// These read the highlights that have left the spool. With its own, a brain waits for no follower.
+	forBrain, forFollowers *Reader
 
 	stop, stopped chan struct{}
 
@@ -132,7 +133,10 @@ func start(dir, path string, options Options, fresh *draft) (_ *Writer, err erro
 	w.spool = newSpool(path, r, w.drain.state, lastLabel)
 	w.pin = newPin(path)
 	w.custody = newCustody(path, w.drain.state)
-	if w.reader, err = w.Reader(); err != nil {
+	if w.forBrain, err = w.Reader(); err != nil {
+		return nil, err
+	}
+	if w.forFollowers, err = w.Reader(); err != nil {
 		return nil, err
 	}
 	w.steering = listen(path + steerSuffix)
@@ -265,8 +269,10 @@ func (w *Writer) release(r *ring, drained bool) {
 	if w.steering != nil {
 		w.steering.close()
 	}
-	if w.reader != nil {
-		_ = w.reader.Close()
+	for _, reader := range []*Reader{w.forBrain, w.forFollowers} {
+		if reader != nil {
+			_ = reader.Close()
+		}
 	}
 	if w.pin != nil {
 		w.pin.release()
