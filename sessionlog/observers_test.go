@@ -2,12 +2,16 @@ package sessionlog_test
 
 import (
 	"context"
+	"errors"
+	"os"
 	goruntime "runtime"
+	"strings"
 	"testing"
 
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/sessionlog"
 )
 
 func bytesAllocatedBy(work func()) uint64 {
@@ -42,4 +46,61 @@ func TestAskingForNewEntriesDoesNotGoThroughThoseThatWait(t *testing.T) {
 		t.Errorf("with %d entries waiting, a look at the latest allocates %d bytes", waiting, each)
 	}
 	release()
+}
+
+func TestEntriesNeedNoRoomThatOnlySQLiteCanGive(t *testing.T) {
+	t.Parallel()
+	const entries = 12 // more than the spool has room for at first
+	large := strings.Repeat("x", 3<<20)
+	said := make(chan error)
+	rig := Start(t, Once(func(ctx context.Context) error {
+		var err error
+		for range entries {
+			err = errors.Join(err, runtime.Say(ctx, large))
+		}
+		said <- err
+		return nil
+	}), plainOptions)
+	rig.Await("load:complete", 1)
+	path := rig.Log.Path()
+	release := holdLock(t, path)
+	Check(t, rig.Send(t.Context(), "go"))
+	Check(t, <-said)
+	killed, _ := asIfKilled(t, path)
+	Equal(t, countOf(killed, event.Output), entries)
+
+	release()
+	Eventually(t, "a spool of the usual size", func() bool {
+		stat, err := os.Stat(path + "-spool")
+		return err == nil && stat.Size() == spoolHeader+32<<20
+	})
+	Equal(t, countOf(rig.Stop(), event.Output), entries)
+}
+
+func countOf(record Record, typ string) (n int) {
+	for _, e := range record.Events {
+		if e.Type == typ {
+			n++
+		}
+	}
+	return n
+}
+
+func TestAnEntryDoesNotWaitForALockToGo(t *testing.T) {
+	t.Parallel()
+	refusals := make(chan error, 10_000)
+	rig := StartOn(t, create(t, sessionlog.SmallRing), Once(func(ctx context.Context) error {
+		// At a second each, the test would give up first.
+		for len(refusals) < cap(refusals) && ctx.Err() == nil {
+			if err := runtime.Say(ctx, strings.Repeat("x", 1000)); err != nil {
+				refusals <- err
+			}
+		}
+		return nil
+	}), plainOptions)
+	rig.Await("load:complete", 1)
+	defer holdLock(t, rig.Log.Path())()
+	Check(t, rig.Send(t.Context(), "go"))
+	Eventually(t, "every refusal", func() bool { return len(refusals) == cap(refusals) })
+	Holds(t, <-refusals, "no room", "lock")
 }

@@ -50,6 +50,7 @@ func (w *Writer) commitBatch() (more bool, err error) {
 	defer w.custody.noteOwnWrites()
 	waiting := w.spool.backlog()
 	at, err := w.drain.batch(waiting)
+	w.spool.stalled.Store(err != nil)
 	if err != nil {
 		return false, err
 	}

@@ -1,8 +1,36 @@
 package sessionlog
 
-import "path/filepath"
+import (
+	"path/filepath"
 
-// The spool moves to a new ring when its own has been damaged or taken away.
+	"github.com/brainflame/brainflame/internal/journal"
+)
+
+// The spool moves to a new ring when its own has been damaged or taken away, and to a
+// larger one so that the conversation need not wait for SQLite.
+
+// grow reports whether the spool has moved to a ring with room for a record. s.mu is held.
+func (s *spool) grow(size int, class journal.Class) bool {
+	if class < journal.Entry || s.ring.closed || s.ring.faulted || s.stunted {
+		return false
+	}
+	larger := 2 * len(s.ring.data)
+	for s.ring.used()+s.reserved+size > share(larger, class) {
+		larger *= 2
+	}
+	if larger > s.largest {
+		return false
+	}
+	next, err := createRing(filepath.Dir(s.path), larger)
+	if err == nil && s.moveTo(next) {
+		return true
+	}
+	if err == nil {
+		next.close()
+	}
+	s.stunted = true
+	return false
+}
 
 func (s *spool) currentRing() *ring {
 	s.mu.Lock()
@@ -37,7 +65,7 @@ func (s *spool) resize(size int) {
 
 // moveTo reports whether next has become the spool. s.mu is held.
 func (s *spool) moveTo(next *ring) bool {
-	if s.ring.used()+s.reserved > len(next.data) || !next.takeOver(s.ring) || next.publish(s.path) != nil {
+	if s.ring.used()+s.reserved > len(next.data) || s.isReplaced() || !next.takeOver(s.ring) || next.publish(s.path) != nil {
 		return false
 	}
 	s.retired = append(s.retired, s.ring)
@@ -45,13 +73,24 @@ func (s *spool) moveTo(next *ring) bool {
 	return true
 }
 
-// tidyRings closes the rings that have been left. The drain calls it, since it may have been reading one.
+// isReplaced reports whether another file has taken the spool's name.
+func (s *spool) isReplaced() bool {
+	return exists(s.path+spoolSuffix) && !isAt(s.ring.file, s.path+spoolSuffix)
+}
+
+// tidyRings closes the rings that have been left, and shrinks one that has grown and is
+// empty again. The drain calls it, since it may have been reading them.
 func (s *spool) tidyRings() {
 	s.mu.Lock()
 	retired := s.retired
 	s.retired = nil
+	s.stunted = false
+	oversized := len(s.ring.data) > ringSize && s.ring.used() == 0 && !s.ring.closed
 	s.mu.Unlock()
 	for _, r := range retired {
 		r.close()
+	}
+	if oversized {
+		s.resize(ringSize)
 	}
 }

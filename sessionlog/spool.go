@@ -3,6 +3,7 @@ package sessionlog
 import (
 	"bytes"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/brainflame/brainflame/internal/journal"
@@ -29,10 +30,14 @@ const (
 // payload, and the largest entry.
 var shares = [...]int{journal.Telemetry: 24, journal.Notable: 26, journal.Entry: 31, journal.Lifecycle: 32}
 
+func share(ringSize int, class journal.Class) int { return ringSize / 32 * shares[class] }
+
 // A spool is the brain's side of the ring: the hot path.
 type spool struct {
-	path      string    // the session's
-	origin    time.Time // when the session's clock read base
+	path      string      // the session's
+	largest   int         // the size that the ring may grow to
+	stalled   atomic.Bool // the latest commit failed
+	origin    time.Time   // when the session's clock read base
 	base      int64
 	startedMs int64
 	// The drain waits on stir when it is idle, and on urgent between commits.
@@ -41,6 +46,7 @@ type spool struct {
 	mu          sync.Mutex
 	ring        *ring
 	retired     []*ring
+	stunted     bool // growing has failed since the drain last looked
 	idle        bool // the drain is waiting on stir
 	wake        int
 	lastLabel   int64
@@ -66,12 +72,12 @@ type spanLabel struct {
 	kind          event.Kind
 }
 
-func newSpool(path string, r *ring, from state, lastLabel int64) *spool {
+func newSpool(path string, r *ring, largest int, from state, lastLabel int64) *spool {
 	now := time.Now()
 	r.written = from.lastSeq + 1
 	r.saveMarks()
 	return &spool{
-		path: path, origin: now, base: max(now.UnixNano()-from.startedMs*1e6, from.lastNs+1), startedMs: from.startedMs,
+		path: path, largest: largest, origin: now, base: max(now.UnixNano()-from.startedMs*1e6, from.lastNs+1), startedMs: from.startedMs,
 		stir: make(chan struct{}, 1), urgent: make(chan struct{}, 1), idle: true,
 		ring: r, wake: int(from.lastWake), lastLabel: lastLabel, committed: from.lastSeq,
 		spans: map[spanLabel]int64{}, labels: map[event.Label]int64{},
@@ -91,8 +97,10 @@ func (s *spool) NextWake() int {
 }
 
 func (s *spool) fits(size int, class journal.Class) bool {
-	return !s.ring.closed && s.ring.used()+s.reserved+size <= len(s.ring.data)/32*shares[class]
+	return !s.ring.closed && s.ring.used()+s.reserved+size <= share(len(s.ring.data), class) || s.grow(size, class)
 }
+
+func (s *spool) Stalled() bool { return s.stalled.Load() }
 
 func (s *spool) Start(span *journal.Span, parent int64, extra []byte, class journal.Class) bool {
 	ns := s.Now()

@@ -21,7 +21,7 @@ type Options struct {
 	// slowest or hold a failure, an interruption, an entry or a warning. Totals stay exact.
 	Keep int
 
-	ringSize int // for tests
+	ringSize int // for tests: a ring of this size, which cannot grow
 }
 
 // A Writer is a live session: the log to give runtime.NewHost. One brain at a time
@@ -85,10 +85,7 @@ func Resume(dir, path string, options Options) (*Writer, error) {
 
 // start makes a session live. A new one comes with its draft.
 func start(dir, path string, options Options, fresh *draft) (_ *Writer, err error) {
-	if options.ringSize == 0 {
-		options.ringSize = ringSize
-	}
-	r, err := createLargestRing(filepath.Dir(path), options.ringSize)
+	r, err := createLargestRing(filepath.Dir(path), cmp.Or(options.ringSize, ringSize))
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +127,7 @@ func start(dir, path string, options Options, fresh *draft) (_ *Writer, err erro
 	if options.Keep > 0 {
 		w.drain.gate = &gate{keep: int64(options.Keep), seen: event.None, sealed: event.None}
 	}
-	w.spool = newSpool(path, r, w.drain.state, lastLabel)
+	w.spool = newSpool(path, r, cmp.Or(options.ringSize, maxRingSize), w.drain.state, lastLabel)
 	w.pin = newPin(path)
 	w.custody = newCustody(path, w.drain.state)
 	if w.forBrain, err = w.Reader(); err != nil {

@@ -12,7 +12,7 @@ import (
 )
 
 // A Class says how much of the spool a record may fill. When the spool is short
-// of room the lower classes are refused first.
+// of room the lower classes are refused first, and for the two highest it grows.
 type Class uint8
 
 // The classes, least protected first.
@@ -74,6 +74,8 @@ type Writer interface {
 	// Shed counts events that will never be written.
 	Shed(events int)
 
+	// Stalled reports whether commits are failing, so that waiting for room is of no use.
+	Stalled() bool
 	// NextWake takes the session's next wake number.
 	NextWake() int
 	// Interrupts yields the wakes that other processes ask to abort.

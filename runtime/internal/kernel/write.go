@@ -10,7 +10,8 @@ import (
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
-// entryPatience is how long an entry waits for room in a full spool.
+// entryPatience is how long an entry waits for room in a spool that can grow no more, and
+// that is being emptied as fast as the disk allows. For a log that is locked it does not wait.
 const entryPatience = time.Second
 
 // Emit records a brain's own telemetry, unless the type belongs to someone else.
@@ -128,8 +129,8 @@ func (l *Load) commit(ctx context.Context, s *Span, typ string, data any) (event
 		if ok {
 			return e, nil
 		}
-		if ctx.Err() != nil || time.Now().After(deadline) {
-			return e, Errorf("LOG_FULL", "the log has no room for %s: is the disk full?", typ)
+		if ctx.Err() != nil || l.Log.Stalled() || time.Now().After(deadline) {
+			return e, Errorf("LOG_FULL", "the log has no room for %s: is the disk full, or does another program hold its lock?", typ)
 		}
 	}
 }
