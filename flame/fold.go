@@ -1,9 +1,11 @@
 package flame
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"maps"
+	"math"
 	"math/bits"
 	"slices"
 	"strings"
@@ -43,7 +45,7 @@ type Fold struct {
 
 type openSpan struct {
 	Span
-	// While children is positive, the time from since on is covered.
+	// While children is positive, the time from since on is covered. Else since is where the cover ended.
 	children       int
 	since, covered int64
 	// late means that it started after its parent's end, and covers nobody's time.
@@ -124,13 +126,17 @@ func (f *Fold) start(e *event.Event, kind event.Kind, parentSeq int64) *openSpan
 		Kind: kind, Name: spanName(e, kind), Wake: e.Wake, Tick: e.Tick, Orphan: e.IsEnd(),
 	}}
 
+	o.Start -= lateness(e)
+
 	under := noPath
 	parent := f.open[parentSeq]
 	switch {
 	case parent != nil:
 		under = parent.path
-		if parent.children++; parent.children == 1 {
-			parent.since = e.Ns
+		o.Start = max(o.Start, parent.Start)
+		parent.children++
+		if parent.children == 1 {
+			parent.since = max(parent.since, o.Start)
 		}
 	case kind != event.Wake && f.wakes[e.Wake] != nil:
 		parent, o.late = f.wakes[e.Wake], true
@@ -147,6 +153,16 @@ func (f *Fold) start(e *event.Event, kind event.Kind, parentSeq int64) *openSpan
 		f.OnStart(&o.Span)
 	}
 	return o
+}
+
+// lateness is how long before its start was recorded a span began.
+func lateness(e *event.Event) int64 {
+	if len(e.Extra) == 0 || !bytes.Contains(e.Extra, []byte(`"lateMs"`)) {
+		return 0
+	}
+	var data struct{ LateMs float64 }
+	_ = json.Unmarshal(e.Extra, &data) // anything else leaves it zero
+	return int64(max(min(math.Round(data.LateMs*1e6), float64(e.Ns)), 0))
 }
 
 // stampedPath rebuilds the path of a span's lost parent from the span's stamp, so
@@ -267,6 +283,7 @@ func (f *Fold) drop(o *openSpan) {
 	if parent := f.open[o.Parent]; parent != nil && !o.late {
 		if parent.children--; parent.children == 0 {
 			parent.covered += max(o.End-parent.since, 0)
+			parent.since = o.End
 		}
 	}
 }

@@ -130,7 +130,7 @@ func describePayloads(s scene, start, end event.Event) (out []paragraph) {
 	if call.Tokens != nil {
 		out = append(out, s.says("tokens", plain.Number(call.Tokens.Input)+" in · "+plain.Number(call.Tokens.Output)+" out"))
 	}
-	names := map[string]string{"hookMs": "in hooks", "firstTokenMs": "first token", "stopReason": "stop reason", "missed": "beats missed before it"}
+	names := map[string]string{"hookMs": "in hooks", "firstTokenMs": "first token", "stopReason": "stop reason", "missed": "beats missed before it", "lateMs": "start recorded late by"}
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
 		var ms float64
 		switch value := fields[key]; {

@@ -27,6 +27,9 @@ func sample(t *testing.T) (s export.Session, times, outcomes map[string]int64) {
 			if e.System == "c" {
 				e.System = oddName
 			}
+			if e.Type == "cognet:system:start" && e.Seq%9 == 0 {
+				e.Extra = []byte(`{"lateMs":3}`)
+			}
 			yield(e, err)
 		}
 	})))
@@ -85,6 +88,14 @@ func TestSpeedscopeIsBalancedAndKeepsDurations(t *testing.T) {
 		Equal(t, stack, nil)
 	}
 	Equal(t, got, want)
+}
+
+func TestOTLPGivesALateSpanItsTrueTimes(t *testing.T) {
+	events := func(yield func(event.Event, error) bool) {
+		yield(event.Event{Label: event.Label{Type: "kernel:run:start"}, Ms: 1005, Ns: 5e6, Ref: event.None, Extra: []byte(`{"lateMs":3}`)}, nil)
+		yield(event.Event{Label: event.Label{Type: "kernel:run:complete"}, Seq: 1, Ms: 1006, Ns: 6e6}, nil)
+	}
+	Holds(t, string(write(t, "otlp", export.Session{Events: events}, nil)), `"1002000000"`, `"1006000000"`)
 }
 
 func TestChromeNestsOnEachThread(t *testing.T) {

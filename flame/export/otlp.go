@@ -61,7 +61,7 @@ func (c *converter) started(s *flame.Span) {
 	ids := sha256.Sum256(binary.AppendVarint([]byte(c.seed), s.Seq))
 	span := &tracepb.Span{
 		TraceId: ids[:16], SpanId: ids[16:24], Name: s.Name, Kind: tracepb.Span_SPAN_KIND_INTERNAL,
-		StartTimeUnixNano: unixNano(&c.current), Attributes: []*commonpb.KeyValue{text("brainflame.kind", s.Kind.String())},
+		StartTimeUnixNano: unixNano(&c.current) - uint64(c.current.Ns-s.Start), Attributes: []*commonpb.KeyValue{text("brainflame.kind", s.Kind.String())},
 	}
 	// A continuous brain's wake may last a day, which no backend takes as one trace.
 	if parent := c.open[s.Parent]; parent != nil && (s.Kind != event.Tick || !c.continuous) {

@@ -20,20 +20,23 @@ type track struct {
 	until int64
 }
 
+func (k track) hasOnTop(p *placed) bool { return k.stack[len(k.stack)-1] == p }
+
 // A placed span is open, on a track.
 type placed struct {
 	flame.Span
 	track int
 }
 
-// start puts a span on its parent's track if nothing else is above the parent there.
+// start puts a span on its parent's track if nothing else has been above the parent there since the span began.
 func (t *tracks) start(s *flame.Span) *placed {
 	if t.open == nil {
 		t.open = map[int64]*placed{}
 	}
 	p := &placed{Span: *s}
 	t.open[s.Seq] = p
-	if parent := t.open[s.Parent]; parent != nil && slices.Index(t.list[parent.track].stack, parent) == len(t.list[parent.track].stack)-1 {
+	parent := t.open[s.Parent]
+	if parent != nil && t.list[parent.track].hasOnTop(parent) && t.list[parent.track].until <= s.Start {
 		t.push(p, parent.track)
 	} else {
 		t.push(p, t.freeSince(s.Start))
@@ -63,6 +66,7 @@ func (t *tracks) end(s *flame.Span) (track int, moved []*placed) {
 	moved, k.stack, k.until = slices.Clone(k.stack[at+1:]), k.stack[:at], max(k.until, s.End)
 	if len(moved) > 0 {
 		to := t.freeSince(moved[0].Start)
+		t.list[to].until = s.End
 		for _, survivor := range moved {
 			t.push(survivor, to)
 		}
