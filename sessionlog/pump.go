@@ -32,6 +32,7 @@ func (w *Writer) keepDraining() {
 			continue
 		}
 		more, err := w.commitBatch()
+		s.retryPostponed()
 		w.report(err, true)
 		switch {
 		case more:

@@ -74,7 +74,9 @@ type ring struct {
 type marks struct {
 	head, tail    uint64
 	written, shed int64
-	closed        bool
+	// postponed counts the starts that wait for room, which a death would turn into shed ones.
+	postponed int64
+	closed    bool
 }
 
 // ErrLive is the cause of refusing to resume or remove a session that a process is writing.
@@ -184,7 +186,7 @@ func (r *ring) trySaveMarks() (ok bool) {
 	copy(h.magic[:], ringMagic)
 	h.size = check(int64(len(r.data)))
 	h.written = check(r.written)
-	h.shed = check(r.shed)
+	h.shed = check(r.shed + r.postponed)
 	// In a rewind, dying between these two leaves tail past head, which reads as empty.
 	h.tail = r.tail
 	h.head = r.head

@@ -2,6 +2,7 @@ package sessionlog
 
 import (
 	"bytes"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,7 +16,7 @@ const (
 	noRoomNote = `{"error":{"code":"LOG_FULL","message":"the log had no room for this span's details"}}`
 	// endRoom is set aside for each open span.
 	endRoom = maxRecordSize + len(noRoomNote)
-	// labelRoom bounds the definitions that one event can need.
+	// labelRoom bounds the definitions that one event can need, and a late start's note.
 	labelRoom = 6 << 10
 	// maxLabels bounds each table of known labels. A full one is emptied, and its
 	// labels get new ids, so that names that never repeat cost no memory.
@@ -25,12 +26,12 @@ const (
 	skewCheck = int64(50 * time.Millisecond)
 )
 
-// shares gives, in 32nds, how full each class may make the ring. The steps between
+// shares gives, in 64ths, how full each class may make the ring. The steps between
 // them are the room that is reserved for the classes above: enough for the largest
 // payload, and the largest entry.
-var shares = [...]int{journal.Telemetry: 24, journal.Notable: 26, journal.Entry: 31, journal.Lifecycle: 32}
+var shares = [...]int{journal.Telemetry: 48, journal.Late: 49, journal.Notable: 52, journal.Entry: 62, journal.Lifecycle: 64}
 
-func share(ringSize int, class journal.Class) int { return ringSize / 32 * shares[class] }
+func share(ringSize int, class journal.Class) int { return ringSize / 64 * shares[class] }
 
 // A spool is the brain's side of the ring: the hot path.
 type spool struct {
@@ -57,6 +58,7 @@ type spool struct {
 	}
 	labels   map[event.Label]int64
 	reserved int // for the ends of open spans
+	retrier  journal.Retrier
 	skew     int64
 	checked  int64 // when skew was worked out
 	scratch  []byte
@@ -104,11 +106,15 @@ func (s *spool) Stalled() bool { return s.stalled.Load() }
 
 func (s *spool) Start(span *journal.Span, parent int64, extra []byte, class journal.Class) bool {
 	ns := s.Now()
-	if span.Ns == 0 {
+	late := span.Ns != 0
+	if !late {
 		span.Ns = ns
 	}
 	if !s.fits(labelRoom+maxRecordSize+len(extra)+endRoom, class) {
 		return false
+	}
+	if late {
+		extra = withLateness(extra, ns-span.Ns)
 	}
 	id := s.spanID(span)
 	span.Seq, span.Label = s.ring.written, id
@@ -118,6 +124,15 @@ func (s *spool) Start(span *journal.Span, parent int64, extra []byte, class jour
 		s.highlight(&r, event.Label{Type: span.Kind.Type(event.Running)})
 	}
 	return true
+}
+
+// withLateness adds lateMs to the payload of a start, which is empty or an object.
+func withLateness(extra []byte, ns int64) []byte {
+	noted := strconv.AppendFloat([]byte(`{"lateMs":`), float64(ns)/1e6, 'f', -1, 64)
+	if len(extra) <= len("{}") {
+		return append(noted, '}')
+	}
+	return append(append(noted, ','), extra[1:]...)
 }
 
 func (s *spool) End(span *journal.Span, outcome event.Outcome, extra []byte, class journal.Class) {
@@ -167,6 +182,24 @@ func (s *spool) Shed(events int) {
 		s.ring.shed += int64(events)
 		s.ring.saveMarks()
 		s.rouse()
+	}
+}
+
+func (s *spool) Postponed(starts int, by journal.Retrier) {
+	if !s.ring.closed {
+		s.retrier = by
+		s.ring.postponed = int64(starts)
+		s.ring.saveMarks()
+		s.rouse()
+	}
+}
+
+// retryPostponed puts the spans that are open on record, so that a kill does not hide them.
+func (s *spool) retryPostponed() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ring.postponed > 0 {
+		s.retrier.Retry()
 	}
 }
 
@@ -303,7 +336,7 @@ func (s *spool) forgetLabels() {
 func (s *spool) rest() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.idle = s.ring.used() == 0 && s.ring.shed == 0
+	s.idle = s.ring.used() == 0 && s.ring.shed == 0 && s.ring.postponed == 0
 	return s.idle
 }
 

@@ -257,7 +257,7 @@ func (w *Writer) unfinished(err error) error {
 }
 
 func (w *Writer) finish() error {
-	return w.drain.finish(ending{status: Closed, shed: w.spool.ring.shed})
+	return w.drain.finish(ending{status: Closed, shed: w.spool.ring.shed + w.spool.ring.postponed})
 }
 
 // release lets go of everything, the ring's lock last.

@@ -18,6 +18,7 @@ type Class uint8
 // The classes, least protected first.
 const (
 	Telemetry Class = iota
+	Late            // the starts of spans that found no room, and are still open
 	Notable         // failures, warnings, and the kernel's engine and capsule records
 	Entry           // the conversation
 	Lifecycle       // loads, wakes, aborts, the clock
@@ -50,12 +51,12 @@ type Span struct {
 	Wake, Tick    int
 
 	Seq int64
-	// Ns is when the span began. A start that is written late leaves it as it is.
+	// Ns is when the span began. A start that is written late says by how much.
 	Ns    int64
 	Label int64
 }
 
-// A Writer appends to one session. The methods from Start to Shed need its Mutex
+// A Writer appends to one session. The methods from Start to Postponed need its Mutex
 // held. They never wait for SQLite or a reader, and keep no slice past the call.
 // The others are safe for concurrent use.
 type Writer interface {
@@ -73,6 +74,9 @@ type Writer interface {
 	Append(e event.Event, class Class) (event.Event, bool)
 	// Shed counts events that will never be written.
 	Shed(events int)
+	// Postponed says how many starts have not been written yet. While there are any, the
+	// writer has them tried again every so often, with Mutex held.
+	Postponed(starts int, by Retrier)
 
 	// Stalled reports whether commits are failing, so that waiting for room is of no use.
 	Stalled() bool
@@ -88,6 +92,9 @@ type Writer interface {
 	// KnowledgeDir is where the named brain's knowledge lives by default.
 	KnowledgeDir(brain string) string
 }
+
+// A Retrier writes the starts that it has postponed, as far as there is room.
+type Retrier interface{ Retry() }
 
 // Loaded is the payload of cognet:load:start: what resuming needs.
 type Loaded struct {

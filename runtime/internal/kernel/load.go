@@ -6,6 +6,7 @@
 package kernel
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -31,10 +32,12 @@ type Load struct {
 
 	// Mutex is the log's. It makes "may this still be written?" and the write one step,
 	// and is never held while waiting.
-	Mutex  *sync.Mutex
-	newest *Span // the open spans, linked through older and newer
-	closed bool
-	shared map[any]any
+	Mutex *sync.Mutex
+	// Each open span is in one of these.
+	recorded  spanList
+	postponed postponed
+	closed    bool
+	shared    map[any]any
 }
 
 // InSource returns the path of name in the brain's folder, or "" if it has no folder.
@@ -83,12 +86,16 @@ func (l *Load) Root(signal context.Context, kind event.Kind, wake int, data any)
 func (l *Load) InterruptOpen() {
 	l.Mutex.Lock()
 	defer l.Mutex.Unlock()
-	for l.newest != nil {
-		var extra []byte
-		if l.newest.record.Kind == event.Wake {
-			extra = l.Payload(l.newest.reason())
+	for {
+		s := cmp.Or(l.postponed.newest, l.recorded.newest)
+		if s == nil {
+			return
 		}
-		l.end(l.newest, event.Interrupted, extra)
+		var extra []byte
+		if s.record.Kind == event.Wake {
+			extra = l.Payload(s.reason())
+		}
+		l.end(s, event.Interrupted, extra)
 	}
 }
 

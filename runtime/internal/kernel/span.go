@@ -109,17 +109,22 @@ func (s *Span) start(extra []byte) (*Span, error) {
 	return s, nil
 }
 
-// open writes the span's start, or sheds the span. l.Mutex is held.
+// open writes the span's start, or postpones it. l.Mutex is held.
 func (l *Load) open(s *Span, extra []byte) {
-	if class := s.class(); class == journal.Telemetry && !s.parent.kept {
+	class := s.class()
+	if class == journal.Notable {
+		l.keepLate(s.parent, class)
+	}
+	if class == journal.Telemetry && !s.parent.kept {
 		s.record.Ns = l.Log.Now()
 	} else {
 		s.kept = l.Log.Start(&s.record, s.parent.nearestKept(), extra, class)
 	}
-	if s.older = l.newest; s.older != nil {
-		s.older.newer = s
+	if s.kept {
+		l.recorded.add(s)
+	} else {
+		l.postpone(s, extra)
 	}
-	l.newest = s
 }
 
 func (s *Span) class() journal.Class {
@@ -197,37 +202,20 @@ func (l *Load) end(s *Span, outcome event.Outcome, extra []byte) {
 	if s.ended {
 		return
 	}
-	if outcome == event.Failed {
-		l.revive(s)
+	if outcome != event.Complete {
+		l.keepLate(s, journal.Notable)
 	}
 	if s.kept {
 		l.Log.End(&s.record, outcome, extra, max(s.class(), journal.Notable))
+		l.recorded.remove(s)
 	} else {
+		l.unpostpone(s)
 		l.Log.Shed(2)
 	}
 	s.ended = true
 	if s.parent == nil {
 		s.episode.ended = true
 	}
-	if s.older != nil {
-		s.older.newer = s.newer
-	}
-	if s.newer != nil {
-		s.newer.older = s.older
-	} else {
-		l.newest = s.older
-	}
-	s.older, s.newer = nil, nil
-}
-
-// revive writes the start of a shed span late, after those of its shed
-// ancestors, so that a failure keeps its place in the tree. l.Mutex is held.
-func (l *Load) revive(s *Span) {
-	if s == nil || s.kept || s.ended {
-		return
-	}
-	l.revive(s.parent)
-	s.kept = l.Log.Start(&s.record, s.parent.nearestKept(), nil, journal.Notable)
 }
 
 // Name returns name as it is recorded: never empty, and cut to the limit.
