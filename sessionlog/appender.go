@@ -39,6 +39,7 @@ type appender struct {
 
 // transact runs fn, which may define labels and add events, in one transaction.
 func (a *appender) transact(fn func() error) error {
+	before := a.state
 	err := a.db.transact(func() error {
 		stored, err := readState(a.db)
 		if err != nil {
@@ -61,15 +62,11 @@ func (a *appender) transact(fn func() error) error {
 		if err := a.flush(); err != nil {
 			return err
 		}
-		if a.gate != nil {
-			if err := a.gate.sweep(a.db, &a.state); err != nil {
-				return err
-			}
-		}
 		return a.state.save(a.db)
 	})
 	if err != nil {
 		a.roller, a.labels = nil, nil
+		a.state = before
 	}
 	return err
 }

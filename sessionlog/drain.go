@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -80,7 +81,7 @@ func (d *drain) take(b []byte) error {
 	if err != nil {
 		return err
 	}
-	var g gap
+	var g journal.Gap
 	if label.Type == event.Gap && json.Unmarshal(r.extra, &g) == nil && g.Reason != "" {
 		return d.addLoss(r.seq, g)
 	}
@@ -94,7 +95,7 @@ func (d *drain) loseUpTo(seq int64) error {
 		return nil
 	}
 	d.lost = true
-	return d.addLoss(seq-1, gap{Events: missing, Reason: gapDamaged})
+	return d.addLoss(seq-1, journal.Gap{Events: missing, Reason: journal.GapDamaged})
 }
 
 // all drains a ring that nobody writes to any more.
@@ -125,14 +126,14 @@ func (d *drain) finish(e ending) error {
 		return nil
 	}
 	if e.uncounted {
-		if err := d.addLoss(d.state.lastSeq+1, gap{Reason: gapDamaged, Uncounted: true}); err != nil {
+		if err := d.addLoss(d.state.lastSeq+1, journal.Gap{Reason: journal.GapDamaged, Uncounted: true}); err != nil {
 			return err
 		}
 	}
 	if e.shed > 0 {
 		last, err := d.lastLabel()
 		if err == nil {
-			err = d.addGap(d.state.lastSeq+1, last+1, gap{Events: e.shed})
+			err = d.addGap(d.state.lastSeq+1, last+1, journal.Gap{Events: e.shed})
 		}
 		if err != nil {
 			return err

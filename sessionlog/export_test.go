@@ -1,4 +1,9 @@
 package sessionlog
 
+import "time"
+
 // SmallRing makes a spool that a test can fill.
 var SmallRing = Options{ringSize: minRingSize}
+
+// Gate makes a gate that waits so long for a reader that does not move.
+func Gate(keep int, patience time.Duration) Options { return Options{Keep: keep, holdFor: patience} }

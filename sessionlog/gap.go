@@ -3,33 +3,13 @@ package sessionlog
 import (
 	"encoding/json"
 
+	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/plain"
-	"github.com/brainflame/brainflame/runtime/event"
 )
-
-// A gap is the payload of kernel:log:gap.
-type gap struct {
-	Events int64 `json:"events"`
-	// Reason is empty for events that were shed.
-	Reason string `json:"reason,omitempty"`
-	// Uncounted means that there may be more than Events.
-	Uncounted bool `json:"uncounted,omitempty"`
-}
-
-// The reasons for a gap of events that had been recorded.
-const (
-	gapDamaged = "damaged" // in the spool
-	gapDeleted = "deleted" // from the database, by another program
-)
-
-func (g gap) event() event.Event {
-	extra, _ := json.Marshal(g) // it always encodes
-	return event.Event{Label: event.Label{Type: event.Gap}, Ref: event.None, Extra: extra}
-}
 
 // addGap appends a gap event that has not come through the spool, under a new label.
-func (a *appender) addGap(seq, label int64, g gap) error {
-	e := g.event()
+func (a *appender) addGap(seq, label int64, g journal.Gap) error {
+	e := g.Event()
 	if err := a.define(label, e.Label); err != nil {
 		return err
 	}
@@ -38,15 +18,15 @@ func (a *appender) addGap(seq, label int64, g gap) error {
 
 // addLoss appends a gap for events that were destroyed. Its label's id is -1 minus its seq,
 // which no live spool hands out, and which lets readLoss find it without a search.
-func (a *appender) addLoss(seq int64, g gap) error {
+func (a *appender) addLoss(seq int64, g journal.Gap) error {
 	return a.addGap(seq, -1-seq, g)
 }
 
 // readLoss says in words what the session has lost, if anything.
 func readLoss(db *conn) (string, error) {
-	var total gap
+	var total journal.Gap
 	err := db.query("SELECT extra FROM labels CROSS JOIN log ON seq = -1 - id WHERE id < 0", func(r row) bool {
-		var g gap
+		var g journal.Gap
 		_ = json.Unmarshal(r.bytes(0), &g) // addLoss wrote it
 		total.Events += g.Events
 		total.Uncounted = total.Uncounted || g.Uncounted

@@ -22,8 +22,8 @@ type gate struct {
 	seen   int64 // the latest event, which a retried transaction brings again
 	sealed int64 // the end of the latest block; readers fold what follows from events
 	due    bool
-	// removed counts the events that it has deleted.
-	removed int64
+	// decided is how far it has thinned, and removed counts the events that it has deleted.
+	decided, removed int64
 
 	current  gatedTick
 	inTick   bool
@@ -35,9 +35,14 @@ type gate struct {
 }
 
 type gatedTick struct {
-	first, last int64
-	place       int64 // among the ticks that the gate has seen
-	took        time.Duration
+	stretch
+	committed time.Time // or nearly
+	place     int64     // among the ticks that the gate has seen
+	took      time.Duration
+}
+
+func newGate(keep int, lastSeq int64) *gate {
+	return &gate{keep: int64(keep), seen: lastSeq, sealed: event.None, decided: lastSeq}
 }
 
 func (g *gate) removedEvents() int64 {
@@ -57,7 +62,7 @@ func (g *gate) see(e *event.Event, sealed bool) {
 	g.seen = e.Seq
 	switch kind, outcome := e.Span(); {
 	case kind == event.Tick && outcome == event.Running:
-		g.current, g.inTick, g.open, g.ordinary = gatedTick{first: e.Seq}, true, 0, true
+		g.current, g.inTick, g.open, g.ordinary = gatedTick{stretch: stretch{first: e.Seq}}, true, 0, true
 	case !g.inTick:
 	case kind == event.Tick:
 		g.endTick(e, outcome)
@@ -79,6 +84,7 @@ func (g *gate) endTick(e *event.Event, outcome event.Outcome) {
 	g.ticks++
 	g.inTick = false
 	g.current.last, g.current.place, g.current.took = e.Seq, g.ticks, e.Duration
+	g.current.committed = time.Now()
 	if g.ordinary && g.open == 0 && outcome == event.Complete {
 		g.queue = append(g.queue, g.current)
 	}
@@ -86,30 +92,4 @@ func (g *gate) endTick(e *event.Event, outcome event.Outcome) {
 	if at < keptSlowest {
 		g.slowest = slices.Insert(g.slowest, at, g.current)[:min(len(g.slowest)+1, keptSlowest)]
 	}
-}
-
-// sweep deletes what has become old, if a block was sealed since the last time.
-func (g *gate) sweep(db *conn, s *state) error {
-	if !g.due {
-		return nil
-	}
-	g.due = false
-	var ranges [][2]int64
-	for ; len(g.queue) > 0 && g.queue[0].last <= g.sealed && g.queue[0].place <= g.ticks-g.keep; g.queue = g.queue[1:] {
-		switch tick, n := g.queue[0], len(ranges); {
-		case slices.Contains(g.slowest, tick):
-		case n > 0 && ranges[n-1][1]+1 == tick.first:
-			ranges[n-1][1] = tick.last
-		default:
-			ranges = append(ranges, [2]int64{tick.first, tick.last})
-		}
-	}
-	for _, r := range ranges {
-		if err := db.exec("DELETE FROM log WHERE seq BETWEEN ? AND ?", r[0], r[1]); err != nil {
-			return err
-		}
-		s.gatedSeq = r[1]
-		g.removed += r[1] - r[0] + 1
-	}
-	return nil
 }

@@ -59,10 +59,11 @@ func (w *Writer) commitBatch() (more bool, err error) {
 		w.spool.forgetLabels()
 	}
 	w.spool.release(at, w.drain.state.lastSeq)
+	err = w.thin()
 	if w.custody.walIsGone {
 		_ = w.drain.db.script("PRAGMA wal_checkpoint(TRUNCATE)") // the next commit tries again
 	}
-	return at < waiting.to, nil
+	return at < waiting.to && err == nil, err
 }
 
 // pause waits for the time to pass, or for sooner. It reports false on Close.

@@ -2,8 +2,6 @@ package sessionlog
 
 import (
 	"context"
-	"iter"
-	"math"
 	"sync"
 	"time"
 
@@ -11,13 +9,8 @@ import (
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
-const (
-	// pollEvery is how often a reader looks at a session that another process writes.
-	pollEvery = 40 * time.Millisecond
-	// A stream reads this much per query, so that no read holds the write-ahead log for long.
-	pageEvents = 2048
-	pageBytes  = 4 << 20
-)
+// pollEvery is how often a reader looks at a session that another process writes.
+const pollEvery = 40 * time.Millisecond
 
 // A Reader reads one session, past or live. Its methods are safe for concurrent use.
 type Reader struct {
@@ -29,6 +22,9 @@ type Reader struct {
 	// stuck is why the spool of a writer that is gone could not be drained.
 	stuck  string
 	search labelSearch
+	// Once it streams, name is what the gate knows it by, and gatedBefore how far that had got.
+	name        string
+	gatedBefore int64
 }
 
 // Open opens the session file at path, and recovers it first if its process died.
@@ -52,6 +48,7 @@ func Open(path string) (*Reader, error) {
 func (r *Reader) Close() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.letGo()
 	err := r.source.db.close()
 	// A writer cannot leave WAL mode while it is being read.
 	if exists(r.path+walSuffix) && !exists(r.path+spoolSuffix) {
@@ -117,62 +114,6 @@ func (r *Reader) Wait(ctx context.Context, seen Info) (Info, error) {
 		case <-commit:
 		case <-poll:
 		}
-	}
-}
-
-// Events yields the events after a seq that are committed now. Pass [event.None]
-// for all. It holds few in memory, and stops after an error.
-func (r *Reader) Events(after int64) iter.Seq2[event.Event, error] {
-	return func(yield func(event.Event, error) bool) {
-		after := after // each use starts afresh
-		r.mu.Lock()
-		last, err := r.source.Nearest(math.MaxInt64, true)
-		r.mu.Unlock()
-		var page []event.Event
-		for err == nil && after < last {
-			if page, err = r.page(page[:0], after, last); len(page) == 0 {
-				break
-			}
-			for _, e := range page {
-				if after = e.Seq; !yield(e, nil) {
-					return
-				}
-			}
-		}
-		if err != nil {
-			yield(event.Event{}, explain(r.path, err))
-		}
-	}
-}
-
-func (r *Reader) page(page []event.Event, after, last int64) ([]event.Event, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	size := 0
-	err := r.source.each("log WHERE seq > ? AND seq <= ?", func(e *event.Event) bool {
-		page, size = append(page, *e), size+len(e.Extra)
-		return len(page) < pageEvents && size < pageBytes
-	}, after, last)
-	return page, err
-}
-
-// Follow is the bus: it yields the events after a seq as they are committed, until
-// the session is no longer live. If ctx is done first, it yields that error.
-func (r *Reader) Follow(ctx context.Context, after int64) iter.Seq2[event.Event, error] {
-	return func(yield func(event.Event, error) bool) {
-		after := after // each use starts afresh
-		info, err := r.Info()
-		for ; err == nil; info, err = r.Wait(ctx, info) {
-			for e, err := range r.Events(after) {
-				if after = e.Seq; !yield(e, err) || err != nil {
-					return
-				}
-			}
-			if info.Status != Live {
-				return
-			}
-		}
-		yield(event.Event{}, err)
 	}
 }
 

@@ -18,9 +18,6 @@ const (
 	endRoom = maxRecordSize + len(noRoomNote)
 	// labelRoom bounds the definitions that one event can need, and a late start's note.
 	labelRoom = 6 << 10
-	// maxLabels bounds each table of known labels. A full one is emptied, and its
-	// labels get new ids, so that names that never repeat cost no memory.
-	maxLabels = 1 << 15
 	// skewCheck is how often the wall clock is read. The monotonic one is cheaper,
 	// but stands still while the machine sleeps.
 	skewCheck = int64(50 * time.Millisecond)
@@ -44,19 +41,13 @@ type spool struct {
 	// The drain waits on stir when it is idle, and on urgent between commits.
 	stir, urgent chan struct{}
 
-	mu          sync.Mutex
-	ring        *ring
-	retired     []*ring
-	stunted     bool // growing has failed since the drain last looked
-	idle        bool // the drain is waiting on stir
-	wake        int
-	lastLabel   int64
-	spans       map[spanLabel]int64 // the id of the start; each outcome's is that much higher
-	recentSpans [256]struct {
-		label spanLabel
-		id    int64
-	}
-	labels   map[event.Label]int64
+	mu      sync.Mutex
+	ring    *ring
+	retired []*ring
+	stunted bool // growing has failed since the drain last looked
+	idle    bool // the drain is waiting on stir
+	wake    int
+	labelTables
 	reserved int // for the ends of open spans
 	retrier  journal.Retrier
 	skew     int64
@@ -69,11 +60,6 @@ type spool struct {
 	told      chan struct{}
 }
 
-type spanLabel struct {
-	phase, system string
-	kind          event.Kind
-}
-
 func newSpool(path string, r *ring, largest int, from state, lastLabel int64) *spool {
 	now := time.Now()
 	r.written = from.lastSeq + 1
@@ -81,8 +67,7 @@ func newSpool(path string, r *ring, largest int, from state, lastLabel int64) *s
 	return &spool{
 		path: path, largest: largest, origin: now, base: max(now.UnixNano()-from.startedMs*1e6, from.lastNs+1), startedMs: from.startedMs,
 		stir: make(chan struct{}, 1), urgent: make(chan struct{}, 1), idle: true,
-		ring: r, wake: int(from.lastWake), lastLabel: lastLabel, committed: from.lastSeq,
-		spans: map[spanLabel]int64{}, labels: map[event.Label]int64{},
+		ring: r, wake: int(from.lastWake), labelTables: newLabelTables(lastLabel), committed: from.lastSeq,
 		checked: -skewCheck, scratch: make([]byte, frameHead, labelRoom),
 	}
 }
@@ -159,14 +144,7 @@ func (s *spool) Append(e event.Event, class journal.Class) (event.Event, bool) {
 	if !s.fits(labelRoom+maxRecordSize+len(e.Extra), class) {
 		return event.Event{}, false
 	}
-	id, known := s.labels[e.Label]
-	if !known {
-		if len(s.labels) >= maxLabels {
-			clear(s.labels)
-		}
-		id = s.define(e.Label)
-		s.labels[ownLabel(e.Label)] = id
-	}
+	id := s.labelID(e.Label)
 	r := record{ns: s.Now(), label: id, back: backTo(s.ring.written, e.Ref), wake: int64(e.Wake), tick: int64(e.Tick), extra: e.Extra}
 	switch s.write(&r); {
 	case class == journal.Entry:
@@ -201,43 +179,6 @@ func (s *spool) retryPostponed() {
 	if s.ring.postponed > 0 {
 		s.retrier.Retry()
 	}
-}
-
-func (s *spool) define(label event.Label) int64 {
-	s.lastLabel++
-	s.ring.append(appendLabel(s.scratch, s.lastLabel, label), nil)
-	return s.lastLabel
-}
-
-// spanID looks among the recent labels first, which saves hashing their names.
-func (s *spool) spanID(span *journal.Span) int64 {
-	slot := uint(span.Kind)
-	for _, name := range [...]string{span.Phase, span.System} {
-		if n := len(name); n > 0 {
-			slot = slot*31 + uint(n) + uint(name[0])*7 + uint(name[n-1])*131
-		}
-	}
-	recent := &s.recentSpans[slot%uint(len(s.recentSpans))]
-	if label := (spanLabel{span.Phase, span.System, span.Kind}); recent.label != label {
-		if recent.label, recent.id = label, s.spans[label]; recent.id == 0 {
-			recent.id = s.defineSpan(span)
-		}
-	}
-	return recent.id
-}
-
-func (s *spool) defineSpan(span *journal.Span) int64 {
-	label := ownLabel(event.Label{Phase: span.Phase, System: span.System})
-	id := s.lastLabel + 1
-	for outcome := event.Running; outcome <= event.Interrupted; outcome++ {
-		label.Type = span.Kind.Type(outcome)
-		s.define(label)
-	}
-	if len(s.spans) >= maxLabels {
-		clear(s.spans)
-	}
-	s.spans[spanLabel{label.Phase, label.System, span.Kind}] = id
-	return id
 }
 
 // write numbers the record and publishes it.
@@ -301,7 +242,7 @@ func (s *spool) reportGap() {
 	if s.ring.shed == 0 {
 		return
 	}
-	if _, ok := s.Append(gap{Events: s.ring.shed}.event(), journal.Lifecycle); ok {
+	if _, ok := s.Append(journal.Gap{Events: s.ring.shed}.Event(), journal.Lifecycle); ok {
 		s.ring.shed = 0
 		s.ring.saveMarks()
 	}
@@ -313,7 +254,7 @@ func (s *spool) reportLoss(events int64) {
 	defer s.mu.Unlock()
 	closed := s.ring.closed
 	s.ring.closed = false // the last look comes after the brain's last event
-	s.Append(gap{Events: events, Reason: gapDeleted}.event(), journal.Lifecycle)
+	s.Append(journal.Gap{Events: events, Reason: journal.GapDeleted}.Event(), journal.Lifecycle)
 	s.ring.closed = closed
 }
 
@@ -321,15 +262,6 @@ func (s *spool) backlog() backlog {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.ring.backlog()
-}
-
-// forgetLabels has each label defined again when it is next used, since damage may have taken the first time.
-func (s *spool) forgetLabels() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	clear(s.labels)
-	clear(s.spans)
-	clear(s.recentSpans[:])
 }
 
 // rest reports whether there is nothing to drain, and if so arms stir.

@@ -11,18 +11,22 @@ import (
 )
 
 // steering is a named pipe beside the session, which only its owner can open.
-// A request is one line, "interrupt WAKE". It names its wake so that a late one
-// cannot hit the next.
+// A request is one line:
+//
+//	interrupt WAKE     which names its wake, so that a late one cannot hit the next
+//	reading NAME SEQ   a reader has the events up to there: see [holds]
+//	leaving NAME
 type steering struct {
 	pipe    *os.File // nil where the filesystem has no named pipes
 	wakes   chan int
+	holds   *holds
 	closing atomic.Bool
 	done    chan struct{}
 }
 
 // listen does without the pipe if it cannot have one. Whoever misses it is told by [Reader.Interrupt].
-func listen(path string) *steering {
-	s := &steering{wakes: make(chan int, 16), done: make(chan struct{})}
+func listen(path string, readers *holds) *steering {
+	s := &steering{holds: readers, wakes: make(chan int, 16), done: make(chan struct{})}
 	_ = os.Remove(path)
 	if unix.Mkfifo(path, 0o600) != nil {
 		_ = os.Remove(path) // some filesystems make a plain file before they refuse
@@ -51,11 +55,22 @@ func (s *steering) read() {
 
 func (s *steering) take(request string) {
 	var wake int
-	if _, err := fmt.Sscanf(request, "interrupt %d", &wake); err == nil && wake > 0 {
+	var reader string
+	var seq int64
+	is := func(format string, into ...any) bool {
+		_, err := fmt.Sscanf(request, format, into...)
+		return err == nil
+	}
+	switch {
+	case is("interrupt %d", &wake) && wake > 0:
 		select {
 		case s.wakes <- wake:
 		default: // no brain is loaded to take it
 		}
+	case is("reading %s %d", &reader, &seq):
+		s.holds.move(reader, seq)
+	case is("leaving %s", &reader):
+		s.holds.leave(reader)
 	}
 }
 

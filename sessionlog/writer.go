@@ -11,7 +11,6 @@ import (
 
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/plain"
-	"github.com/brainflame/brainflame/runtime/event"
 )
 
 // Options are the choices for writing a session. The zero value keeps everything.
@@ -21,7 +20,8 @@ type Options struct {
 	// slowest or hold a failure, an interruption, an entry or a warning. Totals stay exact.
 	Keep int
 
-	ringSize int // for tests: a ring of this size, which cannot grow
+	ringSize int           // for tests: a ring of this size, which cannot grow
+	holdFor  time.Duration // for tests
 }
 
 // A Writer is a live session: the log to give runtime.NewHost. One brain at a time
@@ -32,6 +32,7 @@ type Writer struct {
 	drain     drain
 	steering  *steering
 	store     store
+	holds     holds
 	custody   *custody
 	pin       *pin
 	// These read the highlights that have left the spool. With its own, a brain waits for no follower.
@@ -124,10 +125,12 @@ func start(dir, path string, options Options, fresh *draft) (_ *Writer, err erro
 		return nil, err
 	}
 	w.drain.opened = opened
-	if options.Keep > 0 {
-		w.drain.gate = &gate{keep: int64(options.Keep), seen: event.None, sealed: event.None}
-	}
 	w.spool = newSpool(path, r, cmp.Or(options.ringSize, maxRingSize), w.drain.state, lastLabel)
+	if options.Keep > 0 {
+		w.drain.gate = newGate(options.Keep, w.drain.state.lastSeq)
+		w.spool.removable = map[int64]*knownLabel{}
+	}
+	w.holds.patience = cmp.Or(options.holdFor, holdFor)
 	w.pin = newPin(path)
 	w.custody = newCustody(path, w.drain.state)
 	if w.forBrain, err = w.Reader(); err != nil {
@@ -136,7 +139,7 @@ func start(dir, path string, options Options, fresh *draft) (_ *Writer, err erro
 	if w.forFollowers, err = w.Reader(); err != nil {
 		return nil, err
 	}
-	w.steering = listen(path + steerSuffix)
+	w.steering = listen(path+steerSuffix, &w.holds)
 	go w.keepDraining()
 	return w, nil
 }
@@ -224,6 +227,9 @@ func (w *Writer) Close() error {
 	err := w.drain.all(w.spool.backlog())
 	if err == nil {
 		err = whileBusy(lockPatience, func() error { return w.drain.transact(w.finish) })
+	}
+	if err == nil && w.drain.gate != nil && c.breach == nil && w.thin() == nil {
+		compact(w.drain.db)
 	}
 	verdict := errors.Join(c.breach, w.loss(), w.unfinished(err))
 	w.release(w.spool.ring, err == nil)

@@ -1,0 +1,130 @@
+package sessionlog
+
+import "slices"
+
+// A stretch is the seqs, or the ids of labels, from first to last.
+type stretch struct{ first, last int64 }
+
+// extend adds a stretch to those before it.
+func extend(stretches []stretch, next stretch) []stretch {
+	if n := len(stretches); n > 0 && stretches[n-1].last+1 == next.first {
+		stretches[n-1].last = next.last
+		return stretches
+	}
+	return append(stretches, next)
+}
+
+// A thinning is what the gate does in one transaction.
+type thinning struct {
+	// ticks is how many of the queue it deals with, and doomed the events that it deletes.
+	ticks  int
+	doomed []stretch
+	// Each event up to decided then either stays for good or is gone.
+	decided int64
+	held    bool // more would be due but for a reader
+}
+
+func (g *gate) plan(readers *holds) thinning {
+	t := thinning{decided: g.seen}
+	if g.inTick {
+		t.decided = g.current.first - 1
+	}
+	for _, tick := range g.queue {
+		old := tick.last <= g.sealed && tick.place <= g.ticks-g.keep
+		t.held = old && readers.wantTick(tick, g.seen)
+		if !old || t.held {
+			t.decided = tick.first - 1
+			break
+		}
+		t.ticks++
+		if !slices.Contains(g.slowest, tick) {
+			t.doomed = extend(t.doomed, tick.stretch)
+		}
+	}
+	return t
+}
+
+// thin deletes what has become old. It follows a commit, so that all that the gate has seen is in the file.
+func (w *Writer) thin() error {
+	g := w.drain.gate
+	if g == nil || !g.due {
+		return nil
+	}
+	t := g.plan(&w.holds)
+	if t.decided > g.decided {
+		if err := w.drain.transact(func() error { return w.carryOut(t) }); err != nil {
+			return err
+		}
+	}
+	g.queue = g.queue[t.ticks:]
+	g.decided = t.decided
+	g.due = t.held
+	for _, gone := range t.doomed {
+		g.removed += gone.last - gone.first + 1
+	}
+	return nil
+}
+
+func (w *Writer) carryOut(t thinning) error {
+	db := w.drain.db
+	var kept, orphaned []int64
+	var err error
+	next := w.drain.gate.decided + 1
+	for _, doomed := range t.doomed {
+		if kept, err = appendLabelsIn(kept, db, stretch{next, doomed.first - 1}); err != nil {
+			return err
+		}
+		if orphaned, err = appendLabelsIn(orphaned, db, doomed); err != nil {
+			return err
+		}
+		if err = db.exec("DELETE FROM log WHERE seq BETWEEN ? AND ?", doomed.first, doomed.last); err != nil {
+			return err
+		}
+		w.drain.state.gatedSeq = doomed.last
+		next = doomed.last + 1
+	}
+	if kept, err = appendLabelsIn(kept, db, stretch{next, t.decided}); err != nil {
+		return err
+	}
+	for _, id := range kept {
+		w.spool.keepLabel(id)
+	}
+	return w.deleteLabels(orphaned, t.decided)
+}
+
+func appendLabelsIn(ids []int64, db *conn, events stretch) ([]int64, error) {
+	err := db.query("SELECT DISTINCT label FROM log WHERE seq BETWEEN ? AND ?", func(r row) bool {
+		ids = append(ids, r.int(0))
+		return true
+	}, events.first, events.last)
+	return ids, err
+}
+
+// deleteLabels deletes those of the labels that no event has any more.
+func (w *Writer) deleteLabels(ids []int64, decided int64) error {
+	slices.Sort(ids)
+	var unused []stretch
+	for _, id := range ids {
+		if last, removed := w.spool.removeLabel(id, decided); removed {
+			unused = extend(unused, stretch{id, last})
+		}
+	}
+	for _, labels := range unused {
+		// The greatest stays, or a resume would give its id another meaning than readers remember.
+		err := w.drain.db.exec("DELETE FROM labels WHERE id BETWEEN ? AND ? AND id < (SELECT max(id) FROM labels)", labels.first, labels.last)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// compact gives back the room that the gate has freed, if that is most of the file.
+// Rewriting the rest then costs less than writing what is gone did.
+func compact(db *conn) {
+	free, _ := db.number(0, "PRAGMA freelist_count")
+	all, _ := db.number(0, "PRAGMA page_count")
+	if 2*free > all {
+		_ = db.script("VACUUM") // the file is as good without it
+	}
+}
