@@ -85,3 +85,21 @@ func TestSpansCatchUpWithABackendAndKeepTheirIds(t *testing.T) {
 	Holds(t, stderr, "cannot send spans", "--otlp URL")
 	u.run(1, "export", "last", "--otlp", server.URL)
 }
+
+func TestTheGateTakesNothingFromAHealthyBackend(t *testing.T) {
+	u := newUser(t)
+	b := &backend{ids: map[string]bool{}, up: true}
+	server := httptest.NewServer(b)
+	defer server.Close()
+	u.write("busy.ts", `let ticks = 0
+		loop(async ({ stop }) => {
+			for (let i = 0; i < 5; i++) await system("work", () => 0)
+			if (++ticks === 3000) stop()
+		})`)
+	_, stderr := u.run(0, "run", "busy.ts", "-m", "go", "--keep", "5", "--otlp", server.URL)
+	server.Close()
+	Equal(t, b.got, u.spanCount())
+	if strings.Contains(stderr, "OTLP") {
+		t.Error(stderr)
+	}
+}

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -118,12 +119,19 @@ func (p treePrinter) line(span flame.Span) error {
 	return err
 }
 
+func sayIfOvertaken(e *event.Event) {
+	if missed := journal.Overtaken(e); missed > 0 {
+		say("brainflame: the run's --keep removed %s before they were read", plain.Count(missed, "event"))
+	}
+}
+
 func (t *tool) events() *cobra.Command {
 	var follow bool
 	command := t.onSession("events SESSION", "Print a session's events as JSON Lines", func(ctx context.Context, reader *sessionlog.Reader, _ sessionlog.Info) error {
 		out, after := bufio.NewWriterSize(os.Stdout, 64<<10), event.None
 		printAll := func(w io.Writer, events iter.Seq2[event.Event, error]) error {
 			for e, err := range events {
+				sayIfOvertaken(&e)
 				line, _ := e.MarshalJSON() // an event always encodes
 				if after = e.Seq; err == nil {
 					_, err = w.Write(append(plain.JSON(line), '\n'))

@@ -35,6 +35,7 @@ func (t *tool) export() *cobra.Command {
 			defer meter.end()
 			session := export.Session{ID: info.ID, Brain: info.Brain, Started: info.Started, Events: func(yield func(event.Event, error) bool) {
 				for e, err := range reader.Events(event.None) {
+					sayIfOvertaken(&e)
 					if e.Seq%4096 == 0 && (path != "" || address != "" || !isTerminal(os.Stdout)) {
 						meter.report(e.Seq, trace.LastSeq())
 					}

@@ -2,10 +2,14 @@ package launch
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/brainflame/brainflame/flame/export"
+	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
 )
@@ -24,13 +28,18 @@ type forwarding struct {
 	cancel   context.CancelFunc
 	progress chan struct{}
 	ended    chan error
+	// missed counts the events that the gate removed before they could be read.
+	missed atomic.Int64
 }
 
 // forward sends the spans of the events after a seq.
 func forward(log *sessionlog.Writer, address string, after int64) *forwarding {
 	ctx, cancel := context.WithCancel(context.Background())
-	f := &forwarding{log.ID(), cancel, make(chan struct{}, 1), make(chan error, 1)}
+	f := &forwarding{id: log.ID(), cancel: cancel, progress: make(chan struct{}, 1), ended: make(chan error, 1)}
 	reader, err := log.Reader()
+	if err == nil {
+		reader.Events(after) // from here on the gate waits for it
+	}
 	go func() {
 		if err == nil {
 			err = f.follow(ctx, reader, address, after)
@@ -53,6 +62,7 @@ func (f *forwarding) follow(ctx context.Context, reader *sessionlog.Reader, addr
 				if !yield(e, err) {
 					return
 				}
+				f.missed.Add(journal.Overtaken(&e))
 				select {
 				case f.progress <- struct{}{}:
 				default:
@@ -86,9 +96,12 @@ func (f *forwarding) finish() error {
 			f.cancel()
 		case err := <-f.ended:
 			if err != nil {
-				return fmt.Errorf("%w; `brainflame export %s --otlp URL` sends the session later", err, f.id)
+				err = fmt.Errorf("%w; `brainflame export %s --otlp URL` sends the session later", err, f.id)
 			}
-			return nil
+			if missed := f.missed.Load(); missed > 0 {
+				err = errors.Join(err, fmt.Errorf("the OTLP backend fell behind, and --keep removed %s unsent", plain.Count(missed, "event")))
+			}
+			return err
 		}
 	}
 }
