@@ -288,3 +288,22 @@ func TestHotReloadAndTheEditor(t *testing.T) {
 	})
 	s.press("3", "p99")
 }
+
+func TestTheWorldAtAKeptFailureShowsNoStaleValue(t *testing.T) {
+	u := newUser(t)
+	u.write("counts.ts", `let tick = 0
+		loop(async ({ stop }) => {
+			if (++tick === 1) world.set("ball", "colour", "green"), console.warn("this tick stays")
+			if (tick === 50) await system("breaks", () => { throw new Error("here") }).catch(() => {})
+			else world.set("ball", "height", "h" + tick)
+			if (tick === 3000) stop()
+		})`)
+	u.run(0, "run", "counts.ts", "-m", "go", "--keep", "5", "--values")
+	s := u.show("open", "last")
+	s.press("", "wake 1")
+	s.press("f5", "after tick 50", "--keep may hide more", "green")
+	// Tick 49 stays if it happened to be among the slowest.
+	if !regexp.MustCompile(`height .*(removed by --keep|h49)`).MatchString(s.Text()) {
+		t.Errorf("the height is not given as gone:\n%s", s.Text())
+	}
+}

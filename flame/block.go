@@ -125,6 +125,8 @@ type block struct {
 	bytes     int
 	// notes are the events that are no part of a span. Only readers keep them.
 	notes []event.Event
+	// holes are the runs of seqs that it has no events for, first and last. Only readers keep them.
+	holes [][2]int64
 }
 
 func newBlock(from seed, known *paths) *block {

@@ -146,6 +146,9 @@ func (t *Trace) fill(b *block, last int64) {
 	events, err := t.source.Events(b.lastSeq+1, last)
 	t.failed(err)
 	for i := range events {
+		if events[i].Seq > b.lastSeq+1 {
+			b.holes = append(b.holes, [2]int64{b.lastSeq + 1, events[i].Seq - 1})
+		}
 		b.add(&events[i])
 		if kind, _ := events[i].Span(); kind == event.NoSpan {
 			b.notes = append(b.notes, events[i])

@@ -13,7 +13,8 @@ type Fact struct {
 	Entity string
 	// Component is empty for the entity itself.
 	Component string
-	// Seq is the write; Wake, Tick and Phase are its stamp.
+	// Seq is the write; Wake, Tick and Phase are its stamp. It is event.None where the gate
+	// has removed what would tell: there may have been later writes, or a removal.
 	Seq        int64
 	Wake, Tick int
 	Phase      string
@@ -97,7 +98,7 @@ func (w *worldChange) code(c *codec) {
 }
 
 // World returns what existed once the event at seq had happened: each entity,
-// followed by its components.
+// followed by its components. See [Trace.WorldIsWhole].
 func (t *Trace) World(seq int64) []Fact {
 	at := t.locate(seq)
 	if t.worldBefore.index != at.index || t.worldBefore.change == nil {
@@ -126,6 +127,9 @@ func (t *Trace) World(seq int64) []Fact {
 			world.apply(e)
 		}
 	}
+	if hole := t.latestHole(b, seq); hole >= at.firstSeq {
+		t.bridge(&world, at, hole, seq)
+	}
 	var facts []Fact
 	for _, change := range world.sorted() {
 		// A brain that emits these events itself may remove an entity and not its components.
@@ -134,4 +138,46 @@ func (t *Trace) World(seq int64) []Fact {
 		}
 	}
 	return facts
+}
+
+// WorldIsWhole reports whether [Trace.World] is sure to list all that existed at seq. Just after
+// ticks that the gate has removed, it may lack what was added in them.
+func (t *Trace) WorldIsWhole(seq int64) bool {
+	return t.latestHole(t.block(t.locate(seq)), seq) == event.None
+}
+
+// latestHole returns the last seq, up to the given one, that the gate has removed from a block.
+func (t *Trace) latestHole(b *block, seq int64) int64 {
+	if seq > b.lastSeq && b.lastSeq < t.extent.Gated {
+		return seq
+	}
+	for _, hole := range slices.Backward(b.holes) {
+		if hole[0] <= min(seq, t.extent.Gated) {
+			return min(hole[1], seq)
+		}
+	}
+	return event.None
+}
+
+// bridge corrects a world at seq that was made without the writes in a block's holes. The
+// block's rollup has each fact's last write there. If that came by seq, it is the answer.
+func (t *Trace) bridge(world *worldChange, block node, hole, seq int64) {
+	var net worldChange
+	var end seed
+	t.readPart(partWorld, block, net.code)
+	t.readPart(partSeed, block, end.code)
+	reloaded := end.load > seq // then the rollup is of a later world
+	for key, known := range world.facts {
+		_, touched := net.facts[key]
+		// One that was added and removed in the block has left nothing in the rollup.
+		if known.Seq < hole && !known.removed && (touched || reloaded || known.Seq >= block.firstSeq) {
+			world.facts[key] = factChange{Fact: Fact{Entity: key.entity, Component: key.component, Seq: event.None}}
+		}
+	}
+	for _, last := range net.facts {
+		if last.Seq <= seq && !reloaded {
+			last.born = false
+			world.put(last)
+		}
+	}
 }

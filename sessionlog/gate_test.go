@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -200,4 +201,71 @@ func TestAReaderThatTheGateOvertakesIsTold(t *testing.T) {
 	Equal(t, len(got.Events)-len(got.Find("log:gap"))+told.Events, int(info.Events))
 	// One who comes later has missed nothing that it could have had.
 	Equal(t, Read(t, log.Path()).Lines("log:gap"), nil)
+}
+
+// churn writes to a small world at random, and fails a system now and then.
+func churn(seed uint64, ticks int) runtime.Brain {
+	var w world.World
+	random := rand.New(rand.NewPCG(seed, 0))
+	return ticking(ticks, func(ctx context.Context, tick *runtime.Tick) error {
+		// Low numbers are written far more often than high ones.
+		name := fmt.Sprint("e", random.IntN(1<<random.IntN(9)))
+		if random.IntN(5) == 0 {
+			w.Remove(ctx, name)
+		} else {
+			world.Component[int]("n").Set(ctx, &w, name, tick.Number)
+		}
+		if random.IntN(40) == 0 {
+			_ = runtime.RunSystem(ctx, "fails", func(context.Context) error { return io.EOF })
+		}
+		return nil
+	})
+}
+
+func TestTheWorldAtAKeptFailureIsRightOrSaysThatItIsGone(t *testing.T) {
+	t.Parallel()
+	log := create(t, sessionlog.Gate(5, time.Hour))
+	follower, err := log.Reader()
+	Check(t, err)
+	defer follower.Close()
+	events := follower.Follow(t.Context(), event.None)
+	followed := make(chan []event.Event)
+	go func() { followed <- collect(t, events) }()
+	for seed := range uint64(2) { // each load has a world of its own
+		rig := StartOn(t, log, churn(seed, 1000), plainOptions, "go")
+		Eventually(t, "the unload", func() bool {
+			ends, _ := rig.Reader.Highlights(event.None, 1<<62, 1)
+			return len(ends) == 1 && Line(ends[0]) == "unload:complete" && ends[0].Seq > int64(seed)*30_000
+		})
+	}
+	Check(t, log.Close())
+	whole := Record{Events: <-followed}
+	_, truth := Open(t, Store(t, t.TempDir(), func(yield func(event.Event, error) bool) {
+		for _, e := range whole.Events {
+			yield(e, nil)
+		}
+	}))
+	_, gated := Open(t, log.Path())
+
+	var right, gone int
+	for _, failure := range whole.Find("system:failed") {
+		want := truth.World(failure.Seq)
+		got := gated.World(failure.Seq)
+		if gated.WorldIsWhole(failure.Seq) {
+			Equal(t, got, want)
+		}
+		for _, fact := range got {
+			switch {
+			case fact.Seq == event.None:
+				gone++
+			case slices.Contains(want, fact):
+				right++
+			default:
+				t.Fatalf("at event %d the world did not have %+v", failure.Seq, fact)
+			}
+		}
+	}
+	if gone == 0 || right < gone {
+		t.Errorf("%d facts are right, and %d gone", right, gone)
+	}
 }

@@ -13,7 +13,9 @@ type worldView struct {
 	stamp  stamp
 	moment flame.Span
 	facts  []flame.Fact
-	scroll scroller
+	// partial means that the gate has removed writes that came shortly before.
+	partial bool
+	scroll  scroller
 }
 
 func (w *worldView) draw(s scene, width, height int) []string {
@@ -21,12 +23,16 @@ func (w *worldView) draw(s scene, width, height int) []string {
 		w.moment = or(s.enclosing(event.Tick), s.selected)
 		// An entity needs a row of its own only if it has no components.
 		facts := s.trace.World(w.moment.EndSeq)
+		w.partial = !s.trace.WorldIsWhole(w.moment.EndSeq)
 		w.facts = w.facts[:0]
 		for i, fact := range facts {
 			if fact.Component != "" || i+1 == len(facts) || facts[i+1].Entity != fact.Entity {
 				w.facts = append(w.facts, fact)
 			}
 		}
+	}
+	if len(w.facts) == 0 && w.partial {
+		return s.hint("What the world held here is gone: --keep has removed the ticks before.", width)
 	}
 	if len(w.facts) == 0 {
 		return s.hint("The world is empty here. Entities and components show once a brain uses it, as flock does.", width)
@@ -56,6 +62,9 @@ func (w *worldView) draw(s scene, width, height int) []string {
 }
 
 func written(fact flame.Fact) string {
+	if fact.Seq == event.None {
+		return "(gone)"
+	}
 	if fact.Wake == 0 {
 		return "the load"
 	}
@@ -63,6 +72,9 @@ func written(fact flame.Fact) string {
 }
 
 func valueOf(s scene, fact flame.Fact) string {
+	if fact.Seq == event.None {
+		return "(removed by --keep)"
+	}
 	if fact.Component == "" || !s.load.Options.Values {
 		return ""
 	}
@@ -100,6 +112,13 @@ func (w *worldView) describe(s scene) []paragraph {
 		return nil
 	}
 	fact := w.facts[w.scroll.cursor]
+	name := strings.TrimSuffix(fact.Entity+"."+fact.Component, ".")
+	if fact.Seq == event.None {
+		return []paragraph{
+			{label: run{s.bold, name}},
+			s.aside("It was there earlier. --keep has removed the ticks in which it may have been written or removed since."),
+		}
+	}
 	place := written(fact)
 	if fact.Wake > 0 {
 		place = "wake " + plain.Number(fact.Wake) + ", " + place
@@ -108,7 +127,7 @@ func (w *worldView) describe(s scene) []paragraph {
 		place += ", phase " + fact.Phase
 	}
 	return []paragraph{
-		{label: run{s.bold, strings.TrimSuffix(fact.Entity+"."+fact.Component, ".") + " "}, text: run{s.dim, "· event " + plain.Number(fact.Seq)}},
+		{label: run{s.bold, name + " "}, text: run{s.dim, "· event " + plain.Number(fact.Seq)}},
 		s.says(map[bool]string{true: "added in", false: "written in"}[fact.Component == ""], place),
 		{text: run{s.plain, valueOf(s, fact)}},
 	}
@@ -117,6 +136,9 @@ func (w *worldView) describe(s scene) []paragraph {
 func (w *worldView) note(scene) string {
 	if len(w.facts) == 0 {
 		return ""
+	}
+	if w.partial {
+		return "after " + title(w.moment) + " · --keep may hide more"
 	}
 	return "after " + title(w.moment)
 }
