@@ -50,6 +50,7 @@ func Main(brains ...runtime.Brain) {
 	// With a listener, a closed pipe is an error that the brain can be unloaded after.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx := untilSignal()
+	context.AfterFunc(ctx, beginStopping)
 	// Go lets a busy goroutine run for 10 ms at a time, and a key passes through several
 	// others on its way to the screen. With spare threads the kernel decides, and prefers them.
 	if os.Getenv("GOMAXPROCS") == "" {
@@ -74,11 +75,6 @@ func Main(brains ...runtime.Brain) {
 		status = exitInterrupted
 	}
 	os.Exit(status)
-}
-
-// say prints a line on stderr, as plain text whatever it holds.
-func say(format string, args ...any) {
-	_, _ = fmt.Fprintln(os.Stderr, plain.Text(fmt.Sprintf(format, args...)))
 }
 
 func version() string {
@@ -159,7 +155,16 @@ func (t *tool) onSession(use, short string, run func(context.Context, *sessionlo
 					say("brainflame: session %s: %s", info.ID, problem)
 				}
 			}
-			return run(c.Context(), reader, info)
+			// It only reads, so it can be left behind in a write that nobody takes.
+			done := make(chan struct{})
+			go func() {
+				defer close(done)
+				err = run(c.Context(), reader, info)
+			}()
+			if !awaitOutput(done) {
+				return context.Cause(c.Context())
+			}
+			return err
 		},
 	}
 }

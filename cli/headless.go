@@ -19,8 +19,8 @@ import (
 
 const (
 	messageLimit = 4 << 20
-	// printGrace is how long a run that was told to stop waits for a stdout that nobody reads.
-	printGrace = 2 * time.Second
+	// announceGrace is how long the load waits for the session's id to be printed before anything else.
+	announceGrace = 200 * time.Millisecond
 )
 
 // feedLines sends each line of stdin that is not blank.
@@ -41,13 +41,15 @@ func feedLines(feed chan<- string, failure chan<- error) {
 
 // runHeadless prints from the log, so a slow reader of stdout does not hold the brain up.
 func runHeadless(ctx context.Context, running *launch.Running) error {
-	say("session %s", running.Log.ID())
 	following, unfollow := context.WithCancel(context.Background())
 	defer unfollow()
 	highlights, printed := running.Log.FollowHighlights(following), make(chan struct{})
+	announced := make(chan struct{})
 	var p printer
 	go func() {
 		defer close(printed)
+		say("session %s", running.Log.ID())
+		close(announced)
 		for e, err := range highlights {
 			if p.err = err; err == nil {
 				p.print(e)
@@ -58,6 +60,10 @@ func runHeadless(ctx context.Context, running *launch.Running) error {
 		}
 		p.endLine()
 	}()
+	select {
+	case <-announced:
+	case <-time.After(announceGrace):
+	}
 	running.Start()
 	select {
 	case <-running.Done():
@@ -66,14 +72,9 @@ func runHeadless(ctx context.Context, running *launch.Running) error {
 	}
 	failure := running.Unload()
 	unfollow()
-	select {
-	case <-printed:
-	case <-ctx.Done():
-		select {
-		case <-printed:
-		case <-time.After(printGrace):
-			return failure
-		}
+	if !awaitOutput(printed) {
+		say("brainflame: not all of the output was read; the session has it")
+		return failure
 	}
 	switch {
 	case failure == nil:

@@ -118,6 +118,7 @@ func (t *tool) runBrain(ctx context.Context, ref string, f *runFlags) (err error
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, f.limit)
 		defer cancel()
+		defer context.AfterFunc(ctx, beginStopping)()
 	}
 	unread := make(chan error, 1)
 	if headless && len(f.messages) == 0 {
@@ -129,8 +130,8 @@ func (t *tool) runBrain(ctx context.Context, ref string, f *runFlags) (err error
 	if headless {
 		err = runHeadless(ctx, running)
 	} else if err = showUI(ctx, tui.Config{Launcher: &f.Launcher, Running: running}); err == nil {
-		say("session %s", running.Log.ID())
 		err = running.Unload()
+		say("session %s", running.Log.ID())
 	}
 	select {
 	case failure := <-unread:

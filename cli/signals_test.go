@@ -51,3 +51,63 @@ func TestASecondCtrlCDoesNotWaitForTheUnload(t *testing.T) {
 	Equal(t, p.status(), 130)
 	Equal(t, u.last().Lines("unload"), []string{"unload:start"})
 }
+
+func TestATerminalThatStopsReadingKeepsNothingFromStopping(t *testing.T) {
+	for name, limit := range map[string]string{"--for": "10s", "SIGTERM": "1h"} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t)
+			s := u.showAt(200, 60, "run", "flock", "--for", limit)
+			s.press("", "Timeline")
+			resume, err := s.Stall()
+			defer resume()
+			Check(t, err)
+			if name == "SIGTERM" {
+				Check(t, s.Command.Process.Signal(syscall.SIGTERM))
+			}
+			status, err := s.Wait()
+			Check(t, err)
+			Equal(t, status, 0)
+			Equal(t, u.sessions()[0].Status, "closed")
+			Equal(t, u.last().Lines("unload"), []string{"unload:start", "unload:complete"})
+		})
+	}
+}
+
+// fullPipe returns a pipe that nobody reads, and that takes no more.
+func fullPipe(t *testing.T) *os.File {
+	reader, writer, err := os.Pipe()
+	Check(t, err)
+	t.Cleanup(func() { _, _ = reader.Close(), writer.Close() })
+	Check(t, writer.SetWriteDeadline(time.Now().Add(100*time.Millisecond)))
+	for err == nil {
+		_, err = writer.Write([]byte{0})
+	}
+	return writer
+}
+
+func TestOutputThatNobodyReadsHoldsUpNeitherTheBrainNorASignal(t *testing.T) {
+	u := newUser(t)
+	startUnread := func(args ...string) *process {
+		p := &process{Cmd: u.command(args...)}
+		p.Stdout, p.Stderr = fullPipe(t), fullPipe(t)
+		Check(t, p.Start())
+		t.Cleanup(func() { _ = p.Process.Kill() })
+		return p
+	}
+	run := startUnread("run", "faulty", "-m", "caught", "-m", "caught", "-m", "hang")
+	u.await("system:start wait-for-ever", 1)
+	Check(t, run.Process.Signal(syscall.SIGTERM))
+	Equal(t, run.status(), 0)
+	Equal(t, u.sessions()[0].Status, "closed")
+
+	u.run(0, "run", "flock", "--for", "1s")
+	events := u.command("events", "last")
+	stdout, err := events.StdoutPipe()
+	Check(t, err)
+	Check(t, events.Start())
+	defer events.Process.Kill()
+	_, err = stdout.Read(make([]byte, 1))
+	Check(t, err)
+	Check(t, events.Process.Signal(syscall.SIGINT))
+	Equal(t, (&process{Cmd: events}).status(), 130)
+}

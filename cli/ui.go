@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
@@ -68,7 +69,25 @@ func showUI(ctx context.Context, config tui.Config) (err error) {
 		}
 		defer restore()
 	}
-	return tui.Run(ctx, config)
+	ended := make(chan error, 1)
+	go func() { ended <- tui.Run(ctx, config) }()
+	select {
+	case err := <-ended:
+		return err
+	case <-ctx.Done():
+	}
+	// The UI may be waiting for the terminal, or for an editor. The brains do not wait with it.
+	config.Launcher.Unload()
+	for {
+		select {
+		case err := <-ended:
+			return err
+		case <-time.After(printGrace):
+		}
+		if !takesOutput(config.Output) {
+			return nil // the UI's guard restores the terminal when that reads again
+		}
+	}
 }
 
 // divert sends what is written to a stream's descriptor, by Go or by C, to a function,

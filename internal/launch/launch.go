@@ -142,6 +142,16 @@ func (l *Launcher) Log(text string, isError bool) {
 	}
 }
 
+// Unload unloads every brain that it has prepared.
+func (l *Launcher) Unload() {
+	l.mu.Lock()
+	running := l.running
+	l.mu.Unlock()
+	for _, r := range running {
+		_ = r.Unload() // it gives the same to whoever asks again
+	}
+}
+
 // Close closes every brain that it has prepared. unsent is why spans did not reach the
 // OTLP backend, which loses nothing: the session has them.
 func (l *Launcher) Close() (unsent, err error) {

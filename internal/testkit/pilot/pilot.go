@@ -16,6 +16,7 @@ import (
 	uv "github.com/charmbracelet/ultraviolet"
 	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 )
 
@@ -40,6 +41,8 @@ type Terminal struct {
 	master, slave *os.File
 	modes         term.State
 	exited        chan struct{}
+
+	reading sync.Mutex // held while the terminal is stalled
 
 	mu     sync.Mutex
 	screen *vt.Emulator
@@ -86,6 +89,8 @@ var (
 // Write shows whole frames only. A pty hands them over in pieces, and a look between two
 // would find half of one screen and half of another.
 func (o output) Write(p []byte) (int, error) {
+	o.reading.Lock()
+	defer o.reading.Unlock()
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.raw = append(o.raw[max(len(o.raw)-4<<20, 0):], p...)
@@ -97,6 +102,18 @@ func (o output) Write(p []byte) (int, error) {
 	_, err := o.screen.Write(o.held[:whole])
 	o.held = o.held[whole:]
 	return len(p), err
+}
+
+// Stall stops reading what the program writes, as a terminal behind a dead connection does, and
+// returns once the program's writes would wait.
+func (t *Terminal) Stall() (resume func(), err error) {
+	t.reading.Lock()
+	return t.reading.Unlock, t.Until("a full terminal", func() bool {
+		var set unix.FdSet
+		set.Set(int(t.slave.Fd()))
+		ready, err := unix.Select(int(t.slave.Fd())+1, nil, &set, nil, &unix.Timeval{Usec: 200_000})
+		return ready == 0 && err == nil
+	})
 }
 
 // Close kills the program if it is still running.
