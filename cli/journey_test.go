@@ -307,3 +307,27 @@ func TestTheWorldAtAKeptFailureShowsNoStaleValue(t *testing.T) {
 		t.Errorf("the height is not given as gone:\n%s", s.Text())
 	}
 }
+
+func TestAMessageTypedBetweenLoadsReachesTheNext(t *testing.T) {
+	u := newUser(t)
+	const echo = `loop(async ({ stimuli, stop }) => {
+		for (const s of stimuli) await kernel.output("cognet:output:text", { content: "got " + s.data.content })
+		stop()
+	})`
+	u.write("echo/main.ts", "await new Promise(() => {})\n"+echo)
+	s := u.show("run", "./echo")
+	s.press("", "load ▶ running")
+	s.press("one"+enter, "1 message waiting for the brain to load")
+	u.write("echo/main.ts", `throw new Error("not yet")`)
+	s.press("", "not yet")
+	s.press("two"+enter, "2 messages waiting for the brain to load")
+	u.write("echo/main.ts", echo)
+	s.press("", "got one", "got two", "Message echo")
+
+	u.write("echo/main.ts", `throw new Error("for good")`)
+	s.press("", "for good")
+	s.press("three"+enter, "1 message waiting")
+	s.Type(ctrlC)
+	s.ends(1)
+	s.press("", "a message was dropped, since the brain did not load: three")
+}

@@ -3,7 +3,6 @@ package runtime
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net/url"
 	"sync"
 	"time"
@@ -60,7 +59,6 @@ type Host struct {
 
 	mu      sync.Mutex
 	stage   stage
-	early   []string      // messages sent while loading
 	inbox   []event.Event // stimuli that no tick has seen
 	held    bool          // the clock is paused, or the inbox waits after an abort
 	wake    *wake         // nil between wakes
@@ -109,21 +107,20 @@ func withoutSecrets(address string) string {
 
 // Send logs a message as a stimulus, for the next wake or, in a continuous brain,
 // the next tick. It also does what [Host.Resume] does. A message sent before the
-// load is complete is logged when it is. ctx limits the wait for a full log.
+// load is complete is logged when it is. One that no wake of this load sees goes to
+// the next host on the same log. ctx limits the wait for a full log.
 func (h *Host) Send(ctx context.Context, text string) error {
 	h.sending.Lock()
 	defer h.sending.Unlock()
 	h.mu.Lock()
 	stage := h.stage
-	if stage == loading {
-		h.early = append(h.early, text)
-	}
 	h.mu.Unlock()
 	switch stage {
 	case loading:
+		h.load.Log.Mailbox().Post(text)
 		return nil
 	case unloaded:
-		return errors.New("the brain is not loaded")
+		return journal.ErrNotLoaded
 	default:
 		return h.deliver(ctx, text)
 	}
@@ -143,6 +140,10 @@ func (h *Host) deliver(ctx context.Context, text string) error {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if h.stage == unloaded {
+		h.load.Log.Mailbox().Return([]event.Event{stimulus})
+		return nil
+	}
 	h.inbox = append(h.inbox, stimulus)
 	h.hold(false)
 	return nil

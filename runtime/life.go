@@ -31,7 +31,7 @@ func (h *Host) Run(ctx context.Context) error {
 	defer dismiss(kernel.ByShutdown)
 	defer context.AfterFunc(ctx, func() { dismiss(kernel.ByShutdown) })()
 	defer h.load.Close()
-	defer h.enter(unloaded)
+	defer h.stopListening()
 
 	program, outcome, err := h.boot(wanted)
 	if program.Close != nil {
@@ -44,7 +44,11 @@ func (h *Host) Run(ctx context.Context) error {
 		return nil
 	}
 	h.program = program
-	h.enter(loaded)
+	if ctx.Err() == nil {
+		h.startListening()
+	} else {
+		dismiss(kernel.ByShutdown)
+	}
 
 	served := make(chan struct{})
 	go func() {
@@ -63,7 +67,7 @@ func (h *Host) Run(ctx context.Context) error {
 	}
 
 	dismiss(kernel.ByShutdown)
-	h.enter(unloaded)
+	h.stopListening()
 	h.abort(anyWake, kernel.ByShutdown)
 	select {
 	case <-served:
@@ -77,21 +81,27 @@ func (h *Host) Run(ctx context.Context) error {
 	return errors.Join(h.failure, err)
 }
 
-// enter moves the host on, and delivers the messages that waited for the load.
-func (h *Host) enter(next stage) {
-	if next == loaded {
-		h.sending.Lock()
-		defer h.sending.Unlock()
-	}
+// startListening takes the messages that have waited for a load.
+func (h *Host) startListening() {
+	h.sending.Lock()
+	defer h.sending.Unlock()
+	stimuli, texts := h.load.Log.Mailbox().Take()
 	h.mu.Lock()
-	early := h.early
-	h.stage, h.early = next, nil
+	h.stage = loaded
+	h.inbox = stimuli
 	h.mu.Unlock()
-	if next == loaded {
-		for _, text := range early {
-			h.deliverUnattended(context.Background(), text)
-		}
+	for _, text := range texts {
+		h.deliverUnattended(context.Background(), text)
 	}
+}
+
+// stopListening leaves the messages that no wake has seen to the next load.
+func (h *Host) stopListening() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.stage = unloaded
+	h.load.Log.Mailbox().Return(h.inbox)
+	h.inbox = nil
 }
 
 // deliverUnattended is deliver with nobody to hand an error to. h.sending is held.

@@ -2,6 +2,7 @@ package runtime_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"testing"
@@ -172,4 +173,45 @@ func TestEachWorldWriteIsAnEvent(t *testing.T) {
 	})
 	Equal(t, string(record.Find("component:update")[0].Data()), `{"tick":1,"phase":"feed","entity":"cat","component":"hunger","value":2}`)
 	Equal(t, watched, []string{"cat1 true", "cat2 true", "cat0 false"})
+}
+
+func TestAMessageThatNoWakeSawGoesToTheNextLoad(t *testing.T) {
+	log, err := sessionlog.Create(t.TempDir(), "test", sessionlog.Options{})
+	Check(t, err)
+	defer log.Close()
+	// load runs a brain until it has reached its body, is sent a message there, and is unloaded.
+	load := func(message string, brain func(body func(context.Context) error) runtime.Brain, result error) {
+		ctx, unload := context.WithCancel(t.Context())
+		defer unload()
+		var host *runtime.Host
+		host = runtime.NewHost(brain(func(inside context.Context) error {
+			Check(t, host.Send(ctx, message))
+			if !errors.Is(result, io.EOF) {
+				unload()
+				<-inside.Done()
+			}
+			return result
+		}), log, plain)
+		if message == "during a wake" {
+			Check(t, host.Send(ctx, "heard"))
+		}
+		_ = host.Run(ctx)
+	}
+	booting := func(body func(context.Context) error) runtime.Brain {
+		return Brain(func(context.Context, *runtime.Tick) error { panic("woken") }, runtime.Plugin{Boot: body})
+	}
+	load("during a wake", Once, nil)
+	load("during a load that fails", booting, io.EOF)
+	load("during a load that is interrupted", booting, context.Canceled)
+	load("during a load that ends too late", booting, nil)
+
+	rig := StartOn(t, log, Brain(func(ctx context.Context, tick *runtime.Tick) error {
+		tick.Stop()
+		return runtime.Say(ctx, tick.Text())
+	}), plain)
+	rig.Await("output", 1)
+	record := rig.Stop()
+	Equal(t, record.Find("output")[0].Text(),
+		"during a wake\nduring a load that fails\nduring a load that is interrupted\nduring a load that ends too late")
+	Equal(t, len(record.Find("stimulus")), 5)
 }

@@ -3,6 +3,7 @@ package runtime
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -141,6 +142,9 @@ func (h *Host) tick(w *wake, tick *Tick, missed int) (event.Outcome, error) {
 	}
 	span, err := w.span.StartTick(tick.Number, data)
 	if err != nil {
+		if h.brain.Continuous {
+			h.putBack(tick.Stimuli)
+		}
 		return event.Interrupted, err
 	}
 	var inHooks time.Duration
@@ -161,6 +165,13 @@ func (h *Host) tick(w *wake, tick *Tick, missed int) (event.Outcome, error) {
 		fields["hookMs"] = float64(inHooks) / 1e6
 	}
 	return span.End(err, fields)
+}
+
+// putBack returns the stimuli of a tick that an abort has kept from starting.
+func (h *Host) putBack(stimuli []event.Event) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.inbox = slices.Concat(stimuli, h.inbox)
 }
 
 // finish ends the wake. A failure that came before an abort stays a failure.

@@ -11,6 +11,7 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -87,6 +88,8 @@ type kernelSide struct {
 	*spool
 	w *Writer
 }
+
+func (k kernelSide) Mailbox() *journal.Mailbox { return &k.w.mailbox }
 
 func (k kernelSide) Interrupts() <-chan int { return k.w.steering.wakes }
 

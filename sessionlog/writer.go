@@ -32,6 +32,7 @@ type Writer struct {
 	drain     drain
 	steering  *steering
 	store     store
+	mailbox   journal.Mailbox
 	holds     holds
 	custody   *custody
 	pin       *pin

@@ -230,9 +230,15 @@ func (s *session) tabs(width int) string {
 
 func (s *session) prompt(width int) string {
 	placeholder, tint := "Message "+s.info.Brain, s.dim
-	if s.status.Waiting > 0 && !s.continuous() && !s.status.Awake && s.status.Loaded {
+	unheard, mayLoad := s.brain.Unheard()
+	switch {
+	case unheard > 0 && mayLoad:
+		placeholder = plain.Count(unheard, "message") + " waiting for the brain to load"
+	case unheard > 0:
+		placeholder = plain.Count(unheard, "message") + " dropped: the brain did not load"
+	case s.status.Waiting > 0 && !s.continuous() && !s.status.Awake && s.status.Loaded:
 		placeholder = "Enter sends the waiting message"
-	} else if s.status.Waiting > 0 && !s.continuous() && s.status.Awake {
+	case s.status.Waiting > 0 && !s.continuous() && s.status.Awake:
 		placeholder = plain.Count(s.status.Waiting, "message") + " waiting for the next wake"
 	}
 	focused := s.focus == inInput && !s.search.typing

@@ -82,6 +82,8 @@ type Writer interface {
 	Stalled() bool
 	// NextWake takes the session's next wake number.
 	NextWake() int
+	// Mailbox is where messages wait from one load to the next.
+	Mailbox() *Mailbox
 	// Interrupts yields the wakes that other processes ask to abort.
 	Interrupts() <-chan int
 	// Entries returns the entries after a seq, committed or not.

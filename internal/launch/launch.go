@@ -152,14 +152,16 @@ func (l *Launcher) Unload() {
 	}
 }
 
-// Close closes every brain that it has prepared. unsent is why spans did not reach the
-// OTLP backend, which loses nothing: the session has them.
+// Close closes every brain that it has prepared. unsent fails no run: it names the messages
+// that no load took, and says why spans did not reach the OTLP backend.
 func (l *Launcher) Close() (unsent, err error) {
 	l.mu.Lock()
 	running := l.running
 	l.mu.Unlock()
 	for _, r := range running {
-		if err = errors.Join(err, r.Close()); r.forwarding != nil {
+		err = errors.Join(err, r.Close())
+		unsent = errors.Join(unsent, r.dropped())
+		if r.forwarding != nil {
 			unsent = errors.Join(unsent, r.forwarding.finish())
 		}
 	}

@@ -31,13 +31,13 @@ func (r *Running) runReloading() error {
 		host, ended := r.host, make(chan error, 1)
 		go func() { ended <- host.Run(ctx) }()
 		brain, ok := r.nextBrain(w)
+		r.mu.Lock()
+		unload()
 		if ok {
 			// The new host takes the messages that are sent meanwhile.
-			r.mu.Lock()
 			r.brain, r.host, r.problem = brain, runtime.NewHost(brain, r.Log, r.options), ""
-			r.mu.Unlock()
 		}
-		unload()
+		r.mu.Unlock()
 		if err := <-ended; !ok || r.wanted.Err() != nil {
 			return err
 		}

@@ -2,8 +2,11 @@ package launch
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"sync"
 
+	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/sessionlog"
 )
@@ -82,11 +85,39 @@ func (r *Running) Continuous() bool {
 	return r.brain.Continuous
 }
 
-// Send gives the brain a message. It does not wait for room in a full log.
+// Send gives the brain a message. It does not wait for room in a full log. If a save may yet
+// mend a failed load, the message waits for that.
 func (r *Running) Send(text string) error {
 	now, cancel := context.WithCancel(context.Background())
 	cancel()
-	return r.currentHost().Send(now, text)
+	r.mu.Lock() // or the next load could empty the mailbox in between
+	defer r.mu.Unlock()
+	err := r.host.Send(now, text)
+	if r.reload && errors.Is(err, journal.ErrNotLoaded) {
+		r.Log.Journal().Mailbox().Post(text)
+		return nil
+	}
+	return err
+}
+
+// Unheard counts the messages that wait for a load, and tells whether one may still come.
+func (r *Running) Unheard() (messages int, mayLoad bool) {
+	messages = r.Log.Journal().Mailbox().Len()
+	select {
+	case <-r.done:
+		return messages, false
+	default:
+		return messages, true
+	}
+}
+
+// dropped names the messages that are in neither a wake nor the log, once the brain has gone.
+func (r *Running) dropped() (err error) {
+	_, texts := r.Log.Journal().Mailbox().Take()
+	for _, text := range texts {
+		err = errors.Join(err, fmt.Errorf("a message was dropped, since the brain did not load: %s", text))
+	}
+	return err
 }
 
 // Interrupt aborts the running wake, if there is one.

@@ -1,5 +1,5 @@
 // Counts the words of each message
-import { memory } from "./memory"
+import { memory, remember } from "./memory"
 
 // The loop runs once per tick, until it calls stop. The names that it gives to
 // phase and system are the bars of the flame graph.
@@ -7,7 +7,7 @@ loop(async ({ stimuli, stop }) => {
     const words = await phase("sense", () => stimuli.flatMap(stimulus => stimulus.data.content.match(/\S+/g) ?? []))
 
     const longest = await phase("think", async () => {
-        await system("count", () => (memory.words += words.length))
+        await system("count", () => stimuli.forEach(remember))
         return system("find-longest", () => words.reduce((best, word) => (word.length > best.length ? word : best), ""))
     })
 
