@@ -1,11 +1,14 @@
 package cli_test
 
 import (
+	"context"
 	"encoding/base64"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -330,4 +333,39 @@ func TestAMessageTypedBetweenLoadsReachesTheNext(t *testing.T) {
 	s.Type(ctrlC)
 	s.ends(1)
 	s.press("", "a message was dropped, since the brain did not load: three")
+}
+
+func TestFilesThatKeepBeingWrittenNeitherStallNorCauseAReload(t *testing.T) {
+	u := newUser(t)
+	boot := func(text string) string {
+		return `export default definePlugin(({ hooks }) => hooks.on("boot", () => console.log("` + text + `")))`
+	}
+	u.write("busy/main.ts", `loop(({ stop }) => stop())`)
+	u.write("busy/plugins/a.ts", boot("first"))
+	s := u.show("run", "./busy")
+	s.press("", "ready")
+	var writer sync.WaitGroup
+	writing, stopWriting := context.WithCancel(t.Context())
+	defer writer.Wait()
+	defer stopWriting()
+	writer.Go(func() {
+		for i := 0; writing.Err() == nil; i++ {
+			for _, name := range []string{"run.log", "state.json", "output"} {
+				_ = os.WriteFile(filepath.Join(u.dir, "busy", name), fmt.Append(nil, i), 0o644)
+			}
+			time.Sleep(5 * time.Millisecond)
+		}
+	})
+	// Each save is a rename, so that it is one change however slow the machine is.
+	save := func(name, text string) {
+		u.write("saved.tmp", text)
+		Check(t, os.Rename(filepath.Join(u.dir, "saved.tmp"), filepath.Join(u.dir, "busy", name)))
+	}
+	save("plugins/a.ts", boot("saved"))
+	u.await("log:info saved", 1)
+	save("plugins/b.ts", boot("added"))
+	u.await("log:info added", 1)
+	save("cognet.config.ts", `export default defineCognet({ mode: { kind: "continuous", hz: 1 } })`)
+	u.await("tick:complete", 2)
+	Equal(t, len(u.last().Find("load:start")), 4)
 }
