@@ -138,6 +138,15 @@ func (b *block) tickProfile(shift int) tickProfile {
 	return p
 }
 
+// fits reports whether this can be the profile of the node with that head.
+func (p *tickProfile) fits(h *head) bool {
+	if h.Ticks == 0 {
+		return len(p.columns) == 0
+	}
+	last := (h.firstTick + h.Ticks - 1) >> p.shift
+	return p.shift == h.tickShift() && p.first == h.firstTick>>p.shift && int64(len(p.columns)) == last-p.first+1
+}
+
 func (p *tickProfile) code(c *codec) {
 	bounded(c, &p.shift, 40)
 	number(c, &p.first)
@@ -147,6 +156,7 @@ func (p *tickProfile) code(c *codec) {
 		offset(c, &column.Slowest, column.First)
 		number(c, &column.Max)
 		bounded(c, &column.Worst, event.Unfinished)
+		c.require(inOrder(0, column.Max, maxNs))
 		before = column.First
 	})
 }

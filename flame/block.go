@@ -79,6 +79,9 @@ func (h *head) code(c *codec) {
 	for _, v := range []*int64{&h.firstTick, &h.Events, &h.Shed, &h.Ticks, &h.Missed, &h.Failures, &h.Interruptions} {
 		number(c, v)
 	}
+	c.require(inOrder(0, h.firstSeq, h.lastSeq, maxSeq) && inOrder(0, h.firstNs, h.lastNs, maxNs))
+	c.require(inOrder(1, h.Events, h.lastSeq-h.firstSeq+1))
+	c.require(inOrder(0, h.firstTick, maxSeq) && inOrder(0, h.Ticks, maxSeq))
 }
 
 // A seed is all that a fold needs to carry on from a block's edge.
@@ -109,6 +112,11 @@ func (s *seed) code(c *codec) {
 	c.flag(&s.loaded)
 	c.flag(&s.paused)
 	list(c, &s.open, (*openSpan).code)
+	c.require(inOrder(event.None, s.load, s.lastSeq, maxSeq) && inOrder(0, s.lastNs, maxNs) && inOrder(0, s.ticks, maxSeq))
+	for i, o := range s.open {
+		c.require(o.path < s.paths && o.Seq <= s.lastSeq && o.Start <= s.lastNs && inOrder(0, o.until, s.lastNs))
+		c.require(i == 0 || s.open[i-1].Seq < o.Seq)
+	}
 }
 
 // A block is a stretch of events, folded.

@@ -3,6 +3,7 @@ package flame
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 )
 
 // A codec reads or writes a rollup as varints. Each type describes its layout
@@ -54,10 +55,24 @@ func offset[T ~int | ~int64](c *codec, v *T, from T) {
 
 // bounded codes a number that is later used as an index.
 func bounded[T integer](c *codec, v *T, most T) {
-	if number(c, v); *v < 0 || *v > most {
+	number(c, v)
+	if c.reading && (*v < 0 || *v > most) {
 		c.damaged, *v = true, 0
 	}
 }
+
+// require takes what has been read for damage unless it keeps a rule that readers rely on.
+func (c *codec) require(rule bool) {
+	c.damaged = c.damaged || c.reading && !rule
+}
+
+// The most that a seq, or a count of events, and a time in nanoseconds can be.
+const (
+	maxSeq = 1<<54 - 1
+	maxNs  = 1 << 62
+)
+
+func inOrder(values ...int64) bool { return slices.IsSorted(values) }
 
 func (c *codec) flag(v *bool) {
 	var n int
@@ -102,7 +117,10 @@ func list[T any](c *codec, items *[]T, code func(*T, *codec)) {
 	if n := c.length(len(*items)); c.reading {
 		*items = make([]T, n)
 	}
-	for i := range *items {
+	for i := 0; i < len(*items) && !c.damaged; i++ {
 		code(&(*items)[i], c)
+	}
+	if c.damaged {
+		*items = nil
 	}
 }

@@ -91,8 +91,11 @@ func readSeed(source Source, index int64, known *paths) (seed, error) {
 	if index == 0 {
 		return from, nil
 	}
-	if err := need(source, partSeed.key(0, index-1), from.code); err != nil || from.paths <= len(known.list) {
-		return from, err
+	if err := need(source, partSeed.key(0, index-1), from.code); err != nil {
+		return firstSeed(), err
+	}
+	if from.paths <= len(known.list) {
+		return from, nil
 	}
 	// The reader's own fold may have got part of the way into a stored batch, so all are read.
 	rollups, err := source.Rollups(partPaths.key(0, 0), partPaths.key(0, int64(from.paths-1)))
@@ -238,6 +241,9 @@ func (r *Roller) merged(level int, first int64) (*summary, error) {
 	}
 	whole := &summary{head: emptyHead(children[0].head.firstTick)}
 	for _, child := range children {
+		if child.head.firstTick != whole.head.firstTick+whole.head.Ticks || !child.ticks.fits(&child.head) {
+			return nil, errDamaged
+		}
 		whole.head.merge(child.head)
 	}
 	whole.ticks = tickProfile{shift: whole.head.tickShift()}

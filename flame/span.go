@@ -74,6 +74,8 @@ func (s *Span) code(c *codec) {
 	c.flag(&s.Origin)
 	c.flag(&s.Orphan)
 	c.flag(&s.Nested)
+	c.require(inOrder(event.None, s.Parent, s.Seq, s.EndSeq, maxSeq) && s.Parent != s.Seq)
+	c.require(inOrder(0, s.Start, s.End, maxNs) && s.Kind != event.NoSpan)
 }
 
 // severity orders outcomes by which one shows when several share a cell.

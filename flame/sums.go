@@ -117,9 +117,7 @@ func (t *Trace) sum(wake int) *sum {
 		case n.index<<(fanBits*n.level) < s.blocks:
 			return descend
 		case wake == AllWakes || n.minWake == n.maxWake:
-			var part totals
-			t.readPart(partTotals, n, part.code)
-			s.totals.merge(part)
+			s.totals.merge(readPart(t, partTotals, n, (*totals).code))
 		case n.level > 0:
 			return descend
 		default:
@@ -150,8 +148,15 @@ func (t *Trace) Ticks(width int) (columns []TickColumn, each int64) {
 	t.walk(false, func(n node) step {
 		switch {
 		case n.Ticks == 0:
+		case n.firstTick+n.Ticks > place:
+			t.failed(errDamaged)
 		case !t.isTail(n) && (n.tickShift() <= profile.shift || n.level == 0 && t.gated(n)):
-			profile.merge(cachedPart(t, &t.ticks, partTicks, n, (*tickProfile).code))
+			stored := cachedPart(t, &t.ticks, partTicks, n, (*tickProfile).code)
+			if stored.fits(&n.head) {
+				profile.merge(stored)
+			} else {
+				t.failed(errDamaged)
+			}
 		case n.level > 0:
 			return descend
 		default:

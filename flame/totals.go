@@ -127,6 +127,12 @@ func (t *Total) code(c *codec) {
 		number(c, v)
 	}
 	t.histogram.code(c)
+	var counted int64
+	for _, n := range t.histogram.counts {
+		c.require(n <= maxSeq)
+		counted += n
+	}
+	c.require(counted == t.Count && inOrder(0, t.Count, maxSeq) && inOrder(0, int64(t.Max), maxNs))
 }
 
 // totals are indexed by path, and nil for the paths that had no span.
@@ -159,8 +165,11 @@ func (ts *totals) code(c *codec) {
 			present = append(present, path)
 		}
 	}
+	before := noPath
 	list(c, &present, func(path *int, c *codec) {
 		bounded(c, path, maxPaths)
+		c.require(*path > before)
+		before = *path
 		ts.at(*path).code(c)
 	})
 }
@@ -206,7 +215,7 @@ func (h *histogram) code(c *codec) {
 		switch last := len(runs) - 1; {
 		case n > 0:
 			runs = append(runs, n)
-		case runs[last] < 0: // the first bucket is never empty
+		case last >= 0 && runs[last] < 0:
 			runs[last]--
 		default:
 			runs = append(runs, -1)
@@ -225,6 +234,10 @@ func (h *histogram) code(c *codec) {
 			c.damaged = true
 		default:
 			h.counts = append(h.counts, make([]int64, -n)...)
+		}
+		c.require(h.first+len(h.counts) <= lastBucket)
+		if c.damaged {
+			return
 		}
 	}
 }

@@ -277,8 +277,13 @@ func makeRoom[V any](cache *map[int64]V) {
 	}
 }
 
-func (t *Trace) readPart(p part, n node, code func(*codec)) {
-	t.failed(need(t.source, p.key(n.level, n.index), code))
+// readPart returns a part of n, or nothing of it if it cannot be read whole.
+func readPart[V any](t *Trace, p part, n node, code func(*V, *codec)) V {
+	var value, nothing V
+	if t.failed(need(t.source, p.key(n.level, n.index), func(c *codec) { code(&value, c) })) {
+		return nothing
+	}
+	return value
 }
 
 // cachedPart returns a part of n through its cache.
@@ -286,10 +291,9 @@ func cachedPart[V any](t *Trace, cache *map[int64]V, p part, n node, code func(*
 	key := p.key(n.level, n.index)
 	value, ok := (*cache)[key]
 	if !ok {
-		var fresh V
-		t.readPart(p, n, func(c *codec) { code(&fresh, c) })
+		value = readPart(t, p, n, code)
 		makeRoom(cache)
-		(*cache)[key], value = fresh, fresh
+		(*cache)[key] = value
 	}
 	return value
 }

@@ -107,9 +107,7 @@ func (t *Trace) World(seq int64) []Fact {
 			if n.lastBlock() >= at.index {
 				return n.descendOr(stop)
 			}
-			var change worldChange
-			t.readPart(partWorld, n, change.code)
-			sum.merge(change)
+			sum.merge(readPart(t, partWorld, n, (*worldChange).code))
 			return next
 		})
 		t.worldBefore.index, t.worldBefore.change = at.index, &sum
@@ -162,10 +160,8 @@ func (t *Trace) latestHole(b *block, seq int64) int64 {
 // bridge corrects a world at seq that was made without the writes in a block's holes. The
 // block's rollup has each fact's last write there. If that came by seq, it is the answer.
 func (t *Trace) bridge(world *worldChange, block node, hole, seq int64) {
-	var net worldChange
-	var end seed
-	t.readPart(partWorld, block, net.code)
-	t.readPart(partSeed, block, end.code)
+	net := readPart(t, partWorld, block, (*worldChange).code)
+	end := readPart(t, partSeed, block, (*seed).code)
 	reloaded := end.load > seq // then the rollup is of a later world
 	for key, known := range world.facts {
 		_, touched := net.facts[key]
