@@ -1,10 +1,13 @@
 package tui
 
 import (
+	"database/sql"
+	"errors"
 	"fmt"
 	"iter"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -20,17 +23,25 @@ import (
 type driver struct{ *app }
 
 func drive(t testing.TB, path string, profile termenv.Profile, width, height int) driver {
+	d, err := tryDrive(t, path, profile, width, height)
+	testkit.Check(t, err)
+	return d
+}
+
+func tryDrive(t testing.TB, path string, profile termenv.Profile, width, height int) (driver, error) {
 	nowhere, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	testkit.Check(t, err)
 	a := &app{theme: themeFor(profile), terminal: terminal{nowhere, nowhere}, width: width, height: height}
 	a.session, err = a.open(path)
-	testkit.Check(t, err)
+	if err != nil {
+		return driver{}, errors.Join(err, nowhere.Close())
+	}
 	t.Cleanup(func() {
 		a.session.close()
 		_ = nowhere.Close()
 	})
 	a.View()
-	return driver{a}
+	return driver{a}, nil
 }
 
 // send gives the UI a message and the results of the work that follows from it, and returns the frame.
@@ -75,29 +86,107 @@ func TestAnyKeysAtAnySizeFillTheScreenExactly(t *testing.T) {
 		changed(testkit.Random(3, 5000), func(e *event.Event) { e.Phase, e.System = wide.Replace(e.Phase), wide.Replace(e.System) }),
 		testkit.Ticks{Count: 400, PerWake: 150, Failed: 30, Interrupted: 200, Slow: 9}.Events,
 	}
-	keys := []rune("\t\t\r\b\x1b\x1b↓↑hjklhjklgGHL+-12345fFiIs/nN pr,.<>owy?a")
 	for seed, events := range sessions {
 		d := drive(t, testkit.Store(t, t.TempDir(), events), []termenv.Profile{termenv.TrueColor, termenv.Ascii}[seed%2], 80, 24)
-		random := rand.New(rand.NewPCG(uint64(seed), 0))
-		for step := range 1200 {
-			var frame string
-			switch roll := random.IntN(20); {
-			case roll == 0:
-				frame = d.send(tea.WindowSizeMsg{Width: 1 + random.IntN(4<<random.IntN(7)), Height: 1 + random.IntN(4<<random.IntN(5))})
-			case roll < 5:
-				frame = d.send(tea.MouseMsg{X: random.IntN(d.width), Y: random.IntN(d.height), Button: tea.MouseButton(1 + random.IntN(7))})
-			default:
-				frame = d.press(string(keys[random.IntN(len(keys))]))
-			}
-			lines := strings.Split(frame, "\n")
-			for _, line := range lines {
-				if len(lines) != d.height || ansi.StringWidth(line) != d.width || strings.Contains(line, "\x1b[2J") {
-					t.Fatalf("session %d, step %d: at %d×%d, %d lines and %q", seed, step, d.width, d.height, len(lines), line)
-				}
-			}
-		}
+		d.mash(t, seed, 1200)
 		testkit.Check(t, d.session.trace.Err())
 	}
+}
+
+// mash presses keys, clicks and resizes at random, and wants each frame to fill the screen exactly.
+func (d driver) mash(t *testing.T, seed, steps int) {
+	keys := []rune("\t\t\r\b\x1b\x1b↓↑hjklhjklgGHL+-12345fFiIs/nN pr,.<>owy?a")
+	random := rand.New(rand.NewPCG(uint64(seed), 0))
+	for step := range steps {
+		var frame string
+		switch roll := random.IntN(20); {
+		case roll == 0:
+			frame = d.send(tea.WindowSizeMsg{Width: 1 + random.IntN(4<<random.IntN(7)), Height: 1 + random.IntN(4<<random.IntN(5))})
+		case roll < 5:
+			frame = d.send(tea.MouseMsg{X: random.IntN(d.width), Y: random.IntN(d.height), Button: tea.MouseButton(1 + random.IntN(7))})
+		default:
+			frame = d.press(string(keys[random.IntN(len(keys))]))
+		}
+		lines := strings.Split(frame, "\n")
+		for _, line := range lines {
+			if len(lines) != d.height || ansi.StringWidth(line) != d.width || strings.Contains(line, "\x1b[2J") {
+				t.Fatalf("session %d, step %d: at %d×%d, %d lines and %q", seed, step, d.width, d.height, len(lines), line)
+			}
+		}
+	}
+}
+
+// jumbled is a continuous brain's session in which any span may be anywhere, or lack its start or its end.
+func jumbled(seed int) iter.Seq2[event.Event, error] {
+	return func(yield func(event.Event, error) bool) {
+		random := rand.New(rand.NewPCG(uint64(seed), 3))
+		load := `{"mode":"continuous","hz":` + []string{"125", "1e-300", "1e300", "0"}[seed%4] + `}`
+		yield(event.Event{Label: event.Label{Type: "cognet:load:start"}, Ref: event.None, Extra: []byte(load)}, nil)
+		yield(event.Event{Label: event.Label{Type: "cognet:load:complete"}, Seq: 1}, nil)
+		var ns int64
+		for seq := int64(2); seq < int64(4+seed); seq++ {
+			kind := []event.Kind{event.Tick, event.Tick, event.Tick, event.Phase, event.Wake}[random.IntN(4+seed%2)]
+			ns += random.Int64N(3) << random.IntN(30)
+			yield(event.Event{
+				Label: event.Label{Type: kind.Type(event.Outcome(random.IntN(7) % 4))},
+				Seq:   seq, Ns: ns, Ref: max(seq-1-random.Int64N(6), event.None), Wake: random.IntN(3), Tick: random.IntN(3),
+			}, nil)
+		}
+	}
+}
+
+func TestSpansOutOfTheirPlacesAreDrawn(t *testing.T) {
+	for seed := range 30 {
+		d := drive(t, testkit.Store(t, t.TempDir(), jumbled(seed)), termenv.TrueColor, 120, 30)
+		d.mash(t, seed, 100)
+		testkit.Check(t, d.session.trace.Err())
+	}
+}
+
+func TestATickWithNoWakeGetsAPanel(t *testing.T) {
+	events := changed(testkit.Ticks{Count: 3, PerWake: 3}.Events, func(e *event.Event) {
+		e.Wake = 0
+		if strings.HasPrefix(e.Type, "kernel:run") {
+			e.Type = "cognet:no-wake"
+		}
+	})
+	d := drive(t, testkit.Store(t, t.TempDir(), events), termenv.TrueColor, 120, 30)
+	testkit.Holds(t, d.text("s"), "waits left out", "tick 2", "sense")
+}
+
+func TestADamagedRollupIsABannerAtWorst(t *testing.T) {
+	whole, err := os.ReadFile(testkit.Store(t, t.TempDir(), testkit.Ticks{Count: 450, PerWake: 150, Failed: 30}.Events))
+	testkit.Check(t, err)
+	said := 0
+	for seed := range 30 {
+		path := filepath.Join(t.TempDir(), "damaged.db")
+		testkit.Check(t, os.WriteFile(path, whole, 0o600))
+		damageARollup(t, path, rand.New(rand.NewPCG(uint64(seed), 4)))
+		d, err := tryDrive(t, path, termenv.TrueColor, 120, 30)
+		if err == nil {
+			d.mash(t, seed, 40)
+			err = d.session.trace.Err()
+		}
+		if err != nil {
+			testkit.Holds(t, err, "rollup")
+			said++
+		}
+	}
+	if said == 0 {
+		t.Error("no damage was noticed")
+	}
+}
+
+func damageARollup(t *testing.T, path string, random *rand.Rand) {
+	db, err := sql.Open("sqlite3", path)
+	testkit.Check(t, err)
+	defer db.Close()
+	var key int64
+	var data []byte
+	const anyRollup = "SELECT key, data FROM rollups LIMIT 1 OFFSET ? % (SELECT count(*) FROM rollups)"
+	testkit.Check(t, db.QueryRow(anyRollup, random.IntN(1000)).Scan(&key, &data))
+	_, err = db.Exec("UPDATE rollups SET data = ? WHERE key = ?", testkit.WithANumberChanged(random, data), key)
+	testkit.Check(t, err)
 }
 
 func TestTheViewsShareOneSelection(t *testing.T) {

@@ -57,7 +57,7 @@ func (s scene) continuous() bool { return s.load.Mode == journal.Continuous }
 
 // budget is the time between a continuous brain's beats.
 func (s scene) budget() time.Duration {
-	if s.load.Hz <= 0 {
+	if s.load.Hz < 1e-9 { // slower would overflow
 		return math.MaxInt64
 	}
 	return time.Duration(float64(time.Second) / s.load.Hz)

@@ -68,7 +68,7 @@ func (t *timeline) arrange(s scene, width int) []period {
 	switch {
 	case shown && !s.following && (inPanels || root.Outcome == event.Running):
 	case inPanels:
-		t.panels = tickPanels(s, root, tick, max(width/panelWidth, min(width/36, 2), 1))
+		t.panels = tickPanels(s, s.parent(tick), tick, max(width/panelWidth, min(width/36, 2), 1))
 	case root.Outcome == event.Running:
 		// The frame grows in steps, so that between them bars are seen to grow.
 		length := int64(firstFrame)
@@ -82,11 +82,12 @@ func (t *timeline) arrange(s scene, width int) []period {
 	return t.panels
 }
 
-func tickPanels(s scene, wake, tick flame.Span, n int) []period {
-	ticks := s.latest(wake, event.Tick, tick.Seq+1, n)
+// tickPanels always has one for the tick. Its parent is its wake, if the log has that.
+func tickPanels(s scene, parent, tick flame.Span, n int) []period {
+	ticks := append([]flame.Span{tick}, s.latest(parent, event.Tick, tick.Seq, n-1)...)
 	slices.Reverse(ticks)
 	if !s.following {
-		for _, later := range s.trace.Children(wake, tick.Seq, false, n) {
+		for _, later := range s.trace.Children(parent, tick.Seq, false, n) {
 			if later.Kind == event.Tick && later.Outcome != event.Running && (len(ticks) < n || ticks[n/2].Seq < tick.Seq) {
 				ticks = append(ticks, later)
 				ticks = ticks[max(len(ticks)-n, 0):]

@@ -63,7 +63,7 @@ func JSON(encoded []byte) []byte {
 func Duration(d time.Duration) string {
 	switch {
 	case d < 0:
-		return "-" + Duration(-d)
+		return "-" + Duration(-max(d, -math.MaxInt64)) // the least has no opposite
 	case d == 0:
 		return "0"
 	case d < time.Microsecond:
