@@ -59,7 +59,7 @@ func examine(content []byte, lastSeq int64) remains {
 	}
 	// A writer that has had to go on without its spool makes the file longer.
 	abandoned := len(data) > len(found.data)
-	found.uncounted = abandoned || !shedIntact || found.damaged && !writtenIntact
+	found.uncounted = abandoned || !shedIntact || !writtenIntact
 	found.damaged = found.damaged || found.uncounted
 	return found
 }
