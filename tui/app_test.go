@@ -136,7 +136,7 @@ func jumbled(seed int) iter.Seq2[event.Event, error] {
 }
 
 func TestSpansOutOfTheirPlacesAreDrawn(t *testing.T) {
-	for seed := range 30 {
+	for seed := range 40 {
 		d := drive(t, testkit.Store(t, t.TempDir(), jumbled(seed)), termenv.TrueColor, 120, 30)
 		d.mash(t, seed, 100)
 		testkit.Check(t, d.session.trace.Err())

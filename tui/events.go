@@ -67,6 +67,7 @@ func (l *eventList) sync(s scene) {
 	case !l.started || l.selected != s.selected.Seq:
 		at = s.selected.Seq
 	}
+	at = min(at, latest) // a replay may have gone back past it
 	if l.selected = s.selected.Seq; !l.started || at < l.low || at > l.high+32*eventPage || l.high > latest+1 ||
 		l.filter == "" && at > l.high+eventPage || len(l.rows) > 32*eventPage {
 		l.restart(at)
