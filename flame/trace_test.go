@@ -21,15 +21,18 @@ type truth struct {
 	seq, start, end int64
 	path            string
 	wake            int
+	depth, lane     int
 	outcome         event.Outcome
 	children        []*truth
 }
 
 func bruteForce(events []event.Event) (spans []*truth) {
 	bySeq, wakeEnds := map[int64]*truth{}, map[int]int64{}
+	var open []*truth
 	for _, e := range events {
 		switch kind, outcome := e.Span(); {
 		case outcome != event.Running:
+			open = slices.DeleteFunc(open, func(s *truth) bool { return s.seq == e.Ref })
 			if bySeq[e.Ref].end, bySeq[e.Ref].outcome = e.Ns, outcome; kind == event.Wake {
 				wakeEnds[e.Wake] = e.Ns
 			}
@@ -38,7 +41,12 @@ func bruteForce(events []event.Event) (spans []*truth) {
 			s := &truth{seq: e.Seq, start: e.Ns, path: cmp.Or(name, kind.String()), wake: e.Wake, outcome: event.Unfinished}
 			if parent := bySeq[e.Ref]; parent != nil {
 				s.path, parent.children = parent.path+"/"+s.path, append(parent.children, s)
+				s.depth = parent.depth + 1
 			}
+			for s.lane < 15 && slices.ContainsFunc(open, func(o *truth) bool { return o.depth == s.depth && o.lane == s.lane }) {
+				s.lane++
+			}
+			open = append(open, s)
 			bySeq[e.Seq], spans = s, append(spans, s)
 		}
 	}
@@ -92,13 +100,13 @@ func checkTotals(t *testing.T, trace *flame.Trace, spans []*truth, wake int) {
 	Equal(t, got, want)
 }
 
-// checkTimeline compares the gravest outcome in each column of each depth.
+// checkTimeline compares the gravest outcome in each column of each depth and lane.
 func checkTimeline(t *testing.T, trace *flame.Trace, spans []*truth, w flame.Window) {
 	rank := map[event.Outcome]int{event.Complete: 1, event.Unfinished: 2, event.Interrupted: 3, event.Failed: 4}
-	got, want := map[[2]int]int{}, map[[2]int]int{}
+	got, want := map[[3]int]int{}, map[[3]int]int{}
 	for _, row := range trace.Timeline(w, 16) {
 		for x, cell := range row.Cells {
-			if at := [2]int{row.Depth, x}; cell.Span != nil {
+			if at := [3]int{row.Depth, row.Lane, x}; cell.Span != nil {
 				got[at] = max(got[at], rank[cell.Span.Outcome])
 			}
 		}
@@ -106,7 +114,7 @@ func checkTimeline(t *testing.T, trace *flame.Trace, spans []*truth, w flame.Win
 	for _, s := range spans {
 		from, to := w.Columns(flame.Span{Start: s.start, End: s.end})
 		for x := from; x < to && s.end >= w.Start; x++ {
-			at := [2]int{strings.Count(s.path, "/"), x}
+			at := [3]int{s.depth, s.lane, x}
 			want[at] = max(want[at], rank[s.outcome])
 		}
 	}
@@ -200,6 +208,42 @@ func TestRewindShowsTheSessionAsItWas(t *testing.T) {
 	Equal(t, trace.Of(event.Tick).Count, 300)
 	trace.Rewind(math.MaxInt64)
 	Equal(t, trace.Of(event.Tick).Count, 900)
+}
+
+func TestEachSpanTakesTheFirstFreeLane(t *testing.T) {
+	var fold flame.Fold
+	var lane int
+	fold.OnStart = func(s *flame.Span) { lane = s.Lane }
+	var seq int64
+	add := func(typ string, wake int, ref int64) int64 {
+		seq++
+		fold.Add(&event.Event{Label: event.Label{Type: typ}, Seq: seq, Ns: seq, Wake: wake, Ref: ref})
+		return seq
+	}
+	wake := add("kernel:run:start", 1, event.None)
+	var siblings []int64
+	for i := range 18 {
+		siblings = append(siblings, add("kernel:engine:start", 1, wake))
+		Equal(t, lane, min(i, 15))
+	}
+	add("cognet:system:start", 1, siblings[9])
+	Equal(t, lane, 0) // each depth has lanes of its own
+
+	add("kernel:engine:complete", 1, siblings[0])
+	add("kernel:engine:complete", 1, siblings[3])
+	add("cognet:system:start", 1, wake)
+	Equal(t, lane, 0)
+	add("kernel:engine:start", 1, wake)
+	Equal(t, lane, 3)
+
+	// The calls that a wake leaves open give their lanes up. A brain's own span may go on.
+	add("kernel:run:complete", 1, wake)
+	wake = add("kernel:run:start", 2, event.None)
+	add("cognet:tick:start", 2, wake)
+	Equal(t, lane, 1)
+	add("kernel:engine:complete", 1, siblings[1])
+	add("cognet:tick:start", 2, wake)
+	Equal(t, lane, 2)
 }
 
 func TestOddStreamsAreShownAndNotDropped(t *testing.T) {
