@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brainflame/brainflame/internal/journal"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -214,4 +215,44 @@ func TestAMessageThatNoWakeSawGoesToTheNextLoad(t *testing.T) {
 	Equal(t, record.Find("output")[0].Text(),
 		"during a wake\nduring a load that fails\nduring a load that is interrupted\nduring a load that ends too late")
 	Equal(t, len(record.Find("stimulus")), 5)
+}
+
+// A steeredLog takes its interrupts from a channel with no buffer, so that a test knows when one has been dealt with.
+type steeredLog struct {
+	journal.Writer
+	interrupts chan int
+}
+
+func (l steeredLog) Journal() journal.Writer { return l }
+func (l steeredLog) Interrupts() <-chan int  { return l.interrupts }
+
+func TestALateInterruptCannotHitTheNextWake(t *testing.T) {
+	session, err := sessionlog.Create(t.TempDir(), "test", sessionlog.Options{})
+	Check(t, err)
+	defer session.Close()
+	log := steeredLog{session.Journal(), make(chan int)}
+	wakes := make(chan context.Context)
+	host := runtime.NewHost(Once(func(ctx context.Context) error {
+		wakes <- ctx
+		return untilAbort(ctx)
+	}), log, plain)
+	ctx, unload := context.WithCancel(t.Context())
+	unloaded := make(chan error)
+	go func() { unloaded <- host.Run(ctx) }()
+
+	Check(t, host.Send(ctx, "one"))
+	first := <-wakes
+	log.interrupts <- 1
+	<-first.Done()
+	Check(t, host.Send(ctx, "two"))
+	second := <-wakes
+	log.interrupts <- 1
+	log.interrupts <- 1 // taken only after the one before
+	if second.Err() != nil {
+		t.Error("an interrupt for wake 1 has aborted wake 2")
+	}
+	log.interrupts <- 2
+	<-second.Done()
+	unload()
+	Check(t, <-unloaded)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -220,17 +221,15 @@ func TestTheGateKeepsTotalsAndWhatMatters(t *testing.T) {
 	Check(t, trace.Err())
 }
 
-func TestALateInterruptCannotHitTheNextWake(t *testing.T) {
-	rig := Start(t, Once(func(ctx context.Context) error {
-		<-ctx.Done()
-		return ctx.Err()
-	}), runtime.Options{}, "one", "two")
-	other, _ := Open(t, rig.Log.Path())
-	rig.Await("tick:start", 1)
-	Check(t, other.Interrupt(1))
-	rig.Await("tick:start", 2)
-	Check(t, other.Interrupt(1))
-	rig.Await("interrupt", 1)
-	Holds(t, string(rig.Stop().Find("run:interrupted")[1].Data()), "shutdown")
-	Holds(t, other.Interrupt(2), "not live")
+func TestAnInterruptReachesTheWriterWithItsWake(t *testing.T) {
+	log := create(t, sessionlog.Options{})
+	other, _ := Open(t, log.Path())
+	pipe, err := os.OpenFile(log.Path()+"-steer", os.O_WRONLY, 0)
+	Check(t, err)
+	_, err = pipe.WriteString("stop\ninterrupt 0\n" + strings.Repeat("junk", 50_000) + "\n")
+	Check(t, errors.Join(err, pipe.Close()))
+	Eventually(t, "room in the pipe", func() bool { return other.Interrupt(7) == nil })
+	Equal(t, <-log.Journal().Interrupts(), 7)
+	Check(t, log.Close())
+	Holds(t, other.Interrupt(7), "not live")
 }
