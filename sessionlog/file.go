@@ -165,7 +165,6 @@ func openForReading(path string) (*conn, error) {
 
 // openForWriting keeps the wait for a lock short: its callers retry, and say why they are waiting.
 func openForWriting(path string) (db *conn, err error) {
-	prepareShared(path)
 	err = whileBusy(lockPatience, func() error {
 		db, err = connect(path, "mode=rw&_busy_timeout=200")
 		if err != nil {
@@ -177,16 +176,6 @@ func openForWriting(path string) (db *conn, err error) {
 		return err
 	})
 	return db, err
-}
-
-// prepareShared makes the file that SQLite will map, so that it can be written on a full disk.
-// A fault there is in C, where nothing can catch it.
-func prepareShared(path string) {
-	file, err := os.OpenFile(path+sharedSuffix, os.O_CREATE|os.O_EXCL, 0o600)
-	if err == nil {
-		overwriteInPlace(file)
-		_ = file.Close()
-	}
 }
 
 // enterWAL turns the write-ahead log on. That changes a few bytes of the file's header, in

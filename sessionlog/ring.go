@@ -97,8 +97,7 @@ func createRing(folder string, size int) (*ring, error) {
 	if err != nil {
 		return nil, err
 	}
-	// With its blocks taken now, the ring goes on working when the disk is full.
-	overwriteInPlace(file)
+	// With its blocks taken now, the ring goes on working when the disk is full, unless that copies on write.
 	if err := reserve(file, headerSize+size); err != nil {
 		discardFile(file)
 		return nil, fmt.Errorf("no room for its spool: %w", withoutPath(err))

@@ -70,7 +70,6 @@ func openStore(path string) (*conn, error) {
 	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		_ = file.Close()
 	}
-	prepareShared(path)
 	db, err := connect(path, "mode=rw")
 	if err != nil {
 		return nil, err

@@ -16,16 +16,6 @@ func reserve(file *os.File, size int) error {
 	return err
 }
 
-// overwriteInPlace asks btrfs not to find new blocks for each write to an empty file. Other
-// filesystems refuse, and most of them never do that.
-func overwriteInPlace(file *os.File) {
-	const noCopyOnWrite = 0x00800000 // FS_NOCOW_FL
-	flags, err := unix.IoctlGetUint32(int(file.Fd()), unix.FS_IOC_GETFLAGS)
-	if err == nil {
-		_ = unix.IoctlSetPointerInt(int(file.Fd()), unix.FS_IOC_SETFLAGS, int(flags|noCopyOnWrite))
-	}
-}
-
 // lockLastingly takes a read lock that belongs to the file that it returns, and not to the
 // process. That is nil if there is no such file.
 func lockLastingly(path string, start, length int64) *os.File {

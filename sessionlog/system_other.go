@@ -7,9 +7,6 @@ import "os"
 // reserve gives an empty file that many bytes of real blocks.
 func reserve(file *os.File, size int) error { return zeroFill(file, size) }
 
-// overwriteInPlace can only be asked of Linux.
-func overwriteInPlace(*os.File) {}
-
 // lockLastingly needs Linux's open file description locks.
 func lockLastingly(string, int64, int64) *os.File { return nil }
 
