@@ -4,9 +4,13 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
 	"testing"
 
 	. "github.com/brainflame/brainflame/internal/testkit"
+	"github.com/brainflame/brainflame/runtime/event"
 )
 
 func TestAFullDiskIsSaidAndStallsNothing(t *testing.T) {
@@ -39,4 +43,35 @@ func TestARunWhoseSessionIsDeletedSaysSo(t *testing.T) {
 	s.press("caught"+enter, "the log is lost", "wake 1 ✓ complete")
 	s.Type(ctrlC)
 	s.ends(1)
+}
+
+func TestPeerAFullCopyOnWriteDiskKillsNothing(t *testing.T) {
+	disk := optIn(t, "BRAINFLAME_TEST_SMALL_DISK")
+	u := newUser(t)
+	var err error
+	u.dir, err = os.MkdirTemp(disk, "")
+	Check(t, err)
+	defer os.RemoveAll(u.dir)
+	s := u.show("run", "flock")
+	s.press("", "Timeline", "p50")
+
+	filler, err := os.Create(filepath.Join(u.dir, "filler"))
+	Check(t, err)
+	defer filler.Close()
+	Eventually(t, "word of the full disk", func() bool {
+		for err = nil; err == nil; {
+			_, err = filler.Write(make([]byte, 4096))
+		}
+		syscall.Sync() // after which each mapped page needs a new block
+		return strings.Contains(s.Text(), "✗ the log")
+	})
+	Check(t, filler.Truncate(0))
+	syscall.Sync()
+	before := len(u.last().Events)
+	Eventually(t, "commits again", func() bool { return len(u.last().Events) > before+5000 })
+	s.Type(ctrlC)
+	_, err = s.Wait()
+	Check(t, err)
+	Check(t, event.Validate(u.last().Events))
+	Equal(t, u.last().Lines("log:gap", "unload:c"), []string{"unload:complete"})
 }

@@ -55,12 +55,26 @@ func (c *custody) look(afterOwnWrites bool) {
 		switch {
 		case errors.Is(err, os.ErrNotExist) || err == nil && !os.SameFile(before, now):
 			c.lose(suffix)
-		case err == nil && suffix != sharedSuffix: // which readers write too
+		case err == nil && suffix == sharedSuffix: // which readers write too
+			c.lookAtIndex(now)
+		case err == nil:
 			changed := now.Size() != before.Size() || !now.ModTime().Equal(before.ModTime())
 			c.suspect = c.suspect || changed && !afterOwnWrites || suffix == "" && now.Size() < before.Size()
 			c.seen[suffix] = now
 		}
 	}
+}
+
+// lookAtIndex gives SQLite's index its length back if it was cut, since SQLite would fault past
+// the end. It rebuilds an index of zeros by itself.
+func (c *custody) lookAtIndex(now os.FileInfo) {
+	length := c.seen[sharedSuffix].Size()
+	if now.Size() >= length {
+		c.seen[sharedSuffix] = now
+		return
+	}
+	c.complain("the log was at risk: %s was cut short", c.path+sharedSuffix)
+	_ = os.Truncate(c.path+sharedSuffix, length)
 }
 
 func (c *custody) lose(suffix string) {

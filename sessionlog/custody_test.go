@@ -47,6 +47,7 @@ func TestASpoolThatIsTakenAwayIsSaidAndMadeAgain(t *testing.T) {
 			t.Parallel()
 			rig := startEcho(t)
 			path := rig.Log.Path()
+			Eventually(t, "an idle log", rig.Log.IsIdle)
 			Check(t, damage(path+"-spool"))
 			rig.Converse("after")
 			awaitTrouble(t, rig.Reader, words)
@@ -69,6 +70,7 @@ func TestASpoolThatIsTakenAwayIsSaidAndMadeAgain(t *testing.T) {
 func TestEventsThatACutTakesFromALiveSpoolAreCounted(t *testing.T) {
 	t.Parallel()
 	rig := startEcho(t)
+	Eventually(t, "an idle log", rig.Log.IsIdle)
 	release := holdLock(t, rig.Log.Path())
 	for range 5 {
 		rig.Host.Log("doomed", false)
@@ -94,6 +96,7 @@ func TestADatabaseThatIsTakenAwayIsSaid(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			rig := startEcho(t)
+			Eventually(t, "an idle log", rig.Log.IsIdle)
 			Check(t, c.damage(rig.Log.Path()))
 			Eventually(t, "word of it", func() bool {
 				info, err := rig.Reader.Info()
@@ -109,6 +112,7 @@ func TestNothingIsLostWithTheWriteAheadLog(t *testing.T) {
 	rig := startEcho(t)
 	Check(t, os.Remove(rig.Log.Path()+"-wal"))
 	rig.Converse("after")
+	Eventually(t, "an idle log", rig.Log.IsIdle)
 	killed, info := asIfKilled(t, rig.Log.Path())
 	Equal(t, killed.Lines("output"), []string{"output:text before", "output:text after"})
 	Equal(t, info.Loss, "")
@@ -130,4 +134,21 @@ func TestAnotherProgramThatHarmsNothingIsNoTrouble(t *testing.T) {
 	Check(t, err)
 	rig.Converse("after")
 	Check(t, rig.Stop().Err)
+}
+
+func TestAnIndexThatIsCutWhileIdleKillsNothing(t *testing.T) {
+	t.Parallel()
+	rig := startEcho(t)
+	Eventually(t, "an idle log", rig.Log.IsIdle)
+	Check(t, os.Truncate(rig.Log.Path()+"-shm", 0))
+	rig.Host.Log("after", false)
+	Holds(t, rig.Log.Close(), "-shm was cut short")
+	Equal(t, Read(t, rig.Log.Path()).Lines("output", "log"), []string{"output:text before", "log:info after"})
+}
+
+func TestASpoolThatItsWriterLeftSaysThatMoreMayBeLost(t *testing.T) {
+	c := newCorpse(t)
+	got, info := c.recovered(t, append(c.spool, 0))
+	Equal(t, got.Events[:len(c.events)], c.events)
+	Holds(t, info.Loss, "may be lost")
 }

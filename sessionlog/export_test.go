@@ -7,3 +7,10 @@ var SmallRing = Options{ringSize: minRingSize}
 
 // Gate makes a gate that waits so long for a reader that does not move.
 func Gate(keep int, patience time.Duration) Options { return Options{Keep: keep, holdFor: patience} }
+
+// IsIdle reports whether the drain is done with SQLite until the next event.
+func (w *Writer) IsIdle() bool {
+	w.spool.mu.Lock()
+	defer w.spool.mu.Unlock()
+	return w.spool.idle
+}

@@ -60,6 +60,9 @@ func (w *Writer) commitBatch() (more bool, err error) {
 	}
 	w.spool.release(at, w.drain.state.lastSeq)
 	err = w.thin()
+	// The first read after a commit leaves a mark in SQLite's index, which a full disk may not
+	// allow later. With that made now, no reader gets stuck there.
+	_, _ = readState(w.drain.db)
 	if w.custody.walIsGone {
 		_ = w.drain.db.script("PRAGMA wal_checkpoint(TRUNCATE)") // the next commit tries again
 	}

@@ -97,12 +97,12 @@ func (r *Reader) health() (live bool, trouble string) {
 func (r *Reader) Wait(ctx context.Context, seen Info) (Info, error) {
 	for {
 		var commit <-chan struct{}
-		var poll <-chan time.Time
 		if r.writer != nil {
 			commit = r.writer.nextCommit()
 		}
-		if commit == nil {
-			poll = time.After(pollEvery)
+		pause := pollEvery
+		if commit != nil {
+			pause = lookEvery // a drain that is stuck announces nothing
 		}
 		info, err := r.Info()
 		if err != nil || info.Events != seen.Events || info.Status != seen.Status || info.Trouble != seen.Trouble {
@@ -112,7 +112,7 @@ func (r *Reader) Wait(ctx context.Context, seen Info) (Info, error) {
 		case <-ctx.Done():
 			return info, ctx.Err()
 		case <-commit:
-		case <-poll:
+		case <-time.After(pause):
 		}
 	}
 }

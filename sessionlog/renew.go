@@ -46,6 +46,9 @@ func (s *spool) hasFaulted() bool {
 
 // renew moves to a new ring of the same size. If it cannot, the drain asks again.
 func (s *spool) renew() {
+	if s.hasFaulted() {
+		s.currentRing().markAbandoned()
+	}
 	s.resize(len(s.currentRing().mapped) - headerSize)
 }
 

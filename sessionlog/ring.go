@@ -202,7 +202,12 @@ func (r *ring) moveToHeap() {
 	r.data = make(circle, len(mapped))
 	r.faulted = true
 	r.copyRecords(mapped)
-	// The extra byte tells whoever recovers the file that it is not the whole story.
+	r.markAbandoned()
+}
+
+// markAbandoned adds a byte to the file, which tells whoever recovers it that it is not the
+// whole story. That needs no block, but a disk can be too full even for it.
+func (r *ring) markAbandoned() {
 	_ = r.file.Truncate(int64(len(r.mapped)) + 1)
 }
 

@@ -41,12 +41,13 @@ type spool struct {
 	// The drain waits on stir when it is idle, and on urgent between commits.
 	stir, urgent chan struct{}
 
-	mu      sync.Mutex
-	ring    *ring
-	retired []*ring
-	stunted bool // growing has failed since the drain last looked
-	idle    bool // the drain is waiting on stir
-	wake    int
+	mu       sync.Mutex
+	ring     *ring
+	retired  []*ring
+	released int64 // the latest event that has been committed
+	stunted  bool  // growing has failed since the drain last looked
+	idle     bool  // the drain is waiting on stir
+	wake     int
 	labelTables
 	reserved int // for the ends of open spans
 	retrier  journal.Retrier
@@ -67,7 +68,7 @@ func newSpool(path string, r *ring, largest int, from state, lastLabel int64) *s
 	return &spool{
 		path: path, largest: largest, origin: now, base: max(now.UnixNano()-from.startedMs*1e6, from.lastNs+1), startedMs: from.startedMs,
 		stir: make(chan struct{}, 1), urgent: make(chan struct{}, 1), idle: true,
-		ring: r, wake: int(from.lastWake), labelTables: newLabelTables(lastLabel), committed: from.lastSeq,
+		ring: r, wake: int(from.lastWake), labelTables: newLabelTables(lastLabel), committed: from.lastSeq, released: from.lastSeq,
 		checked: -skewCheck, scratch: make([]byte, frameHead, labelRoom),
 	}
 }
@@ -226,6 +227,7 @@ func (s *spool) release(position uint64, seq int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ring.free(position)
+	s.released = seq
 	waiting := eventsAfter(s.recent, seq)
 	if done := len(s.recent) - len(waiting); done > 0 {
 		s.committed = s.recent[done-1].Seq

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/internal/journal"
-	"github.com/brainflame/brainflame/internal/plain"
 )
 
 // Options are the choices for writing a session. The zero value keeps everything.
@@ -91,6 +90,7 @@ func start(dir, path string, options Options, fresh *draft) (_ *Writer, err erro
 	if err != nil {
 		return nil, err
 	}
+	countWriter(1)
 	w := &Writer{dir: dir, path: path, store: store{dir: dir}, stop: make(chan struct{}), stopped: make(chan struct{})}
 	defer func() {
 		if err != nil {
@@ -205,93 +205,8 @@ func (w *Writer) announce() {
 func (w *Writer) health() (trouble string, known bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.trouble == "" && isWaitingForRoom() {
+		return describeTrouble(errNoRoom).Error(), !w.ended
+	}
 	return w.trouble, !w.ended
-}
-
-// Close commits what is left and ends the session. Unload the brain first.
-//
-// It returns an error if anything has taken events away, or the session's files. If the last
-// commit fails, the events stay in the spool for whoever opens the session next, and Close
-// says so. Another program's lock is no failure.
-func (w *Writer) Close() error {
-	if !w.spool.shut() {
-		return nil
-	}
-	w.mu.Lock()
-	close(w.stop)
-	w.mu.Unlock()
-	<-w.stopped
-
-	c := w.custody
-	c.suspect = c.suspect || w.drain.state.events-c.eventsBefore <= quickAudit
-	w.lookAfterFiles()
-	err := w.drain.all(w.spool.backlog())
-	if err == nil {
-		err = whileBusy(lockPatience, func() error { return w.drain.transact(w.finish) })
-	}
-	if err == nil && w.drain.gate != nil && c.breach == nil && w.thin() == nil {
-		compact(w.drain.db)
-	}
-	verdict := errors.Join(c.breach, w.loss(), w.unfinished(err))
-	w.release(w.spool.ring, err == nil)
-	w.announce()
-	return verdict
-}
-
-// loss says what damage has cost since this writer began.
-func (w *Writer) loss() error {
-	if !w.drain.lost {
-		return nil
-	}
-	loss, _ := readLoss(w.drain.db)
-	return fmt.Errorf("session %s is not whole: %s", w.ID(), cmp.Or(loss, "its spool was damaged"))
-}
-
-// unfinished words the failure of the last commit.
-func (w *Writer) unfinished(err error) error {
-	r := w.spool.ring
-	switch {
-	case err == nil:
-		return nil
-	case r.faulted || w.custody.isGone || !isAt(r.file, w.path+spoolSuffix):
-		return fmt.Errorf("%w; up to %s are lost", describeTrouble(err), plain.Count(r.written-1-w.drain.state.lastSeq, "event"))
-	case isBusy(err):
-		return nil
-	default:
-		return fmt.Errorf("%w; the latest events wait in %s, and go in when the session is next opened with room to spare",
-			describeTrouble(err), w.path+spoolSuffix)
-	}
-}
-
-func (w *Writer) finish() error {
-	return w.drain.finish(ending{status: Closed, shed: w.spool.ring.shed + w.spool.ring.postponed})
-}
-
-// release lets go of everything, the ring's lock last.
-func (w *Writer) release(r *ring, drained bool) {
-	w.store.close()
-	if w.steering != nil {
-		w.steering.close()
-	}
-	for _, reader := range []*Reader{w.forBrain, w.forFollowers} {
-		if reader != nil {
-			_ = reader.Close()
-		}
-	}
-	if w.pin != nil {
-		w.pin.release()
-	}
-	if db := w.drain.db; db != nil {
-		if drained {
-			settle(db)
-		}
-		_ = db.close()
-	}
-	if drained && isAt(r.file, w.path+spoolSuffix) {
-		_ = os.Remove(w.path + spoolSuffix)
-	}
-	r.close()
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.ended = true
 }

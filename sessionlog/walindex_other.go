@@ -1,0 +1,7 @@
+//go:build !linux || !cgo
+
+package sessionlog
+
+func countWriter(int) {}
+
+func isWaitingForRoom() bool { return false }
