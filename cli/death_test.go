@@ -1,7 +1,6 @@
 package cli_test
 
 import (
-	"database/sql"
 	"errors"
 	"fmt"
 	"io"
@@ -171,16 +170,14 @@ func TestARecoveryCanBeKilledAtAnyStage(t *testing.T) {
 	p, stdin := u.converse("run", "floods.ts")
 	u.await("load:complete", 1)
 	path := u.last().Path
-	db, err := sql.Open("sqlite3", path+"?_txlock=immediate")
-	Check(t, err)
-	lock, err := db.Begin()
-	Check(t, err)
-	_, err = io.WriteString(stdin, "go\n")
+	release := u.holdLock()
+	_, err := io.WriteString(stdin, "go\n")
 	Check(t, err)
 	Eventually(t, "the flood", func() bool { return p.stdout.String() != "" })
 	Check(t, p.Process.Kill())
 	p.status()
-	Check(t, errors.Join(lock.Rollback(), db.Close(), os.Remove(path+"-steer")))
+	release()
+	Check(t, os.Remove(path+"-steer"))
 
 	u.killAtEveryStage([]string{"stats", "last"}, func(*process) {
 		Equal(t, u.sessionsLeft(), 1)

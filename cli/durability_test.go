@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"database/sql"
 	"errors"
 	"io"
 	"os"
@@ -74,4 +75,59 @@ func TestPeerAFullCopyOnWriteDiskKillsNothing(t *testing.T) {
 	Check(t, err)
 	Check(t, event.Validate(u.last().Events))
 	Equal(t, u.last().Lines("log:gap", "unload:c"), []string{"unload:complete"})
+}
+
+// holdLock takes the latest session's write lock, as another program might.
+func (u *user) holdLock() (release func()) {
+	db, err := sql.Open("sqlite3", u.last().Path+"?_txlock=immediate")
+	Check(u.t, err)
+	lock, err := db.Begin()
+	Check(u.t, err)
+	return func() { Check(u.t, errors.Join(lock.Rollback(), db.Close())) }
+}
+
+// floodUnderLock has a brain emit that many megabytes while nothing can be committed.
+func (u *user) floodUnderLock(megabytes string) (p *process, stdin io.Closer, release func()) {
+	u.write("floods.ts", `loop(async ({ stop }) => {
+		for (let i = 0; i < `+megabytes+`; i++) kernel.emit("cognet:big", { value: "x".repeat(1e6) })
+		await kernel.output("cognet:output:text", { content: "done" })
+		stop()
+	})`)
+	p, pipe := u.converse("run", "floods.ts")
+	u.await("load:complete", 1)
+	release = u.holdLock()
+	_, err := io.WriteString(pipe, "go\n")
+	Check(u.t, err)
+	Eventually(u.t, "the flood", func() bool { return p.stdout.String() != "" })
+	return p, pipe, release
+}
+
+func TestARunThatShedsSaysHowMuch(t *testing.T) {
+	u := newUser(t)
+	p, stdin, release := u.floodUnderLock("30")
+	release()
+	Check(t, stdin.Close())
+	Equal(t, p.status(), 0)
+	Holds(t, &p.stderr, "shed 5 events")
+	Holds(t, u.out("stats", "last"), "5 shed")
+}
+
+func TestWhoeverOpensADamagedSessionIsTold(t *testing.T) {
+	u := newUser(t)
+	p, _, release := u.floodUnderLock("2")
+	spools, _ := filepath.Glob(filepath.Join(u.data(), "sessions", "*-spool"))
+	Check(t, p.Process.Kill())
+	p.status()
+	release()
+	spool, err := os.OpenFile(spools[0], os.O_WRONLY, 0)
+	Check(t, err)
+	_, err = spool.WriteAt([]byte("y"), 500_000)
+	Check(t, errors.Join(err, spool.Close()))
+
+	for _, command := range []string{"show", "stats", "events"} {
+		_, stderr := u.run(0, command, "last")
+		Holds(t, stderr, "damage to its files has cost it 1 event")
+	}
+	Equal(t, u.last().Lines("log:gap", "output"), []string{"log:gap", "output:text done"})
+	u.show("open", "last").press("", "This session is not whole", "1 event")
 }

@@ -41,13 +41,14 @@ type spool struct {
 	// The drain waits on stir when it is idle, and on urgent between commits.
 	stir, urgent chan struct{}
 
-	mu       sync.Mutex
-	ring     *ring
-	retired  []*ring
-	released int64 // the latest event that has been committed
-	stunted  bool  // growing has failed since the drain last looked
-	idle     bool  // the drain is waiting on stir
-	wake     int
+	mu        sync.Mutex
+	ring      *ring
+	retired   []*ring
+	released  int64 // the latest event that has been committed
+	shedSoFar int64
+	stunted   bool // growing has failed since the drain last looked
+	idle      bool // the drain is waiting on stir
+	wake      int
 	labelTables
 	reserved int // for the ends of open spans
 	retrier  journal.Retrier
@@ -158,10 +159,17 @@ func (s *spool) Append(e event.Event, class journal.Class) (event.Event, bool) {
 
 func (s *spool) Shed(events int) {
 	if !s.ring.closed {
+		s.shedSoFar += int64(events)
 		s.ring.shed += int64(events)
 		s.ring.saveMarks()
 		s.rouse()
 	}
+}
+
+func (s *spool) ShedSoFar() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.shedSoFar
 }
 
 func (s *spool) Postponed(starts int, by journal.Retrier) {

@@ -80,6 +80,8 @@ type Writer interface {
 
 	// Stalled reports whether commits are failing, so that waiting for room is of no use.
 	Stalled() bool
+	// ShedSoFar counts the events that this writer has shed.
+	ShedSoFar() int64
 	// NextWake takes the session's next wake number.
 	NextWake() int
 	// Mailbox is where messages wait from one load to the next.

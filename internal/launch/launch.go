@@ -153,14 +153,14 @@ func (l *Launcher) Unload() {
 }
 
 // Close closes every brain that it has prepared. unsent fails no run: it names the messages
-// that no load took, and says why spans did not reach the OTLP backend.
+// that no load took, counts what was shed, and says why spans did not reach the OTLP backend.
 func (l *Launcher) Close() (unsent, err error) {
 	l.mu.Lock()
 	running := l.running
 	l.mu.Unlock()
 	for _, r := range running {
 		err = errors.Join(err, r.Close())
-		unsent = errors.Join(unsent, r.dropped())
+		unsent = errors.Join(unsent, r.dropped(), r.shed())
 		if r.forwarding != nil {
 			unsent = errors.Join(unsent, r.forwarding.finish())
 		}

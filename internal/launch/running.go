@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/sessionlog"
 )
@@ -109,6 +110,15 @@ func (r *Running) Unheard() (messages int, mayLoad bool) {
 	default:
 		return messages, true
 	}
+}
+
+// shed says how much telemetry found no room in the spool, if any.
+func (r *Running) shed() error {
+	events := r.Log.Journal().ShedSoFar()
+	if events == 0 {
+		return nil
+	}
+	return fmt.Errorf("the log could not keep up with session %s, and shed %s", r.Log.ID(), plain.Count(events, "event"))
 }
 
 // dropped names the messages that are in neither a wake nor the log, once the brain has gone.
