@@ -17,9 +17,18 @@
 //
 // The writer holds an exclusive lock on the ring, which is how others tell a live
 // session from a dead one. A full ring sheds telemetry, and counts what it shed.
+// For the conversation it grows.
+//
+// # Damage
+//
+// Records carry checksums and events have consecutive numbers, so the drain can pass
+// over what is damaged and say exactly how much that was. A live writer keeps its own
+// copy of the ring's header and survives a fault in the mapping, so nothing that is done
+// to the spool's file stops the brain. [Writer.Close] reports all of this.
 //
 // # Reading
 //
 // Readers see only what is committed, from a cursor of their own. A slow one
-// delays nobody and misses nothing, in this process or another.
+// delays nobody, in this process or another, and misses nothing unless the gate
+// overtakes it, which it is told.
 package sessionlog
