@@ -33,6 +33,7 @@ func TestARunWhoseSessionIsDeletedSaysSo(t *testing.T) {
 	p, stdin := u.converse("run", "faulty")
 	u.await("load:complete", 1)
 	Check(t, os.RemoveAll(u.data()))
+	Eventually(t, "word of it while the run goes on", func() bool { return strings.Contains(p.stderr.String(), "the log is lost") })
 	_, err := io.WriteString(stdin, "caught\n")
 	Check(t, errors.Join(err, stdin.Close()))
 	Equal(t, p.status(), 1)

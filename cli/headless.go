@@ -11,10 +11,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/launch"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/textfile"
 	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/sessionlog"
 )
 
 const (
@@ -41,6 +43,11 @@ func feedLines(feed chan<- string, failure chan<- error) {
 
 // runHeadless prints from the log, so a slow reader of stdout does not hold the brain up.
 func runHeadless(ctx context.Context, running *launch.Running) error {
+	reader, err := running.Log.Reader()
+	if err != nil {
+		return err
+	}
+	defer reader.Close() //nolint:errcheck // read only
 	following, unfollow := context.WithCancel(context.Background())
 	defer unfollow()
 	highlights, printed := running.Log.FollowHighlights(following), make(chan struct{})
@@ -64,6 +71,7 @@ func runHeadless(ctx context.Context, running *launch.Running) error {
 	case <-announced:
 	case <-time.After(announceGrace):
 	}
+	go watchLog(following, reader)
 	running.Start()
 	select {
 	case <-running.Done():
@@ -83,6 +91,31 @@ func runHeadless(ctx context.Context, running *launch.Running) error {
 		return errReported
 	default:
 		return failure
+	}
+}
+
+// watchLog says on stderr what the UI would put in its banner, so that a long run does not
+// keep it for its end. Waiting for a lock loses nothing, and is left out.
+func watchLog(ctx context.Context, reader *sessionlog.Reader) {
+	var troubleSaid, lossSaid string
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Second):
+		}
+		info, _ := reader.Info() // a file that cannot be read is among the troubles
+		if ctx.Err() != nil {
+			return
+		}
+		if info.Trouble != "" && info.Trouble != troubleSaid && info.Trouble != journal.ErrLocked.Error() {
+			say("brainflame: %s", info.Trouble)
+			troubleSaid = info.Trouble
+		}
+		if info.Loss != "" && info.Loss != lossSaid {
+			say("brainflame: session %s: %s", info.ID, info.Loss)
+			lossSaid = info.Loss
+		}
 	}
 }
 

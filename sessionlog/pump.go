@@ -2,9 +2,10 @@ package sessionlog
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"time"
+
+	"github.com/brainflame/brainflame/internal/journal"
 )
 
 const (
@@ -101,7 +102,7 @@ func describeTrouble(err error) error {
 	case err == nil:
 		return nil
 	case isBusy(err):
-		return errors.New("the log is waiting: another program holds its write lock")
+		return journal.ErrLocked
 	default:
 		return fmt.Errorf("the log is failing: %w", err)
 	}

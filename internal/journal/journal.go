@@ -5,11 +5,15 @@ package journal
 
 import (
 	"encoding/json"
+	"errors"
 	"strings"
 	"sync"
 
 	"github.com/brainflame/brainflame/runtime/event"
 )
+
+// ErrLocked is the one trouble of a log that puts nothing at risk.
+var ErrLocked = errors.New("the log is waiting: another program holds its write lock")
 
 // A Class says how much of the spool a record may fill. When the spool is short
 // of room the lower classes are refused first, and for the two highest it grows.
