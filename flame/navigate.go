@@ -62,7 +62,10 @@ func (t *Trace) outliving(seq int64) (Span, bool) {
 		return t.tail.inherited[i], true
 	}
 	var s Span
-	found, err := read(t.source, partSpan.key(0, seq), s.code)
+	found, err := read(t.source, partSpan.key(0, seq), func(c *codec) {
+		s.code(c)
+		c.require(s.Seq == seq)
+	})
 	if t.failed(err) || !found {
 		return Span{}, false
 	}
