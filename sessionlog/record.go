@@ -101,7 +101,7 @@ func parseLabel(b []byte) (id int64, l event.Label, ok bool) {
 		}
 		*field, b = strings.ToValidUTF8(string(b[n:n+int(size)]), "\uFFFD"), b[n+int(size):]
 	}
-	return int64(value), l, int64(value) > 0
+	return int64(value), l, int64(value) > 0 && l.Type != ""
 }
 
 // isHighlight reports whether an event belongs to the short story of a session:
