@@ -21,7 +21,8 @@ const (
 
 // Run loads the brain, serves it until ctx is done or [Options].Feed says so, and
 // unloads it. Call it once. It returns the failures of the load, of the first wake
-// that failed and of the unload; an interruption is no failure.
+// that failed and of the unload; an interruption is no failure. Closing the log
+// before it returns is one.
 //
 // Go code cannot be stopped by force. Run gives a brain that ignores its abort
 // two seconds, then records its open spans as interrupted and leaves it behind.
@@ -75,6 +76,9 @@ func (h *Host) Run(ctx context.Context) error {
 	}
 	h.load.InterruptOpen()
 	err = h.unload(context.WithoutCancel(ctx))
+	if h.load.Log.Closed() {
+		err = errors.Join(err, errors.New("the log was closed before the brain was unloaded, and lacks all that came after"))
+	}
 
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -256,3 +256,14 @@ func TestALateInterruptCannotHitTheNextWake(t *testing.T) {
 	unload()
 	Check(t, <-unloaded)
 }
+
+func TestClosingTheLogUnderABrainIsAnError(t *testing.T) {
+	log, err := sessionlog.Create(t.TempDir(), "test", sessionlog.Options{})
+	Check(t, err)
+	record := StartOn(t, log, Once(func(ctx context.Context) error {
+		Check(t, log.Close())
+		Holds(t, runtime.Say(ctx, "unheard"), "the log has been closed")
+		return nil
+	}), plain, "go").Wait()
+	Holds(t, record.Err, "the log was closed before the brain was unloaded")
+}

@@ -166,6 +166,12 @@ func (s *spool) Shed(events int) {
 	}
 }
 
+func (s *spool) Closed() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.ring.closed
+}
+
 func (s *spool) ShedSoFar() int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -84,6 +84,8 @@ type Writer interface {
 
 	// Stalled reports whether commits are failing, so that waiting for room is of no use.
 	Stalled() bool
+	// Closed reports whether the session has ended, so that nothing more is recorded.
+	Closed() bool
 	// ShedSoFar counts the events that this writer has shed.
 	ShedSoFar() int64
 	// NextWake takes the session's next wake number.

@@ -129,6 +129,9 @@ func (l *Load) commit(ctx context.Context, s *Span, typ string, data any) (event
 		if ok {
 			return e, nil
 		}
+		if l.Log.Closed() {
+			return e, Errorf("LOG_FULL", "cannot record %s: the log has been closed", typ)
+		}
 		if ctx.Err() != nil || l.Log.Stalled() || time.Now().After(deadline) {
 			return e, Errorf("LOG_FULL", "the log has no room for %s: is the disk full, or does another program hold its lock?", typ)
 		}
