@@ -302,9 +302,9 @@ func TestTheWorldAtAKeptFailureShowsNoStaleValue(t *testing.T) {
 			if (tick === 3000) stop()
 		})`)
 	u.run(0, "run", "counts.ts", "-m", "go", "--keep", "5", "--values")
-	s := u.show("open", "last")
+	s := u.showAt(80, 24, "open", "last")
 	s.press("", "wake 1")
-	s.press("f5", "after tick 50", "--keep may hide more", "green")
+	s.press("f5", "after tick 50", "There may have been more", "green")
 	// Tick 49 stays if it happened to be among the slowest.
 	if !regexp.MustCompile(`height .*(removed by --keep|h49)`).MatchString(s.Text()) {
 		t.Errorf("the height is not given as gone:\n%s", s.Text())

@@ -41,6 +41,10 @@ func (w *worldView) draw(s scene, width, height int) []string {
 	const tick = 13
 	head := newLine(width).to("", 1).left(s.dim, "entity", name).left(s.dim, "component", name).left(s.dim, "written in", tick+name)
 	lines := []string{head.put(s.dim, map[bool]string{true: "value", false: "value (needs --values)"}[s.load.Options.Values]).String()}
+	warns := w.partial && height > 2
+	if warns {
+		height--
+	}
 	from, to := w.scroll.show(len(w.facts), height-1)
 	for i, fact := range w.facts[from:to] {
 		text, dim, entity, when := s.plain, s.dim, s.bold, s.dim
@@ -57,6 +61,9 @@ func (w *worldView) draw(s scene, width, height int) []string {
 		}
 		l.to(text, 1+name).left(text, fact.Component, name).left(when, written(fact), tick).left(dim, fact.Phase, name)
 		lines = append(lines, l.put(text, valueOf(s, fact)).to(text, width).String())
+	}
+	if warns {
+		lines = append(lines, newLine(width).put(s.dim, " There may have been more: --keep has removed ticks before this one.").String())
 	}
 	return lines
 }
@@ -103,7 +110,9 @@ func (w *worldView) move(s scene, m motion) flame.Span {
 }
 
 func (w *worldView) click(_ scene, _, y int) flame.Span {
-	w.scroll.pick(y-1, len(w.facts))
+	if y <= w.scroll.height {
+		w.scroll.pick(y-1, len(w.facts))
+	}
 	return nothing
 }
 
@@ -136,9 +145,6 @@ func (w *worldView) describe(s scene) []paragraph {
 func (w *worldView) note(scene) string {
 	if len(w.facts) == 0 {
 		return ""
-	}
-	if w.partial {
-		return "after " + title(w.moment) + " · --keep may hide more"
 	}
 	return "after " + title(w.moment)
 }
