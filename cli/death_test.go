@@ -190,7 +190,8 @@ func TestARecoveryCanBeKilledAtAnyStage(t *testing.T) {
 func TestAnImportCanBeKilledAtAnyStage(t *testing.T) {
 	u := newUser(t)
 	var lines strings.Builder
-	for e := range (Ticks{Count: 300, PerWake: 100}).Events {
+	for e, err := range (Ticks{Count: 300, PerWake: 100}).Events {
+		Check(t, err)
 		line, _ := e.MarshalJSON()
 		fmt.Fprintf(&lines, "%s\n", line)
 	}

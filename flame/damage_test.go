@@ -67,7 +67,8 @@ func newShelf(t testing.TB) *shelf {
 	s := &shelf{rollups: map[int64][]byte{}, gated: event.None}
 	roller, err := flame.NewRoller(s, s.put)
 	Check(t, err)
-	for e := range Random(5, 1000) {
+	for e, err := range Random(5, 1000) {
+		Check(t, err)
 		if s.blocks == 31 && e.Seq%20 == 10 {
 			break
 		}

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
@@ -106,8 +107,8 @@ func (w *watcher) wait(ctx context.Context) bool {
 		select {
 		case <-ctx.Done():
 			return false
-		case <-w.Errors: // changes may have been missed
-			doubtful = true
+		case err := <-w.Errors:
+			doubtful = errors.Is(err, fsnotify.ErrEventOverflow)
 		case change := <-w.Events:
 			if change.Op == fsnotify.Chmod {
 				continue
