@@ -267,3 +267,32 @@ func TestTheFoldedLogIsWhatRan(t *testing.T) {
 	}
 	Equal(t, len(outcomes), 3)
 }
+
+func TestAWakeHookThatAnAbortStopsIsNoFailure(t *testing.T) {
+	rig := Start(t, Brain(func(context.Context, *runtime.Tick) error { return nil }, runtime.Plugin{
+		Wake: func(ctx context.Context, _ []event.Event) error { return untilAbort(ctx) },
+	}), plain, "go")
+	rig.Await("run:start", 1)
+	rig.Interrupt()
+	record := rig.Wait()
+	Equal(t, record.Lines("run", "tick"), []string{"run:start", "run:interrupted"})
+	Check(t, record.Err)
+}
+
+// An abortingError aborts the wake when it is first described, which is after its tick has been judged.
+type abortingError struct{ abort func() }
+
+func (e abortingError) Error() string {
+	e.abort()
+	return "it failed first"
+}
+
+func TestAnAbortAfterAFailureDoesNotHideIt(t *testing.T) {
+	rigs := make(chan *Rig, 1)
+	rig := Start(t, Once(func(context.Context) error {
+		rig := <-rigs
+		return abortingError{sync.OnceFunc(func() { rig.Interrupt() })}
+	}), plain, "go")
+	rigs <- rig
+	Equal(t, rig.Wait().Lines("interrupt", "tick:f", "run:f"), []string{"interrupt", "tick:failed UNKNOWN", "run:failed UNKNOWN"})
+}

@@ -247,3 +247,11 @@ func TestASplitSequenceIsReadWhole(t *testing.T) {
 		testkit.Equal(t, string(got[:n]), sent)
 	}
 }
+
+func TestCodeThatWasInterruptedIsNotShownAsFailed(t *testing.T) {
+	path := testkit.Store(t, t.TempDir(), func(yield func(event.Event, error) bool) {
+		result := `{"for":"1","ok":false,"content":"","error":{"kind":"interrupt","message":"stopped"}}`
+		yield(event.Event{Label: event.Label{Type: event.ActionResult}, Ref: event.None, Extra: []byte(result)}, nil)
+	})
+	testkit.Holds(t, drive(t, path, termenv.Ascii, 80, 24).text("1"), "■ result")
+}
