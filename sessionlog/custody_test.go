@@ -2,6 +2,7 @@ package sessionlog_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime"
+	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
 )
 
@@ -151,4 +153,41 @@ func TestASpoolThatItsWriterLeftSaysThatMoreMayBeLost(t *testing.T) {
 	got, info := c.recovered(t, append(c.spool, 0))
 	Equal(t, got.Events[:len(c.events)], c.events)
 	Holds(t, info.Loss, "may be lost")
+}
+
+func TestAFaultLosesNothingThatCanStillBeRead(t *testing.T) {
+	t.Parallel()
+	rig := startEcho(t)
+	path := rig.Log.Path()
+	Eventually(t, "an idle log", rig.Log.IsIdle)
+	spool, err := os.OpenFile(path+"-spool", os.O_RDWR, 0)
+	Check(t, err)
+	defer spool.Close()
+	release := holdLock(t, path)
+	rig.Host.Log("waiting", false)
+	// With the mutex held between the cut and the write, the drain cannot mend the spool first.
+	journal := rig.Log.Journal()
+	journal.Mutex().Lock()
+	Check(t, spool.Truncate(spoolHeader+int64(os.Getpagesize())))
+	long := event.Event{Label: event.Label{Type: "cognet:long"}, Ref: event.None, Extra: fmt.Appendf(nil, `{"value":%q}`, strings.Repeat("x", 100_000))}
+	journal.Append(long, 0)
+	_, killed := asIfKilled(t, path)
+	journal.Mutex().Unlock()
+	release()
+
+	Holds(t, killed.Loss, "may be lost")
+	Holds(t, rig.Log.Close(), "could not be written to")
+	record := Read(t, path)
+	Equal(t, record.Lines("log"), []string{"log:info waiting"})
+	Equal(t, countOf(record, "cognet:long"), 1)
+}
+
+func TestAWriterWhoseSessionIsResumedElsewhereStopsAndSaysSo(t *testing.T) {
+	t.Parallel()
+	rig := startEcho(t)
+	_, err := openSQL(t, rig.Log.Path()).Exec("UPDATE session SET opened_ns = opened_ns + 1") // as a resume does
+	Check(t, err)
+	rig.Host.Log("unheard", false)
+	awaitTrouble(t, rig.Reader, "another process has resumed")
+	Holds(t, rig.Log.Close(), "another process has resumed")
 }

@@ -269,3 +269,39 @@ func TestTheWorldAtAKeptFailureIsRightOrSaysThatItIsGone(t *testing.T) {
 		t.Errorf("%d facts are right, and %d gone", right, gone)
 	}
 }
+
+func TestTheGateSparesWhatIsInNoRollupYetAndTicksThatWentWrong(t *testing.T) {
+	t.Parallel()
+	rigs := make(chan *Rig, 1)
+	log := create(t, sessionlog.Gate(1, time.Hour))
+	witness, err := log.Reader()
+	Check(t, err)
+	witness.Events(event.None) // which makes the gate do all its work at the end
+	rig := StartOn(t, log, Brain(func(ctx context.Context, tick *runtime.Tick) error {
+		switch {
+		case tick.Text() == "fail":
+			return io.EOF
+		case tick.Text() == "abort":
+			(<-rigs).Interrupt()
+			return ctx.Err()
+		case tick.Number <= 8:
+			time.Sleep(10 * time.Millisecond) // so that no other is kept for being slow
+		case tick.Number == 3000:
+			tick.Stop()
+		}
+		return nil
+	}), plainOptions, "fail", "abort", "go")
+	rigs <- rig
+	Eventually(t, "the unload", func() bool {
+		ends, _ := witness.Highlights(event.None, 1<<62, 1)
+		return len(ends) == 1 && Line(ends[0]) == "unload:complete"
+	})
+	Check(t, errors.Join(witness.Close(), log.Close()))
+	record := Read(t, log.Path())
+	Equal(t, record.Lines("tick:failed", "tick:interrupted"), []string{"tick:failed UNKNOWN", "tick:interrupted"})
+	if left := len(record.Find("tick:complete")); left > 1100 {
+		t.Errorf("%d ticks are left", left)
+	}
+	_, trace := Open(t, log.Path())
+	Equal(t, trace.Of(event.Tick).Count, 3002)
+}

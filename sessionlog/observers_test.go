@@ -1,6 +1,7 @@
 package sessionlog_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"os"
@@ -103,4 +104,25 @@ func TestAnEntryDoesNotWaitForALockToGo(t *testing.T) {
 	Check(t, rig.Send(t.Context(), "go"))
 	Eventually(t, "every refusal", func() bool { return len(refusals) == cap(refusals) })
 	Holds(t, <-refusals, "no room", "lock")
+}
+
+// isCommitting reports whether any drain of this process is inside a transaction, or waiting to begin one.
+func isCommitting() bool {
+	stacks := make([]byte, 1<<20)
+	return bytes.Contains(stacks[:goruntime.Stack(stacks, true)], []byte("sessionlog.(*conn).transact"))
+}
+
+// It is not parallel, so that the only drain is its own.
+func TestTheBrainsMutexIsFreeWhileTheDrainWaitsForSQLite(t *testing.T) {
+	rig := startEcho(t)
+	defer holdLock(t, rig.Log.Path())()
+	rig.Host.Log("something to commit", false)
+	mutex := rig.Log.Journal().Mutex()
+	Eventually(t, "the mutex free during a transaction", func() bool {
+		if !mutex.TryLock() {
+			return false
+		}
+		defer mutex.Unlock()
+		return isCommitting()
+	})
 }

@@ -238,3 +238,16 @@ func TestASpoolOfFormat1IsRecovered(t *testing.T) {
 		Equal(t, checkAccounted(t, fmt.Sprint("byte ", at), whole.Events, got, info), want)
 	}
 }
+
+func TestASessionThatWasClosedUnderALockIsClosedAndWhole(t *testing.T) {
+	t.Parallel()
+	rig := startEcho(t)
+	release := holdLock(t, rig.Log.Path())
+	rig.Host.Log("the last word", false)
+	Check(t, rig.Log.Close())
+	release()
+	info, err := sessionlog.Stat(rig.Log.Path())
+	Check(t, err)
+	Equal(t, info.Status, sessionlog.Closed)
+	Equal(t, Read(t, rig.Log.Path()).Lines("log"), []string{"log:info the last word"})
+}

@@ -3,11 +3,16 @@ package sessionlog_test
 import (
 	"context"
 	"io"
+	"net/http"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/brainflame/brainflame/flame"
 	. "github.com/brainflame/brainflame/internal/testkit"
+	"github.com/brainflame/brainflame/internal/testkit/model"
 	"github.com/brainflame/brainflame/runtime"
+	"github.com/brainflame/brainflame/runtime/engine"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
 )
@@ -99,4 +104,89 @@ func TestAnInterruptedSpanIsNotShed(t *testing.T) {
 	})
 	release()
 	Equal(t, rig.Stop().Lines("system:i", "phase:i"), []string{"system:interrupted victim", "phase:interrupted outer"})
+}
+
+// startCrowd opens that many systems at once under a lock, after some fillers. Each runs body.
+func startCrowd(t *testing.T, fillers, open int, body func(context.Context) error) (rig *Rig, ended <-chan struct{}, release func()) {
+	entered := make(chan struct{})
+	done := make(chan struct{})
+	rig = StartOn(t, create(t, sessionlog.SmallRing), Once(func(ctx context.Context) error {
+		defer close(done)
+		for range fillers {
+			_ = runtime.RunSystem(ctx, "filler", nothing)
+		}
+		var all sync.WaitGroup
+		for range open {
+			all.Go(func() {
+				_ = runtime.RunSystem(ctx, "open", func(ctx context.Context) error {
+					entered <- struct{}{}
+					return body(ctx)
+				})
+			})
+		}
+		all.Wait()
+		return ctx.Err()
+	}), plainOptions)
+	rig.Await("load:complete", 1)
+	release = holdLock(t, rig.Log.Path())
+	Check(t, rig.Send(t.Context(), "go"))
+	for range open {
+		<-entered
+	}
+	return rig, done, release
+}
+
+func TestWhatWasShedJustBeforeAKillIsCounted(t *testing.T) {
+	t.Parallel()
+	const open = 2000 // more than there is room for, even late
+	rig, _, release := startCrowd(t, fillers, open, untilAbort)
+	journal := rig.Log.Journal()
+	journal.Mutex().Lock() // a kill stops all at once
+	killed, _ := asIfKilled(t, rig.Log.Path())
+	journal.Mutex().Unlock()
+	release()
+	Equal(t, len(killed.Find("system"))+gapsIn(t, killed).Events, 2*fillers+open)
+}
+
+func TestEachSpanThatWasLetInHasRoomForItsEnd(t *testing.T) {
+	t.Parallel()
+	rig, ended, release := startCrowd(t, 0, 6000, func(ctx context.Context) error {
+		<-ctx.Done()
+		panic(strings.Repeat("a long story ", 100))
+	})
+	rig.Interrupt()
+	<-ended
+	release()
+	record := rig.Stop()
+	Equal(t, len(record.Find("system:interrupted")), len(record.Find("system:start")))
+	// An end with no room for its details says so, and does not take an error from that.
+	Equal(t, record.Lines("system:interrupted open LOG_FULL"), nil)
+	Holds(t, envelopes(record.Find("system:interrupted")), `"omitted":true`)
+}
+
+func TestACallThatIsKeptLateKeepsItsPayload(t *testing.T) {
+	t.Parallel()
+	asked := make(chan struct{})
+	server := model.Serve(func(_ http.ResponseWriter, r *http.Request) {
+		close(asked)
+		<-r.Context().Done()
+	})
+	defer server.Close()
+	rig := StartOn(t, create(t, sessionlog.SmallRing), Once(func(ctx context.Context) error {
+		for range fillers {
+			_ = runtime.RunSystem(ctx, "filler", nothing)
+		}
+		prompt := []engine.Message{{Role: "user", Content: strings.Repeat("a long prompt ", 5000)}}
+		for _, err := range engine.Stream(ctx, engine.Request{Messages: prompt}) {
+			return err
+		}
+		return nil
+	}), runtime.Options{Model: "scripted", BaseURL: server.URL + "/v1"})
+	rig.Await("load:complete", 1)
+	release := holdLock(t, rig.Log.Path())
+	Check(t, rig.Send(t.Context(), "go"))
+	<-asked
+	release()
+	rig.Await("engine:start", 1)
+	Holds(t, string(rig.Stop().Find("engine:start")[0].Extra), "lateMs", "a long prompt")
 }
