@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -26,6 +27,14 @@ func collect(t *testing.T, events func(func(event.Event, error) bool)) (all []ev
 		all = append(all, e)
 	}
 	return all
+}
+
+// awaitUnload waits for one that ends after a seq. It does not stream, since the gate would wait for that.
+func awaitUnload(t *testing.T, reader *sessionlog.Reader, after int64) {
+	Eventually(t, "the unload", func() bool {
+		ends, _ := reader.Highlights(after, math.MaxInt64, 1)
+		return len(ends) == 1 && Line(ends[0]) == "unload:complete"
+	})
 }
 
 // eventful runs ticks of which those in notable each have one reason to be kept.
@@ -89,10 +98,7 @@ func TestTheGateDeletesExactlyTheOldOrdinaryTicks(t *testing.T) {
 	Check(t, err)
 	witness.Events(event.None) // which makes the gate do all its work at the end
 	rig := StartOn(t, log, brain, plainOptions, "go")
-	Eventually(t, "the unload", func() bool {
-		ends, _ := witness.Highlights(event.None, 1<<62, 1)
-		return len(ends) == 1 && Line(ends[0]) == "unload:complete"
-	})
+	awaitUnload(t, witness, event.None)
 	trace, err := witness.Trace()
 	Check(t, err)
 	var whole Record
@@ -233,10 +239,7 @@ func TestTheWorldAtAKeptFailureIsRightOrSaysThatItIsGone(t *testing.T) {
 	go func() { followed <- collect(t, events) }()
 	for seed := range uint64(2) { // each load has a world of its own
 		rig := StartOn(t, log, churn(seed, 1000), plainOptions, "go")
-		Eventually(t, "the unload", func() bool {
-			ends, _ := rig.Reader.Highlights(event.None, 1<<62, 1)
-			return len(ends) == 1 && Line(ends[0]) == "unload:complete" && ends[0].Seq > int64(seed)*30_000
-		})
+		awaitUnload(t, rig.Reader, int64(seed)*30_000)
 	}
 	Check(t, log.Close())
 	whole := Record{Events: <-followed}
@@ -292,10 +295,7 @@ func TestTheGateSparesWhatIsInNoRollupYetAndTicksThatWentWrong(t *testing.T) {
 		return nil
 	}), plainOptions, "fail", "abort", "go")
 	rigs <- rig
-	Eventually(t, "the unload", func() bool {
-		ends, _ := witness.Highlights(event.None, 1<<62, 1)
-		return len(ends) == 1 && Line(ends[0]) == "unload:complete"
-	})
+	awaitUnload(t, witness, event.None)
 	Check(t, errors.Join(witness.Close(), log.Close()))
 	record := Read(t, log.Path())
 	Equal(t, record.Lines("tick:failed", "tick:interrupted"), []string{"tick:failed UNKNOWN", "tick:interrupted"})

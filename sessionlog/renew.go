@@ -22,14 +22,8 @@ func (s *spool) grow(size int, class journal.Class) bool {
 		return false
 	}
 	next, err := createRing(filepath.Dir(s.path), larger)
-	if err == nil && s.moveTo(next) {
-		return true
-	}
-	if err == nil {
-		next.close()
-	}
-	s.stunted = true
-	return false
+	s.stunted = err != nil || !s.moveTo(next)
+	return !s.stunted
 }
 
 func (s *spool) currentRing() *ring {
@@ -59,16 +53,14 @@ func (s *spool) resize(size int) {
 		return
 	}
 	s.mu.Lock()
-	moved := s.moveTo(next)
-	s.mu.Unlock()
-	if !moved {
-		next.close()
-	}
+	defer s.mu.Unlock()
+	s.moveTo(next)
 }
 
-// moveTo reports whether next has become the spool. s.mu is held.
+// moveTo reports whether next has become the spool, and closes it if not. s.mu is held.
 func (s *spool) moveTo(next *ring) bool {
 	if s.ring.used()+s.reserved > len(next.data) || s.isReplaced() || !next.takeOver(s.ring) || next.publish(s.path) != nil {
+		next.close()
 		return false
 	}
 	s.retired = append(s.retired, s.ring)

@@ -211,10 +211,10 @@ func (r *ring) markAbandoned() {
 	_ = r.file.Truncate(int64(len(r.mapped)) + 1)
 }
 
-// takeOver makes an unused ring the successor of another, and reports whether it could be written.
+// takeOver makes an unused ring the successor of one whose records it has room for, and reports whether it could be written.
 func (r *ring) takeOver(old *ring) bool {
 	r.marks = old.marks
-	return old.used() <= len(r.data) && r.copyRecords(old.data) && r.trySaveMarks()
+	return r.copyRecords(old.data) && r.trySaveMarks()
 }
 
 // copyRecords fills in what lies between tail and head, from a ring of any size.

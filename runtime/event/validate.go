@@ -6,7 +6,7 @@ import (
 )
 
 // Validate checks the rules that every log written by this runtime keeps, and
-// returns the first breach. It takes a whole session that the gate has not thinned.
+// returns the first breach. It takes a whole session that neither the gate nor damage has thinned.
 // A span may lack its end: the process may have died.
 func Validate(events []Event) error {
 	ended := map[int64]bool{} // by start
