@@ -6,7 +6,9 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
+	"time"
 
 	collectorpb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	"google.golang.org/protobuf/proto"
@@ -102,4 +104,22 @@ func TestTheGateTakesNothingFromAHealthyBackend(t *testing.T) {
 	if strings.Contains(stderr, "OTLP") {
 		t.Error(stderr)
 	}
+}
+
+func TestABackendThatStaysAwayPastTheGatesPatienceIsSaidToHaveLostSpans(t *testing.T) {
+	u := newUser(t)
+	server := httptest.NewServer(&backend{})
+	defer server.Close()
+	p := u.start("", "run", "flock", "--keep", "5", "--otlp", server.URL)
+	u.await("tick:start", 1)
+	reader, trace := Open(t, u.last().Path)
+	Eventually(t, "the gate far past the sender", func() bool {
+		time.Sleep(100 * time.Millisecond)
+		trace.Refresh()
+		return trace.Extent().Gated > 60_000 // more than a sender can hold unsent
+	})
+	Check(t, reader.Close())
+	Check(t, p.Process.Signal(syscall.SIGTERM))
+	Equal(t, p.status(), 0)
+	Holds(t, &p.stderr, "cannot send spans", "--keep has removed some")
 }

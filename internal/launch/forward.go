@@ -75,6 +75,9 @@ func (f *forwarding) follow(ctx context.Context, reader *sessionlog.Reader, addr
 		select {
 		case <-time.After(forwardEvery):
 		case <-ctx.Done():
+			if failure != nil && isGatedAfter(reader, max(after, sender.Last())) {
+				failure = fmt.Errorf("%w; --keep has removed some of them for good", failure)
+			}
 			return failure
 		}
 		if failure != nil {
@@ -84,6 +87,12 @@ func (f *forwarding) follow(ctx context.Context, reader *sessionlog.Reader, addr
 		}
 	}
 	return err
+}
+
+// isGatedAfter tells of the holes that a sender which never got further has not come to.
+func isGatedAfter(reader *sessionlog.Reader, seq int64) bool {
+	trace, err := reader.Trace()
+	return err == nil && trace.Extent().Gated > seq
 }
 
 // finish waits for the rest to be sent, once the log is closed.
