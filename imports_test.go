@@ -21,29 +21,45 @@ func list(t *testing.T, format string) map[string][]string {
 	return packages
 }
 
+const heavy = `charmbracelet|goja|esbuild|^net/http$|grpc`
+
+// mustNotLink goes by all that a package brings into a program, through any other.
 // docs/architecture.md gives the reasons.
-func TestPackagesKeepToTheirPlaces(t *testing.T) {
-	const heavy = `charmbracelet|goja|esbuild|^net/http$|grpc`
-	for format, rules := range map[string]map[string]string{
-		"Deps": {
-			"./runtime/event":    `\.`,
-			"./runtime":          heavy + `|sql|^\./(flame|sessionlog)`,
-			"./sessionlog":       heavy + `|^\./runtime$`,
-			"./flame":            heavy + `|sql|^\./(runtime$|sessionlog)`,
-			"./flame/export":     `charmbracelet|sqlite|^\./(runtime$|sessionlog)`,
-			"./sessionlog/jsonl": heavy,
-			"./runtime/script":   `charmbracelet|sqlite`,
-		},
-		"Imports": {"./brains": `internal|^\./(flame|sessionlog|tui|cli)`, "./tui": `sql|^\./runtime$`, "./cli": `sql|bubbletea`},
-	} {
-		packages := list(t, format)
-		for name, forbidden := range rules {
-			Equal(t, len(packages[name]) > 0, true)
-			for _, imported := range packages[name] {
-				if regexp.MustCompile(forbidden).MatchString(imported) && !strings.HasPrefix(imported, "vendor/") && !strings.HasPrefix(imported, "crypto/") {
-					t.Errorf("%s must not import %s", name, imported)
-				}
-			}
+var mustNotLink = map[string]string{
+	"./runtime/event":    `\.`,
+	"./runtime":          heavy + `|sql|^\./(flame|sessionlog)`,
+	"./sessionlog":       heavy + `|^\./runtime$`,
+	"./flame":            heavy + `|sql|^\./(runtime$|sessionlog)`,
+	"./flame/export":     `charmbracelet|goja|sqlite|^\./(runtime$|sessionlog)`,
+	"./sessionlog/jsonl": heavy,
+	"./runtime/script":   `charmbracelet|sqlite`,
+	"./brains":           `charmbracelet|sqlite|^\./(flame|sessionlog|tui|cli)`,
+}
+
+// mustNotName is for what a package may link, but only through the one whose job it is.
+var mustNotName = map[string]string{"./brains": `internal`, "./tui": `sql|^\./runtime$`, "./cli": `sql|bubbletea`}
+
+func forbid(t *testing.T, packages map[string][]string, name, forbidden string) {
+	t.Helper()
+	used, ok := packages[name]
+	if !ok {
+		t.Errorf("there is no package %s", name)
+	}
+	for _, other := range used {
+		standard := strings.HasPrefix(other, "vendor/") || strings.HasPrefix(other, "crypto/")
+		if !standard && regexp.MustCompile(forbidden).MatchString(other) {
+			t.Errorf("%s must not use %s", name, other)
 		}
+	}
+}
+
+func TestPackagesKeepToTheirPlaces(t *testing.T) {
+	linked := list(t, "Deps")
+	for name, forbidden := range mustNotLink {
+		forbid(t, linked, name, forbidden)
+	}
+	named := list(t, "Imports")
+	for name, forbidden := range mustNotName {
+		forbid(t, named, name, forbidden)
 	}
 }
