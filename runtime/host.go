@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
@@ -89,7 +90,7 @@ func NewHost(brain Brain, log Log, options Options) *Host {
 		BaseURL:  options.BaseURL,
 		APIKey:   options.APIKey,
 		Patience: cmp.Or(options.ModelTimeout, 2*time.Minute),
-		Options: journal.Options{
+		Options: payload.Options{
 			Values: options.Values, Model: options.Model, BaseURL: withoutSecrets(options.BaseURL),
 			Base: options.Base, Knowledge: options.Knowledge, Workspace: options.Workspace,
 		},

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
@@ -127,10 +127,10 @@ func (h *Host) fail(err error) {
 
 func (h *Host) boot(wanted context.Context) (Program, event.Outcome, error) {
 	brain := h.brain
-	loaded := journal.Loaded{Name: brain.Name, Mode: "invocation", Source: brain.Source, Options: h.load.Options}
+	loaded := payload.Load{Name: brain.Name, Mode: payload.Invocation, Source: brain.Source, Options: h.load.Options}
 	validHz := brain.Hz >= minHz && brain.Hz <= maxHz
 	if brain.Continuous {
-		loaded.Mode = journal.Continuous
+		loaded.Mode = payload.Continuous
 	}
 	if brain.Continuous && validHz {
 		loaded.Hz = brain.Hz

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/flame"
-	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -19,7 +19,7 @@ type scene struct {
 	trace  *flame.Trace
 	reader *sessionlog.Reader
 	status flame.Status
-	load   journal.Loaded
+	load   payload.Load
 	// selected is nothing in a session without spans. lineage leads from its root down to it.
 	selected flame.Span
 	lineage  []flame.Span
@@ -53,7 +53,7 @@ type view interface {
 	describe(s scene) []paragraph
 }
 
-func (s scene) continuous() bool { return s.load.Mode == journal.Continuous }
+func (s scene) continuous() bool { return s.load.Mode == payload.Continuous }
 
 // budget is the time between a continuous brain's beats.
 func (s scene) budget() time.Duration {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/launch"
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
 )
@@ -209,8 +210,7 @@ func (s *session) traceChanged() {
 	s.version++
 	status := s.trace.Status()
 	if e, ok := s.trace.Event(status.Load); status.Load != s.status.Load && ok {
-		s.load.Hz = 0
-		_ = e.Decode(&s.load) // another runtime's load says less, and then counts as invocation
+		s.load = payload.LoadOf(e)
 	}
 	s.status = status
 	if again := s.span(s.selected.Seq); s.following || !exists(again) {

@@ -18,7 +18,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/brainflame/brainflame/flame"
-	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -73,13 +73,13 @@ func (c *converter) started(s *flame.Span) {
 	if s.Tick > 0 {
 		span.Attributes = append(span.Attributes, number("brainflame.tick", s.Tick))
 	}
-	var data struct{ Mode, Model string }
-	if s.Kind == event.Load || s.Kind == event.Engine {
+	var data struct{ Model string }
+	if s.Kind == event.Engine {
 		_ = json.Unmarshal(c.current.Extra, &data) // another runtime's may say neither
 	}
 	switch s.Kind {
 	case event.Load:
-		c.continuous = data.Mode == journal.Continuous
+		c.continuous = payload.LoadOf(c.current).Mode == payload.Continuous
 	case event.Engine:
 		span.Name, span.Kind = strings.TrimSpace("chat "+data.Model), tracepb.Span_SPAN_KIND_CLIENT
 		span.Attributes = append(span.Attributes,

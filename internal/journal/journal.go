@@ -105,25 +105,3 @@ type Writer interface {
 
 // A Retrier writes the starts that it has postponed, as far as there is room.
 type Retrier interface{ Retry() }
-
-// Loaded is the payload of cognet:load:start: what resuming needs.
-type Loaded struct {
-	Name    string  `json:"name"`
-	Mode    string  `json:"mode"`
-	Hz      float64 `json:"hz,omitempty"`
-	Source  string  `json:"source,omitempty"`
-	Options Options `json:"options"`
-}
-
-// Continuous is the Mode of a brain that ticks on a clock.
-const Continuous = "continuous"
-
-// Options are the settings of a load that are safe to record.
-type Options struct {
-	Values    bool   `json:"values,omitempty"`
-	Model     string `json:"model,omitempty"`
-	BaseURL   string `json:"baseUrl,omitempty"`
-	Base      string `json:"base,omitempty"`
-	Knowledge string `json:"knowledge,omitempty"`
-	Workspace string `json:"workspace,omitempty"`
-}

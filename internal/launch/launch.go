@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"github.com/brainflame/brainflame/flame/export"
-	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/runtime/script"
@@ -106,7 +106,7 @@ func (l *Launcher) find(ref string) (runtime.Brain, error) {
 // past is what resuming needs to know of a session.
 type past struct {
 	sessionlog.Info
-	load    journal.Loaded
+	load    payload.Load
 	lastSeq int64
 }
 
@@ -127,10 +127,10 @@ func recall(path string) (p past, err error) {
 		return p, err
 	}
 	if e, ok := trace.Event(trace.Status().Load); ok {
-		err = e.Decode(&p.load)
+		p.load = payload.LoadOf(e)
 	}
 	p.lastSeq = trace.LastSeq()
-	return p, err
+	return p, nil
 }
 
 // Log records a line that was printed, on behalf of the brain that was started last.

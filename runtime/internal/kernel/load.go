@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -23,7 +24,7 @@ type Load struct {
 	Log     journal.Writer
 	Brain   string
 	Source  string
-	Options journal.Options
+	Options payload.Options
 	// BaseURL is Options.BaseURL with its credentials, which are never recorded.
 	BaseURL string
 	APIKey  string
