@@ -3,7 +3,6 @@ package cli
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/launch"
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/textfile"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -121,8 +121,9 @@ func watchLog(ctx context.Context, reader *sessionlog.Reader) {
 
 // A printer puts outputs on stdout, and how each wake ended on stderr.
 type printer struct {
-	// of is the chunked message whose line is not ended, if inLine.
-	of     string
+	joiner payload.Joiner[int64]
+	// A message is known by the seq that begins it. latest was printed last, and its line is not ended if inLine.
+	latest int64
 	inLine bool
 	failed bool
 	err    error
@@ -146,25 +147,7 @@ func (p *printer) print(e event.Event) {
 	kind, outcome := e.Span()
 	switch {
 	case strings.HasPrefix(e.Type, "cognet:output:"):
-		var data struct {
-			Chunk *struct {
-				Of    json.RawMessage
-				Final bool
-			}
-		}
-		_ = json.Unmarshal(e.Extra, &data) // what has another shape is no chunk
-		if data.Chunk == nil || string(data.Chunk.Of) != p.of {
-			p.endLine()
-		}
-		text := e.Text()
-		if text == "" && e.Type != event.Output {
-			text = string(e.Extra)
-		}
-		if p.write(plain.Text(text)); data.Chunk == nil || data.Chunk.Final {
-			p.endLine()
-		} else {
-			p.of = string(data.Chunk.Of)
-		}
+		p.printOutput(e)
 	case outcome == event.Failed || kind == event.Wake && outcome != event.Running:
 		p.endLine()
 		line := fmt.Sprintf("%s %s %s", plain.Glyph(outcome), kind, outcome)
@@ -180,5 +163,24 @@ func (p *printer) print(e event.Event) {
 		}
 		say("%s", line)
 		p.failed = p.failed || outcome == event.Failed
+	}
+}
+
+func (p *printer) printOutput(e event.Event) {
+	entry := payload.EntryOf(e)
+	message, begins := p.joiner.Add(entry.Chunk)
+	if begins {
+		*message = e.Seq
+	}
+	if *message != p.latest {
+		p.endLine()
+	}
+	p.latest = *message
+	if entry.Text == "" && e.Type != event.Output {
+		entry.Text = string(e.Extra)
+	}
+	p.write(plain.Text(entry.Text))
+	if entry.Chunk == nil || entry.Chunk.Final {
+		p.endLine()
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/engine"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -67,58 +68,85 @@ func Render(c Context) ([]engine.Message, error) {
 // A turn is a message and the results of its calls, which are shown together or not at all.
 type turn []engine.Message
 
-func turnsOf(history []event.Event) (turns []turn) {
-	type place struct{ turn, message int }
-	open, waiting := map[string]int{}, map[string]place{} // by the chunks' "of"; by the call's id
-	answered := false
+// A transcript gathers entries into turns.
+type transcript struct {
+	turns   []turn
+	joiner  payload.Joiner[reply]
+	replies []*reply
+	// waiting has the place of each call's result, by the call's id.
+	waiting map[string]place
+	// answered means that the latest turn has a result, so that a further call begins another.
+	answered bool
+}
+
+type place struct{ turn, message int }
+
+// A reply is the text of an assistant's turn, as its chunks come.
+type reply struct {
+	turn int
+	text strings.Builder
+}
+
+func turnsOf(history []event.Event) []turn {
+	t := transcript{waiting: map[string]place{}}
 	for _, e := range history {
-		var data struct {
-			ID, For string
-			Chunk   *struct {
-				Of    json.RawMessage
-				Final bool
-			}
-			Error *struct{ Kind, Message string }
-		}
-		_ = json.Unmarshal(e.Extra, &data) // an entry of another shape has only its text
-		switch last := len(turns) - 1; e.Type {
+		entry := payload.EntryOf(e)
+		switch e.Type {
 		case event.Stimulus:
-			turns = append(turns, turn{{Role: "user", Content: cmp.Or(e.Text(), "[empty]")}})
+			t.turns = append(t.turns, turn{{Role: "user", Content: cmp.Or(entry.Text, "[empty]")}})
 		case event.Output:
-			at, continues := last+1, false
-			if data.Chunk != nil {
-				if at, continues = open[string(data.Chunk.Of)]; !continues {
-					at, open[string(data.Chunk.Of)] = last+1, last+1
-				}
-				if data.Chunk.Final {
-					delete(open, string(data.Chunk.Of))
-				}
-			}
-			if !continues {
-				turns, answered = append(turns, turn{{Role: "assistant"}}), false
-			}
-			turns[at][0].Content += e.Text()
+			t.addOutput(entry)
 		case event.Action:
-			if last < 0 || turns[last][0].Role != "assistant" || answered {
-				turns, last, answered = append(turns, turn{{Role: "assistant"}}), last+1, false
-			}
-			waiting[data.ID] = place{last, len(turns[last])}
-			turns[last][0].Calls = append(turns[last][0].Calls, engine.Call{ID: data.ID, Content: e.Text()})
-			turns[last] = append(turns[last], engine.Message{Role: "tool", For: data.ID, Content: noResult})
+			t.addCall(entry)
 		case event.ActionResult:
-			text := e.Text()
-			if data.Error != nil {
-				text = strings.TrimSpace(text + "\n[" + data.Error.Kind + "] " + data.Error.Message)
-			}
-			if at, ok := waiting[data.For]; ok {
-				turns[at.turn][at.message].Content, answered = cmp.Or(text, "[no output]"), true
-			}
+			t.addResult(entry)
 		}
 	}
-	for _, at := range open {
-		turns[at][0].Content += cutOff
+	for reply := range t.joiner.Unfinished() {
+		reply.text.WriteString(cutOff)
 	}
-	return slices.DeleteFunc(turns, func(t turn) bool { return t[0].Content == "" && len(t) == 1 })
+	for _, reply := range t.replies {
+		t.turns[reply.turn][0].Content = reply.text.String()
+	}
+	return slices.DeleteFunc(t.turns, func(t turn) bool { return t[0].Content == "" && len(t) == 1 })
+}
+
+func (t *transcript) beginReply() {
+	t.turns = append(t.turns, turn{{Role: "assistant"}})
+	t.answered = false
+}
+
+func (t *transcript) addOutput(entry payload.Entry) {
+	reply, begins := t.joiner.Add(entry.Chunk)
+	if begins {
+		reply.turn = len(t.turns)
+		t.replies = append(t.replies, reply)
+		t.beginReply()
+	}
+	reply.text.WriteString(entry.Text)
+}
+
+func (t *transcript) addCall(entry payload.Entry) {
+	if len(t.turns) == 0 || t.turns[len(t.turns)-1].fromUser() || t.answered {
+		t.beginReply()
+	}
+	last := len(t.turns) - 1
+	t.waiting[entry.ID] = place{last, len(t.turns[last])}
+	t.turns[last][0].Calls = append(t.turns[last][0].Calls, engine.Call{ID: entry.ID, Content: entry.Text})
+	t.turns[last] = append(t.turns[last], engine.Message{Role: "tool", For: entry.ID, Content: noResult})
+}
+
+func (t *transcript) addResult(entry payload.Entry) {
+	at, ok := t.waiting[entry.For]
+	if !ok {
+		return
+	}
+	text := entry.Text
+	if entry.Error != nil {
+		text = strings.TrimSpace(text + "\n[" + entry.Error.Kind + "] " + entry.Error.Message)
+	}
+	t.turns[at.turn][at.message].Content = cmp.Or(text, "[no output]")
+	t.answered = true
 }
 
 func (t turn) fromUser() bool { return t[0].Role == "user" }
