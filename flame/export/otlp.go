@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -73,17 +72,14 @@ func (c *converter) started(s *flame.Span) {
 	if s.Tick > 0 {
 		span.Attributes = append(span.Attributes, number("brainflame.tick", s.Tick))
 	}
-	var data struct{ Model string }
-	if s.Kind == event.Engine {
-		_ = json.Unmarshal(c.current.Extra, &data) // another runtime's may say neither
-	}
 	switch s.Kind {
 	case event.Load:
 		c.continuous = payload.LoadOf(c.current).Mode == payload.Continuous
 	case event.Engine:
-		span.Name, span.Kind = strings.TrimSpace("chat "+data.Model), tracepb.Span_SPAN_KIND_CLIENT
+		call, _ := payload.ModelCallOf(c.current) // another runtime's may name no model
+		span.Name, span.Kind = strings.TrimSpace("chat "+call.Model), tracepb.Span_SPAN_KIND_CLIENT
 		span.Attributes = append(span.Attributes,
-			text("gen_ai.operation.name", "chat"), text("gen_ai.provider.name", "openai"), text("gen_ai.request.model", data.Model))
+			text("gen_ai.operation.name", "chat"), text("gen_ai.provider.name", "openai"), text("gen_ai.request.model", call.Model))
 	}
 	c.open[s.Seq] = span
 }
@@ -114,12 +110,21 @@ func (c *converter) ended(s *flame.Span) {
 			text("exception.type", failure.Code), message, text("exception.stacktrace", failure.Stack),
 		}})
 	}
-	var data struct{ Tokens *struct{ Input, Output int } }
-	if s.Kind == event.Engine && json.Unmarshal(c.current.Extra, &data) == nil && data.Tokens != nil {
-		span.Attributes = append(span.Attributes,
-			number("gen_ai.usage.input_tokens", data.Tokens.Input), number("gen_ai.usage.output_tokens", data.Tokens.Output))
+	if s.Kind == event.Engine {
+		span.Attributes = append(span.Attributes, usageOf(c.current)...)
 	}
 	c.finished(span)
+}
+
+func usageOf(end event.Event) []*commonpb.KeyValue {
+	reply, fits := payload.ModelReplyOf(end)
+	if !fits || reply.Tokens == nil {
+		return nil
+	}
+	return []*commonpb.KeyValue{
+		number("gen_ai.usage.input_tokens", reply.Tokens.Input),
+		number("gen_ai.usage.output_tokens", reply.Tokens.Output),
+	}
 }
 
 // resourceOf names the service after the brain, unless the OTEL_ variables say otherwise.

@@ -24,6 +24,14 @@ type Call struct {
 	Content string `json:"content"`
 }
 
+// A Result answers the call whose ID is For.
+type Result struct {
+	For     string `json:"for"`
+	OK      bool   `json:"ok"`
+	Content string `json:"content"`
+	Error   *Fault `json:"error,omitempty"`
+}
+
 // A Fault is why a call gave no value.
 type Fault struct {
 	// Kind is "exception", "timeout" or "interrupt".

@@ -23,6 +23,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/runtime/internal/kernel"
@@ -73,7 +74,7 @@ func Run(ctx context.Context, code ...string) ([]Result, error) {
 	ids := make([]string, len(code))
 	for i := range code {
 		ids[i] = rand.Text()[:9] // some servers take no other length of id
-		if err := parent.Commit(event.Action, map[string]string{"id": ids[i], "content": code[i]}); err != nil {
+		if err := parent.Commit(event.Action, payload.Call{ID: ids[i], Content: code[i]}); err != nil {
 			return nil, err
 		}
 	}
@@ -106,16 +107,14 @@ func record(span *kernel.Span, id, code string) (Result, error) {
 	}
 
 	result := Result{OK: last.Fault == nil, Value: last.Value, Stdout: stdout, Error: last.Fault}
-	err := span.Commit(event.ActionResult, struct {
-		For     string `json:"for"`
-		OK      bool   `json:"ok"`
-		Content string `json:"content"`
-		Error   *Fault `json:"error,omitempty"`
-	}{id, result.OK, strings.TrimSuffix(stdout+last.Shown, "\n"), last.Fault})
-	switch fields := map[string]any{"id": id}; {
+	content := strings.TrimSuffix(stdout+last.Shown, "\n")
+	fault := (*payload.Fault)(last.Fault)
+	err := span.Commit(event.ActionResult, payload.Result{For: id, OK: result.OK, Content: content, Error: fault})
+	fields := map[string]any{"id": id}
+	switch {
 	case result.OK:
 		span.EndAs(event.Complete, nil, fields)
-	case last.Fault.Kind == "interrupt":
+	case fault.Outcome() == event.Interrupted:
 		span.EndAs(event.Interrupted, nil, fields)
 	default:
 		span.EndAs(event.Failed, &event.Error{Code: "CAPSULE_" + strings.ToUpper(last.Fault.Kind), Message: last.Fault.Message}, fields)

@@ -133,12 +133,12 @@ func record(ctx context.Context, request Request, onText func(string) bool) (_ R
 	r := &reply{began: time.Now(), onText: onText}
 	err = kernel.ErrDismissed // stays if the caller's loop panics
 	defer func() {
-		fields := r.fields()
+		closing := r.closing()
 		if errors.Is(err, kernel.ErrDismissed) && !span.Aborted() {
-			fields["stopReason"] = "dismissed"
-			span.EndAs(event.Complete, nil, fields)
+			closing.StopReason = "dismissed"
+			span.EndAs(event.Complete, nil, closing.Fields())
 		} else {
-			_, err = span.End(err, fields)
+			_, err = span.End(err, closing.Fields())
 		}
 	}()
 	for attempt := 1; ; attempt++ {
@@ -160,16 +160,4 @@ func record(ctx context.Context, request Request, onText func(string) bool) (_ R
 			return Response{}, context.Cause(ctx)
 		}
 	}
-}
-
-// opening is the payload of the span's start. Messages too large to record do not take the model's name with them.
-func opening(load *kernel.Load, request Request) any {
-	whole := struct {
-		Model string `json:"model"`
-		Request
-	}{load.Options.Model, request}
-	if encoded, err := load.Encode(whole); err == nil && len(encoded) <= kernel.MaxTelemetry {
-		return whole
-	}
-	return map[string]any{"model": whole.Model, "omitted": true, "value": "the messages were not recorded: they are over the limit of 1 MiB"}
 }

@@ -122,21 +122,3 @@ func (r *reply) response() (Response, error) {
 	}
 	return r.whole, nil
 }
-
-// fields is the payload of the span's end: as much as has come.
-func (r *reply) fields() map[string]any {
-	fields := map[string]any{"text": r.text.String()}
-	if len(r.whole.Calls) > 0 {
-		fields["calls"] = r.whole.Calls
-	}
-	if r.whole.Tokens != nil {
-		fields["tokens"] = r.whole.Tokens
-	}
-	if r.whole.StopReason != "" {
-		fields["stopReason"] = r.whole.StopReason
-	}
-	if r.firstToken > 0 {
-		fields["firstTokenMs"] = float64(r.firstToken) / 1e6
-	}
-	return fields
-}

@@ -1,0 +1,72 @@
+package payload
+
+import (
+	"encoding/json"
+
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+// A ModelCall is the payload of a kernel:engine span's start.
+type ModelCall struct {
+	Model       string    `json:"model"`
+	Messages    []Message `json:"messages"`
+	MaxTokens   int       `json:"maxTokens,omitempty"`
+	Temperature *float64  `json:"temperature,omitempty"`
+}
+
+// A Message is one turn of what the model is shown.
+type Message struct {
+	// Role is "system", "user", "assistant" or "tool".
+	Role    string `json:"role"`
+	Content string `json:"content"`
+	// Calls are an assistant's. For is the ID of the call that a tool's message answers.
+	Calls []Call `json:"calls,omitempty"`
+	For   string `json:"for,omitempty"`
+}
+
+// A ModelReply is the payload of that span's end: as much of the reply as had come.
+type ModelReply struct {
+	Text  string `json:"text"`
+	Calls []Call `json:"calls,omitempty"`
+	// StopReason is the server's word, or "dismissed" if the brain stopped listening.
+	StopReason string `json:"stopReason,omitempty"`
+	// Tokens is nil if the server does not count them.
+	Tokens       *Tokens `json:"tokens,omitempty"`
+	FirstTokenMs float64 `json:"firstTokenMs,omitempty"`
+}
+
+// Fields gives the reply as the fields of a span's end, where an error may join them.
+func (r ModelReply) Fields() map[string]any {
+	fields := map[string]any{"text": r.Text}
+	if len(r.Calls) > 0 {
+		fields["calls"] = r.Calls
+	}
+	if r.Tokens != nil {
+		fields["tokens"] = r.Tokens
+	}
+	if r.StopReason != "" {
+		fields["stopReason"] = r.StopReason
+	}
+	if r.FirstTokenMs > 0 {
+		fields["firstTokenMs"] = r.FirstTokenMs
+	}
+	return fields
+}
+
+// Tokens counts what was sent and what came back.
+type Tokens struct {
+	Input  int `json:"input"`
+	Output int `json:"output"`
+}
+
+// ModelCallOf reads the start of a model call, and reports whether all of it has our shape.
+func ModelCallOf(start event.Event) (call ModelCall, fits bool) {
+	err := json.Unmarshal(start.Extra, &call)
+	return call, err == nil
+}
+
+// ModelReplyOf reads the end of a model call, and reports whether all of it has our shape.
+func ModelReplyOf(end event.Event) (reply ModelReply, fits bool) {
+	err := json.Unmarshal(end.Extra, &reply)
+	return reply, err == nil
+}
