@@ -9,6 +9,7 @@ import (
 
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/payload"
+	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
@@ -170,6 +171,24 @@ func (h *Host) Resume() {
 	h.hold(false)
 }
 
+// Do is how screens steer the brain, from this process or another. It is not for other
+// callers. Unlike [Host.Send], it does not wait for room in a full log.
+func (h *Host) Do(command steer.Command) error {
+	switch command := command.(type) {
+	case steer.Send:
+		impatient, cancel := context.WithCancel(context.Background())
+		cancel()
+		return h.Send(impatient, command.Text)
+	case steer.Interrupt:
+		h.abort(command.Wake, kernel.ByUser)
+	case steer.Pause:
+		h.Pause()
+	case steer.Resume:
+		h.Resume()
+	}
+	return nil
+}
+
 // Log records a line on the brain's behalf, outside any span: as cognet:log:error
 // if isError is set, else as cognet:log:info. It is for text that reaches the
 // host by another way, such as what the brain printed.
@@ -197,7 +216,7 @@ func (h *Host) hold(held bool) {
 	}
 }
 
-const anyWake = 0
+const anyWake = steer.AnyWake
 
 // abort reports whether the wake was running, and not aborted before.
 func (h *Host) abort(number int, reason kernel.Abort) bool {

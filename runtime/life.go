@@ -58,8 +58,8 @@ func (h *Host) Run(ctx context.Context) error {
 	}()
 	for serving := true; serving; {
 		select {
-		case number := <-h.load.Log.Interrupts():
-			h.abort(number, kernel.ByUser)
+		case command := <-h.load.Log.Commands():
+			_ = h.Do(command) // the FIFO carries no answers
 		case <-wanted.Done():
 			serving = false
 		case <-served:

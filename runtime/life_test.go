@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/steer"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -220,17 +221,17 @@ func TestAMessageThatNoWakeSawGoesToTheNextLoad(t *testing.T) {
 // A steeredLog takes its interrupts from a channel with no buffer, so that a test knows when one has been dealt with.
 type steeredLog struct {
 	journal.Writer
-	interrupts chan int
+	interrupts chan steer.Command
 }
 
-func (l steeredLog) Journal() journal.Writer { return l }
-func (l steeredLog) Interrupts() <-chan int  { return l.interrupts }
+func (l steeredLog) Journal() journal.Writer        { return l }
+func (l steeredLog) Commands() <-chan steer.Command { return l.interrupts }
 
 func TestALateInterruptCannotHitTheNextWake(t *testing.T) {
 	session, err := sessionlog.Create(t.TempDir(), "test", sessionlog.Options{})
 	Check(t, err)
 	defer session.Close()
-	log := steeredLog{session.Journal(), make(chan int)}
+	log := steeredLog{session.Journal(), make(chan steer.Command)}
 	wakes := make(chan context.Context)
 	host := runtime.NewHost(Once(func(ctx context.Context) error {
 		wakes <- ctx
@@ -242,16 +243,16 @@ func TestALateInterruptCannotHitTheNextWake(t *testing.T) {
 
 	Check(t, host.Send(ctx, "one"))
 	first := <-wakes
-	log.interrupts <- 1
+	log.interrupts <- steer.Interrupt{Wake: 1}
 	<-first.Done()
 	Check(t, host.Send(ctx, "two"))
 	second := <-wakes
-	log.interrupts <- 1
-	log.interrupts <- 1 // taken only after the one before
+	log.interrupts <- steer.Interrupt{Wake: 1}
+	log.interrupts <- steer.Interrupt{Wake: 1} // taken only after the one before
 	if second.Err() != nil {
 		t.Error("an interrupt for wake 1 has aborted wake 2")
 	}
-	log.interrupts <- 2
+	log.interrupts <- steer.Interrupt{Wake: 2}
 	<-second.Done()
 	unload()
 	Check(t, <-unloaded)

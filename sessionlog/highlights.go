@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -91,7 +92,7 @@ type kernelSide struct {
 
 func (k kernelSide) Mailbox() *journal.Mailbox { return &k.w.mailbox }
 
-func (k kernelSide) Interrupts() <-chan int { return k.w.steering.wakes }
+func (k kernelSide) Commands() <-chan steer.Command { return k.w.steering.commands }
 
 func (k kernelSide) Entries(after int64) ([]event.Event, error) {
 	events, _, err := k.w.highlights(k.w.forBrain, after)

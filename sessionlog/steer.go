@@ -8,25 +8,27 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/brainflame/brainflame/internal/steer"
 )
 
 // steering is a named pipe beside the session, which only its owner can open.
 // A request is one line:
 //
-//	interrupt WAKE     which names its wake, so that a late one cannot hit the next
+//	COMMAND            for the brain: see [steer.Line]
 //	reading NAME SEQ   a reader has the events up to there: see [holds]
 //	leaving NAME
 type steering struct {
-	pipe    *os.File // nil where the filesystem has no named pipes
-	wakes   chan int
-	holds   *holds
-	closing atomic.Bool
-	done    chan struct{}
+	pipe     *os.File // nil where the filesystem has no named pipes
+	commands chan steer.Command
+	holds    *holds
+	closing  atomic.Bool
+	done     chan struct{}
 }
 
 // listen does without the pipe if it cannot have one. Whoever misses it is told by [Reader.Interrupt].
 func listen(path string, readers *holds) *steering {
-	s := &steering{holds: readers, wakes: make(chan int, 16), done: make(chan struct{})}
+	s := &steering{holds: readers, commands: make(chan steer.Command, 16), done: make(chan struct{})}
 	_ = os.Remove(path)
 	if unix.Mkfifo(path, 0o600) != nil {
 		_ = os.Remove(path) // some filesystems make a plain file before they refuse
@@ -54,7 +56,7 @@ func (s *steering) read() {
 }
 
 func (s *steering) take(request string) {
-	var wake int
+	command := steer.Parse(request)
 	var reader string
 	var seq int64
 	is := func(format string, into ...any) bool {
@@ -62,9 +64,9 @@ func (s *steering) take(request string) {
 		return err == nil
 	}
 	switch {
-	case is("interrupt %d", &wake) && wake > 0:
+	case command != nil:
 		select {
-		case s.wakes <- wake:
+		case s.commands <- command:
 		default: // no brain is loaded to take it
 		}
 	case is("reading %s %d", &reader, &seq):
@@ -100,8 +102,15 @@ func request(path, line string) error {
 
 // Interrupt asks the process that writes the session to abort a wake, as Escape
 // does there. It does not wait; a wake that has ended by then is left alone.
-func (r *Reader) Interrupt(wake int) error {
-	err := request(r.path, fmt.Sprint("interrupt ", wake))
+func (r *Reader) Interrupt(wake int) error { return r.Do(steer.Interrupt{Wake: wake}) }
+
+// Do is how the UI steers a brain in another process. It is not for other callers.
+func (r *Reader) Do(command steer.Command) error {
+	line, err := steer.Line(command)
+	if err != nil {
+		return err
+	}
+	err = request(r.path, line)
 	if !errors.Is(err, os.ErrNotExist) && !errors.Is(err, unix.ENXIO) {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/steer"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -229,7 +230,8 @@ func TestAnInterruptReachesTheWriterWithItsWake(t *testing.T) {
 	_, err = pipe.WriteString("stop\ninterrupt 0\n" + strings.Repeat("junk", 50_000) + "\n")
 	Check(t, errors.Join(err, pipe.Close()))
 	Eventually(t, "room in the pipe", func() bool { return other.Interrupt(7) == nil })
-	Equal(t, <-log.Journal().Interrupts(), 7)
+	Equal(t, <-log.Journal().Commands(), steer.Command(steer.Interrupt{Wake: 7}))
+	Equal(t, errors.Is(other.Do(steer.Pause{}), steer.ErrElsewhere), true)
 	Check(t, log.Close())
 	Holds(t, other.Interrupt(7), "not live")
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -92,8 +93,8 @@ type Writer interface {
 	NextWake() int
 	// Mailbox is where messages wait from one load to the next.
 	Mailbox() *Mailbox
-	// Interrupts yields the wakes that other processes ask to abort.
-	Interrupts() <-chan int
+	// Commands yields what other processes ask of the brain.
+	Commands() <-chan steer.Command
 	// Entries returns the entries after a seq, committed or not.
 	Entries(after int64) ([]event.Event, error)
 	// Get and Set reach the store of the named brain. An absent key gives nil.

@@ -1,0 +1,26 @@
+package steer
+
+// An Offer is a brain that can be launched, by its Ref.
+type Offer struct{ Name, Description, Ref string }
+
+// A Brain is one that this process runs. Its methods are safe for concurrent use.
+type Brain interface {
+	Target
+	// Path is its session's file.
+	Path() string
+	// Start loads it, and returns at once.
+	Start()
+	State() State
+	// Close unloads it and ends the session, which may take seconds.
+	Close() error
+}
+
+// A State is what a brain's own process knows, and its log does not.
+type State struct {
+	Continuous bool
+	// Problem says why the latest save was not loaded. It is empty when all is well.
+	Problem string
+	// Unheard counts the messages that wait for a load, and MayLoad tells whether one may still come.
+	Unheard int
+	MayLoad bool
+}
