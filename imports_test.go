@@ -33,11 +33,12 @@ var mustNotLink = map[string]string{
 	"./flame/export":     `charmbracelet|goja|sqlite|^\./(runtime$|sessionlog)`,
 	"./sessionlog/jsonl": heavy,
 	"./runtime/script":   `charmbracelet|sqlite`,
+	"./tui":              `goja|esbuild|^net/http$|grpc|otel|otlp|^\./(runtime$|cli|flame/export)`,
 	"./brains":           `charmbracelet|sqlite|^\./(flame|sessionlog|tui|cli)`,
 }
 
 // mustNotName is for what a package may link, but only through the one whose job it is.
-var mustNotName = map[string]string{"./brains": `internal`, "./tui": `sql|^\./runtime$`, "./cli": `sql|bubbletea`}
+var mustNotName = map[string]string{"./brains": `internal`, "./tui": `sql`, "./cli": `sql|bubbletea`}
 
 func forbid(t *testing.T, packages map[string][]string, name, forbidden string) {
 	t.Helper()

@@ -129,7 +129,7 @@ func (t *tool) runBrain(ctx context.Context, ref string, f *runFlags) (err error
 
 	if headless {
 		err = runHeadless(ctx, running)
-	} else if err = showUI(ctx, tui.Config{Launcher: &f.Launcher, Running: running}); err == nil {
+	} else if err = showUI(ctx, &f.Launcher, tui.Config{Running: running}); err == nil {
 		err = running.Unload()
 		say("session %s", running.Log.ID())
 	}

@@ -27,7 +27,7 @@ func (t *tool) home(ctx context.Context) error {
 	if err := t.equip(launcher); err != nil {
 		return err
 	}
-	return closeAll(launcher, showUI(ctx, tui.Config{Launcher: launcher}))
+	return closeAll(launcher, showUI(ctx, launcher, tui.Config{}))
 }
 
 func (t *tool) open() *cobra.Command {
@@ -49,14 +49,15 @@ func (t *tool) open() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return showUI(c.Context(), tui.Config{Launcher: &launch.Launcher{}, Session: path})
+			return showUI(c.Context(), &launch.Launcher{}, tui.Config{Session: path})
 		},
 	}
 }
 
 // showUI gives the UI the terminal to itself. Until it ends, whatever else this process
 // prints becomes a log event.
-func showUI(ctx context.Context, config tui.Config) (err error) {
+func showUI(ctx context.Context, launcher *launch.Launcher, config tui.Config) (err error) {
+	config.Launcher = launcher
 	if config.Input = os.Stdin; !isTerminal(os.Stdin) {
 		if config.Input, err = os.Open("/dev/tty"); err != nil {
 			return errors.New("the UI needs a terminal to read keys from; without one, use `run --headless`")
@@ -64,7 +65,7 @@ func showUI(ctx context.Context, config tui.Config) (err error) {
 	}
 	for _, stream := range []*os.File{os.Stderr, os.Stdout} {
 		var restore func()
-		if config.Output, restore, err = divert(stream, func(line string) { config.Launcher.Log(line, stream == os.Stderr) }); err != nil {
+		if config.Output, restore, err = divert(stream, func(line string) { launcher.Log(line, stream == os.Stderr) }); err != nil {
 			return err
 		}
 		defer restore()
@@ -77,7 +78,7 @@ func showUI(ctx context.Context, config tui.Config) (err error) {
 	case <-ctx.Done():
 	}
 	// The UI may be waiting for the terminal, or for an editor. The brains do not wait with it.
-	config.Launcher.Unload()
+	launcher.Unload()
 	for {
 		select {
 		case err := <-ended:

@@ -6,7 +6,7 @@ import (
 	"github.com/charmbracelet/bubbles/key"
 	tea "github.com/charmbracelet/bubbletea"
 
-	"github.com/brainflame/brainflame/internal/launch"
+	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/sessionlog"
 )
 
@@ -14,7 +14,7 @@ import (
 // or a question on top.
 type app struct {
 	theme         *theme
-	launcher      *launch.Launcher
+	launcher      launcher
 	terminal      terminal
 	width, height int
 
@@ -126,9 +126,9 @@ func (a *app) handle(request any) tea.Cmd {
 	case goBack:
 		return a.back()
 	case launchBrain:
-		err = a.start(a.launcher.Prepare(request.ref, ""))
+		err = a.start(a.launcher.Launch(request.ref, ""))
 	case resumeSession:
-		err = a.start(a.launcher.Prepare("", request.path))
+		err = a.start(a.launcher.Launch("", request.path))
 	case openSession:
 		a.session, err = a.open(request.path)
 	case compare:
@@ -145,7 +145,7 @@ func (a *app) handle(request any) tea.Cmd {
 	return nil
 }
 
-func (a *app) start(running *launch.Running, err error) error {
+func (a *app) start(running steer.Brain, err error) error {
 	if err != nil {
 		return err
 	}

@@ -9,9 +9,9 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/muesli/termenv"
 
-	"github.com/brainflame/brainflame/internal/launch"
+	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/internal/testkit"
-	"github.com/brainflame/brainflame/runtime"
+	"github.com/brainflame/brainflame/sessionlog"
 )
 
 // A driver is the UI on a session, with no terminal.
@@ -66,14 +66,28 @@ func (d driver) text(keys string) string { return ansi.Strip(d.press(keys)) }
 
 // driveHome starts on the home screen, with two brains and the sessions in a data folder.
 func driveHome(t *testing.T, dir string, profile termenv.Profile, width, height int) driver {
-	t.Chdir(t.TempDir())
-	launcher := &launch.Launcher{Dir: dir, Brains: []runtime.Brain{
-		{Name: "clerk", Description: "Answers questions about orders"},
-		{Name: "birds", Description: "Flies at 125 Hz"},
-	}}
+	launcher := twoBrains{dir}
 	a := &app{theme: themeFor(profile), launcher: launcher, width: width, height: height}
 	a.home = newHome(a.theme, launcher)
 	a.Update(a.Init()())
 	a.View()
 	return driver{a}
 }
+
+// twoBrains offers brains that it cannot launch.
+type twoBrains struct{ dir string }
+
+func (l twoBrains) DataDir() string { return l.dir }
+
+func (twoBrains) Offers() []steer.Offer {
+	return []steer.Offer{
+		{Name: "clerk", Description: "Answers questions about orders", Ref: "clerk"},
+		{Name: "birds", Description: "Flies at 125 Hz", Ref: "birds"},
+	}
+}
+
+func (twoBrains) Launch(ref, _ string) (steer.Brain, error) {
+	return nil, errors.New("cannot launch " + ref)
+}
+
+func (twoBrains) Open(path string) (*sessionlog.Reader, error) { return sessionlog.Open(path) }

@@ -10,15 +10,15 @@ import (
 	"github.com/charmbracelet/bubbles/key"
 	tea "github.com/charmbracelet/bubbletea"
 
-	"github.com/brainflame/brainflame/internal/launch"
+	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/sessionlog"
 )
 
 // home lists the brains to launch and the sessions to open.
 type home struct {
 	*theme
-	launcher *launch.Launcher
-	offers   []launch.Offer
+	launcher launcher
+	offers   []steer.Offer
 	listing  listing
 	// visit counts the times that the screen was entered, so that only the latest keeps listing.
 	visit int
@@ -45,7 +45,7 @@ type listing struct {
 // done reports the end of something that ran in the background.
 type done struct{ err error }
 
-func newHome(t *theme, launcher *launch.Launcher) *home {
+func newHome(t *theme, launcher launcher) *home {
 	return &home{theme: t, launcher: launcher, filter: newField()}
 }
 
@@ -62,7 +62,7 @@ func (h *home) enter() tea.Cmd {
 // list looks at the folder again after a while. Unless files have come or gone it
 // reads only the live sessions, so that an idle screen costs next to nothing.
 func (h *home) list(before listing, after time.Duration) tea.Cmd {
-	dir := h.launcher.Dir
+	dir := h.launcher.DataDir()
 	return func() tea.Msg {
 		time.Sleep(after)
 		now := before
@@ -90,8 +90,8 @@ func (h *home) matches(fields ...string) bool {
 	return strings.Contains(strings.ToLower(strings.Join(fields, " ")), strings.ToLower(h.filter.text()))
 }
 
-func (h *home) shownOffers() []launch.Offer {
-	return slices.DeleteFunc(slices.Clone(h.offers), func(o launch.Offer) bool { return !h.matches(o.Name, o.Description) })
+func (h *home) shownOffers() []steer.Offer {
+	return slices.DeleteFunc(slices.Clone(h.offers), func(o steer.Offer) bool { return !h.matches(o.Name, o.Description) })
 }
 
 func (h *home) shownSessions() []sessionlog.Info {
@@ -177,7 +177,7 @@ func (h *home) key(msg tea.KeyMsg) any {
 	case onSession && key.Matches(msg, keyMark):
 		return h.mark(info)
 	case onSession && key.Matches(msg, keyDelete):
-		dir := h.launcher.Dir
+		dir := h.launcher.DataDir()
 		return ask{"Delete session " + info.ID + " of " + info.Brain + "?", tea.Cmd(func() tea.Msg {
 			return done{sessionlog.Remove(dir, info.Path)}
 		})}

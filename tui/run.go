@@ -11,7 +11,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"github.com/brainflame/brainflame/internal/launch"
+	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/sessionlog"
 	_ "github.com/brainflame/brainflame/tui/internal/background" // must be initialised before Bubble Tea
 )
@@ -19,12 +19,21 @@ import (
 // A Config says what the UI starts on, and where it draws.
 type Config struct {
 	// Launcher finds and starts the brains of the home screen.
-	Launcher *launch.Launcher
+	Launcher launcher
 	// Running is started, or else the session file Session is opened, in place of the home screen.
-	Running *launch.Running
+	Running steer.Brain
 	Session string
 	// Input and Output are the terminal.
 	Input, Output *os.File
+}
+
+// A launcher finds and starts brains.
+type launcher interface {
+	DataDir() string
+	Offers() []steer.Offer
+	// Launch makes a session for a brain, or takes up the session file at resume.
+	Launch(ref, resume string) (steer.Brain, error)
+	Open(path string) (*sessionlog.Reader, error)
 }
 
 // Run shows the UI until the user quits or ctx is done, and restores the terminal.
@@ -68,8 +77,8 @@ func (a *app) open(path string) (*session, error) {
 	return newSession(a.theme, a.terminal, reader, nil)
 }
 
-func (a *app) watch(running *launch.Running) (*session, error) {
-	reader, err := running.Log.Reader()
+func (a *app) watch(running steer.Brain) (*session, error) {
+	reader, err := a.launcher.Open(running.Path())
 	if err != nil {
 		return nil, err
 	}

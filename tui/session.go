@@ -9,8 +9,8 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/brainflame/brainflame/flame"
-	"github.com/brainflame/brainflame/internal/launch"
 	"github.com/brainflame/brainflame/internal/payload"
+	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
 )
@@ -32,7 +32,7 @@ const (
 type session struct {
 	scene
 	terminal terminal
-	brain    *launch.Running // nil unless this process runs it
+	brain    steer.Brain // nil unless this process runs it
 	info     sessionlog.Info
 	// wasLive stays set when the process ends, so that a late Escape does not leave.
 	wasLive bool
@@ -75,7 +75,7 @@ const (
 // frameDue tells a session that its log has changed, or that its clock has moved on.
 type frameDue struct{ session *session }
 
-func newSession(t *theme, term terminal, reader *sessionlog.Reader, brain *launch.Running) (*session, error) {
+func newSession(t *theme, term terminal, reader *sessionlog.Reader, brain steer.Brain) (*session, error) {
 	trace, err := reader.Trace()
 	if err != nil {
 		_ = reader.Close()
@@ -88,7 +88,7 @@ func newSession(t *theme, term terminal, reader *sessionlog.Reader, brain *launc
 	}
 	s.status.Load = event.None
 	s.views = [...]view{s.timeline, new(merged), new(table), s.events, new(worldView)}
-	if brain != nil && !brain.Continuous() {
+	if brain != nil && !brain.State().Continuous {
 		s.focus = inInput
 	}
 	s.refresh()

@@ -160,8 +160,8 @@ func (s *session) banner(width int) []string {
 		text = "✗ " + s.trace.Err().Error()
 	case s.info.Trouble != "":
 		text = "✗ " + s.info.Trouble
-	case s.brain != nil && s.brain.Problem() != "":
-		text, _, _ = strings.Cut("✗ "+s.brain.Problem(), "\n")
+	case s.brain != nil && s.brain.State().Problem != "":
+		text, _, _ = strings.Cut("✗ "+s.brain.State().Problem, "\n")
 	case exists(holdout):
 		tint, text = s.states[event.Interrupted].fill, "■ "+title(holdout)+" has not stopped for the abort. Ctrl-C still quits."
 	case s.info.Loss != "":
@@ -230,7 +230,8 @@ func (s *session) tabs(width int) string {
 
 func (s *session) prompt(width int) string {
 	placeholder, tint := "Message "+s.info.Brain, s.dim
-	unheard, mayLoad := s.brain.Unheard()
+	state := s.brain.State()
+	unheard, mayLoad := state.Unheard, state.MayLoad
 	switch {
 	case unheard > 0 && mayLoad:
 		placeholder = plain.Count(unheard, "message") + " waiting for the brain to load"

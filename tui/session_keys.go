@@ -8,6 +8,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -58,7 +59,7 @@ type zoomer interface {
 
 func (s *session) interrupt() {
 	if s.brain != nil {
-		s.brain.Interrupt()
+		_ = s.brain.Do(steer.Interrupt{Wake: steer.AnyWake})
 	} else if err := s.reader.Interrupt(s.status.Wake.Wake); err != nil {
 		s.notice = err.Error()
 	}
@@ -192,10 +193,10 @@ func (s *session) typeMessage(msg tea.KeyMsg) {
 	case msg.Type != tea.KeyEnter:
 		s.input.update(msg)
 	case strings.TrimSpace(text) == "":
-		s.brain.SetPaused(false)
+		_ = s.brain.Do(steer.Resume{})
 		s.steered()
 	default:
-		if err := s.brain.Send(text); err != nil {
+		if err := s.brain.Do(steer.Send{Text: text}); err != nil {
 			s.notice = "Not sent: " + err.Error()
 			return
 		}
@@ -214,8 +215,11 @@ func (s *session) togglePause() {
 		s.notice = "Only a continuous brain has a clock to pause."
 	case s.brain == nil:
 		s.notice = "Only the process that runs a brain can pause it."
+	case s.status.Paused:
+		_ = s.brain.Do(steer.Resume{})
+		s.steered()
 	default:
-		s.brain.SetPaused(!s.status.Paused)
+		_ = s.brain.Do(steer.Pause{})
 		s.steered()
 	}
 }

@@ -107,7 +107,8 @@ func (f *forwarding) finish() error {
 			if err != nil {
 				err = fmt.Errorf("%w; `brainflame export %s --otlp URL` sends the session later", err, f.id)
 			}
-			if missed := f.missed.Load(); missed > 0 {
+			missed := f.missed.Load()
+			if missed > 0 {
 				err = errors.Join(err, fmt.Errorf("the OTLP backend fell behind, and --keep removed %s unsent", plain.Count(missed, "event")))
 			}
 			return err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/brainflame/brainflame/flame/export"
 	"github.com/brainflame/brainflame/internal/payload"
+	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/runtime/script"
@@ -37,40 +38,24 @@ type Launcher struct {
 // Prepare makes a session for the brain that ref names or is the path of, or takes up
 // the session file at resume. With resume, ref may be empty.
 func (l *Launcher) Prepare(ref, resume string) (*Running, error) {
-	options, before := l.Options, past{lastSeq: event.None}
 	if l.OTLP != "" {
 		if _, err := export.NewSender(l.OTLP, export.Session{}); err != nil {
 			return nil, err
 		}
 	}
-	if resume != "" {
-		var err error
-		if before, err = recall(resume); err != nil {
-			return nil, err
-		}
-		was := before.load.Options
-		ref = cmp.Or(ref, before.load.Source, before.Brain)
-		options.Values = options.Values || was.Values
-		options.Model, options.BaseURL = cmp.Or(options.Model, was.Model), cmp.Or(options.BaseURL, was.BaseURL)
-		options.Base, options.Knowledge = cmp.Or(options.Base, was.Base), cmp.Or(options.Knowledge, was.Knowledge)
-		options.Workspace = cmp.Or(options.Workspace, was.Workspace)
-	}
-	if options.Workspace == "" {
-		options.Workspace, _ = os.Getwd() // without one, it stays the current folder
-	}
-	brain, err := l.find(ref)
+	before, err := recall(resume)
 	if err != nil {
 		return nil, err
 	}
-	var log *sessionlog.Writer
-	switch keep := (sessionlog.Options{Keep: l.Keep}); {
-	case resume == "":
-		log, err = sessionlog.Create(l.Dir, brain.Name, keep)
-	case brain.Name != before.Brain && (brain.Source == "" || brain.Source != before.load.Source):
-		err = fmt.Errorf("cannot resume %s with %s: it is a session of %s", before.ID, brain.Name, before.Brain)
-	default:
-		log, err = sessionlog.Resume(l.Dir, resume, keep)
+	options := withRecorded(l.Options, before.load.Options)
+	if options.Workspace == "" {
+		options.Workspace, _ = os.Getwd() // without one, it stays the current folder
 	}
+	brain, err := l.find(cmp.Or(ref, before.load.Source, before.Brain))
+	if err != nil {
+		return nil, err
+	}
+	log, err := l.openLog(brain, before)
 	if err != nil {
 		return nil, err
 	}
@@ -84,16 +69,67 @@ func (l *Launcher) Prepare(ref, resume string) (*Running, error) {
 	return r, nil
 }
 
+// withRecorded fills in what the user has not chosen this time from an earlier load.
+func withRecorded(options runtime.Options, recorded payload.Options) runtime.Options {
+	options.Values = options.Values || recorded.Values
+	options.Model = cmp.Or(options.Model, recorded.Model)
+	options.BaseURL = cmp.Or(options.BaseURL, recorded.BaseURL)
+	options.Base = cmp.Or(options.Base, recorded.Base)
+	options.Knowledge = cmp.Or(options.Knowledge, recorded.Knowledge)
+	options.Workspace = cmp.Or(options.Workspace, recorded.Workspace)
+	return options
+}
+
+func (l *Launcher) openLog(brain runtime.Brain, before past) (*sessionlog.Writer, error) {
+	options := sessionlog.Options{Keep: l.Keep}
+	if before.Path == "" {
+		return sessionlog.Create(l.Dir, brain.Name, options)
+	}
+	sameSource := brain.Source != "" && brain.Source == before.load.Source
+	if brain.Name != before.Brain && !sameSource {
+		return nil, fmt.Errorf("cannot resume %s with %s: it is a session of %s", before.ID, brain.Name, before.Brain)
+	}
+	return sessionlog.Resume(l.Dir, before.Path, options)
+}
+
+// Launch is Prepare for the UI.
+func (l *Launcher) Launch(ref, resume string) (steer.Brain, error) {
+	running, err := l.Prepare(ref, resume)
+	if err != nil {
+		return nil, err
+	}
+	return running, nil
+}
+
+// DataDir is Dir for the UI.
+func (l *Launcher) DataDir() string { return l.Dir }
+
+// Open reads a session. If one of its brains is writing that, each commit wakes the reader.
+func (l *Launcher) Open(path string) (*sessionlog.Reader, error) {
+	for _, r := range slices.Backward(l.prepared()) {
+		if r.Path() == path {
+			return r.Log.Reader()
+		}
+	}
+	return sessionlog.Open(path)
+}
+
+func (l *Launcher) prepared() []*Running {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.running
+}
+
 // find returns a brain that does not compile as one whose load fails, so that the session says why.
 func (l *Launcher) find(ref string) (runtime.Brain, error) {
-	if i := slices.IndexFunc(l.Brains, func(b runtime.Brain) bool { return b.Name == ref }); i >= 0 {
-		return l.Brains[i], nil
+	var names []string
+	for _, brain := range l.Brains {
+		if brain.Name == ref {
+			return brain, nil
+		}
+		names = append(names, brain.Name)
 	}
 	if _, err := os.Stat(ref); err != nil && !strings.ContainsAny(ref, "/.") {
-		var names []string
-		for _, brain := range l.Brains {
-			names = append(names, brain.Name)
-		}
 		return runtime.Brain{}, fmt.Errorf("there is no brain %q: choose from %s, or give the path of a TypeScript brain", ref, strings.Join(names, ", "))
 	}
 	brain, err := script.Compile(ref)
@@ -110,13 +146,18 @@ type past struct {
 	lastSeq int64
 }
 
+// recall gives an empty past for an empty path.
 func recall(path string) (p past, err error) {
+	if path == "" {
+		return past{lastSeq: event.None}, nil
+	}
 	reader, err := sessionlog.Open(path)
 	if err != nil {
 		return p, err
 	}
 	defer reader.Close() //nolint:errcheck // read only
-	if p.Info, err = reader.Info(); err != nil {
+	p.Info, err = reader.Info()
+	if err != nil {
 		return p, err
 	}
 	if p.Status == sessionlog.Imported {
@@ -126,9 +167,8 @@ func recall(path string) (p past, err error) {
 	if err != nil {
 		return p, err
 	}
-	if e, ok := trace.Event(trace.Status().Load); ok {
-		p.load = payload.LoadOf(e)
-	}
+	start, _ := trace.Event(trace.Status().Load) // without one, nothing is recalled
+	p.load = payload.LoadOf(start)
 	p.lastSeq = trace.LastSeq()
 	return p, nil
 }
@@ -137,17 +177,14 @@ func recall(path string) (p past, err error) {
 func (l *Launcher) Log(text string, isError bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if n := len(l.running); n > 0 {
-		l.running[n-1].currentHost().Log(text, isError)
+	if len(l.running) > 0 {
+		l.running[len(l.running)-1].currentHost().Log(text, isError)
 	}
 }
 
 // Unload unloads every brain that it has prepared.
 func (l *Launcher) Unload() {
-	l.mu.Lock()
-	running := l.running
-	l.mu.Unlock()
-	for _, r := range running {
+	for _, r := range l.prepared() {
 		_ = r.Unload() // it gives the same to whoever asks again
 	}
 }
@@ -155,10 +192,7 @@ func (l *Launcher) Unload() {
 // Close closes every brain that it has prepared. unsent fails no run: it names the messages
 // that no load took, counts what was shed, and says why spans did not reach the OTLP backend.
 func (l *Launcher) Close() (unsent, err error) {
-	l.mu.Lock()
-	running := l.running
-	l.mu.Unlock()
-	for _, r := range running {
+	for _, r := range l.prepared() {
 		err = errors.Join(err, r.Close())
 		unsent = errors.Join(unsent, r.dropped(), r.shed())
 		if r.forwarding != nil {

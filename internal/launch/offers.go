@@ -7,11 +7,9 @@ import (
 	"strings"
 
 	"github.com/brainflame/brainflame/internal/bundle"
+	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/internal/textfile"
 )
-
-// An Offer is a brain for the home screen. Ref is for [Launcher.Prepare].
-type Offer struct{ Name, Description, Ref string }
 
 var (
 	declaresLoop = regexp.MustCompile(`(?m)^\s*loop\s*\(`)
@@ -20,15 +18,16 @@ var (
 
 // Offers lists the Go brains, and then the TypeScript ones in the current folder and
 // in ./brains. It runs none of their code.
-func (l *Launcher) Offers() (offers []Offer) {
+func (l *Launcher) Offers() (offers []steer.Offer) {
 	for _, brain := range l.Brains {
-		offers = append(offers, Offer{brain.Name, brain.Description, brain.Name})
+		offers = append(offers, steer.Offer{Name: brain.Name, Description: brain.Description, Ref: brain.Name})
 	}
 	paths := []string{"."}
 	for _, dir := range []string{".", "brains"} {
 		entries, _ := os.ReadDir(dir) // a folder that cannot be read offers nothing
 		for _, entry := range entries {
-			if name := entry.Name(); name[0] != '.' && name != "node_modules" && (!entry.Type().IsRegular() || bundle.IsScript(name)) {
+			name := entry.Name()
+			if name[0] != '.' && name != "node_modules" && (!entry.Type().IsRegular() || bundle.IsScript(name)) {
 				paths = append(paths, "./"+filepath.Join(dir, name))
 			}
 		}
@@ -41,17 +40,19 @@ func (l *Launcher) Offers() (offers []Offer) {
 		}
 		seen[layout.Main] = true
 		var text string
-		if file, err := os.Open(layout.Main); err == nil {
+		file, err := os.Open(layout.Main)
+		if err == nil {
 			text, _ = textfile.Read(file, 1<<20)
 		}
 		if layout.Config == "" && !declaresLoop.MatchString(text) {
 			continue // some other program
 		}
-		offer := Offer{Name: strings.Replace(path, "./brains/", "brains/", 1), Description: "A TypeScript brain", Ref: path}
+		offer := steer.Offer{Name: strings.Replace(path, "./brains/", "brains/", 1), Description: "A TypeScript brain", Ref: path}
 		if path == "." {
 			offer.Name = layout.Name
 		}
-		if comment := firstComment.FindStringSubmatch(text); comment != nil {
+		comment := firstComment.FindStringSubmatch(text)
+		if comment != nil {
 			offer.Description = comment[1]
 		}
 		offers = append(offers, offer)

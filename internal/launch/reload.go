@@ -12,30 +12,34 @@ func (r *Running) runReloading() error {
 	w, err := newWatcher(r.brain.Source)
 	if err != nil {
 		r.complain("Saves will not be loaded: " + err.Error())
-		return r.host.Run(r.wanted)
+		return r.host.Run(r.lifetime)
 	}
 	defer w.Close() //nolint:errcheck // read only
 	for {
-		ctx, unload := context.WithCancel(r.wanted)
-		host, ended := r.host, make(chan error, 1)
+		ctx, unload := context.WithCancel(r.lifetime)
+		host := r.host
+		ended := make(chan error, 1)
 		go func() { ended <- host.Run(ctx) }()
 		brain, ok := r.nextBrain(w)
 		r.mu.Lock()
 		unload()
 		if ok {
 			// The new host takes the messages that are sent meanwhile.
-			r.brain, r.host, r.problem = brain, runtime.NewHost(brain, r.Log, r.options), ""
+			r.host = runtime.NewHost(brain, r.Log, r.options)
+			r.brain = brain
+			r.problem = ""
 		}
 		r.mu.Unlock()
-		if err := <-ended; !ok || r.wanted.Err() != nil {
+		err := <-ended
+		if !ok || r.lifetime.Err() != nil {
 			return err
 		}
 	}
 }
 
-// nextBrain waits for a save that compiles. It reports false if the brain is no longer wanted.
+// nextBrain waits for a save that compiles. It reports false once the brain is being unloaded.
 func (r *Running) nextBrain(w *watcher) (runtime.Brain, bool) {
-	for w.wait(r.wanted) {
+	for w.wait(r.lifetime) {
 		brain, err := script.Compile(w.source)
 		if err == nil {
 			return brain, true

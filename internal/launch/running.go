@@ -8,6 +8,7 @@ import (
 
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/plain"
+	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/sessionlog"
 )
@@ -16,18 +17,16 @@ import (
 // Its methods are safe for concurrent use.
 type Running struct {
 	Log *sessionlog.Writer
-	// Close unloads the brain and ends the session. It returns what went wrong with
-	// keeping the record; the brain's own failures are for Unload.
-	Close func() error
 
-	options    runtime.Options
-	reload     bool
-	forwarding *forwarding
-	wanted     context.Context
-	dismiss    context.CancelFunc
-	start      sync.Once
-	done       chan struct{}
-	failure    error // set before done is closed
+	closeOnce   func() error
+	options     runtime.Options
+	reload      bool
+	forwarding  *forwarding
+	lifetime    context.Context
+	endLifetime context.CancelFunc
+	start       sync.Once
+	done        chan struct{}
+	failure     error // set before done is closed
 
 	mu      sync.Mutex
 	brain   runtime.Brain
@@ -40,13 +39,20 @@ func newRunning(log *sessionlog.Writer, brain runtime.Brain, options runtime.Opt
 		Log: log, brain: brain, options: options, reload: reload, host: runtime.NewHost(brain, log, options),
 		done: make(chan struct{}),
 	}
-	r.wanted, r.dismiss = context.WithCancel(context.Background())
-	r.Close = sync.OnceValue(func() error {
+	r.lifetime, r.endLifetime = context.WithCancel(context.Background())
+	r.closeOnce = sync.OnceValue(func() error {
 		_ = r.Unload()
 		return log.Close()
 	})
 	return r
 }
+
+// Close unloads the brain and ends the session. It returns what went wrong with
+// keeping the record; the brain's own failures are for Unload.
+func (r *Running) Close() error { return r.closeOnce() }
+
+// Path is the session's file.
+func (r *Running) Path() string { return r.Log.Path() }
 
 // Start loads the brain, and returns at once.
 func (r *Running) Start() {
@@ -56,7 +62,7 @@ func (r *Running) Start() {
 			if r.reload {
 				r.failure = r.runReloading()
 			} else {
-				r.failure = r.host.Run(r.wanted)
+				r.failure = r.host.Run(r.lifetime)
 			}
 		}()
 	})
@@ -67,7 +73,7 @@ func (r *Running) Done() <-chan struct{} { return r.done }
 
 // Unload waits for the brain to go, and returns what runtime.Host.Run did for its latest load.
 func (r *Running) Unload() error {
-	r.dismiss()
+	r.endLifetime()
 	r.start.Do(func() { close(r.done) })
 	<-r.done
 	return r.failure
@@ -79,37 +85,35 @@ func (r *Running) currentHost() *runtime.Host {
 	return r.host
 }
 
-// Continuous reports whether the brain ticks on a clock.
-func (r *Running) Continuous() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.brain.Continuous
-}
-
-// Send gives the brain a message. It does not wait for room in a full log. If a save may yet
-// mend a failed load, the message waits for that.
-func (r *Running) Send(text string) error {
-	now, cancel := context.WithCancel(context.Background())
-	cancel()
+// Do passes a command on. If a save may yet mend a failed load, a message waits for that.
+func (r *Running) Do(command steer.Command) error {
+	send, isSend := command.(steer.Send)
+	if !isSend {
+		return r.currentHost().Do(command)
+	}
 	r.mu.Lock() // or the next load could empty the mailbox in between
 	defer r.mu.Unlock()
-	err := r.host.Send(now, text)
+	err := r.host.Do(send)
 	if r.reload && errors.Is(err, journal.ErrNotLoaded) {
-		r.Log.Journal().Mailbox().Post(text)
+		r.Log.Journal().Mailbox().Post(send.Text)
 		return nil
 	}
 	return err
 }
 
-// Unheard counts the messages that wait for a load, and tells whether one may still come.
-func (r *Running) Unheard() (messages int, mayLoad bool) {
-	messages = r.Log.Journal().Mailbox().Len()
+// State says what the log does not.
+func (r *Running) State() steer.State {
+	state := steer.State{Unheard: r.Log.Journal().Mailbox().Len()}
 	select {
 	case <-r.done:
-		return messages, false
 	default:
-		return messages, true
+		state.MayLoad = true
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	state.Continuous = r.brain.Continuous
+	state.Problem = r.problem
+	return state
 }
 
 // shed says how much telemetry found no room in the spool, if any.
@@ -128,23 +132,4 @@ func (r *Running) dropped() (err error) {
 		err = errors.Join(err, fmt.Errorf("a message was dropped, since the brain did not load: %s", text))
 	}
 	return err
-}
-
-// Interrupt aborts the running wake, if there is one.
-func (r *Running) Interrupt() { r.currentHost().Interrupt() }
-
-// SetPaused stops a continuous brain's clock, or lets any brain go on.
-func (r *Running) SetPaused(paused bool) {
-	if paused {
-		r.currentHost().Pause()
-	} else {
-		r.currentHost().Resume()
-	}
-}
-
-// Problem says why the latest save was not loaded. It is empty when all is well.
-func (r *Running) Problem() string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.problem
 }
