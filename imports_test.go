@@ -59,6 +59,11 @@ func TestPackagesKeepToTheirPlaces(t *testing.T) {
 	for name, forbidden := range mustNotLink {
 		forbid(t, linked, name, forbidden)
 	}
+	for name := range linked {
+		if strings.HasPrefix(name, "./internal/") && !strings.HasPrefix(name, "./internal/testkit") {
+			forbid(t, linked, name, `^\./(runtime$|runtime/[^e]|runtime/engine|sessionlog|flame|tui|cli)`)
+		}
+	}
 	named := list(t, "Imports")
 	for name, forbidden := range mustNotName {
 		forbid(t, named, name, forbidden)

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brainflame/brainflame/cli/internal/launch"
 	"github.com/brainflame/brainflame/internal/journal"
-	"github.com/brainflame/brainflame/internal/launch"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/textfile"
