@@ -1,187 +1,187 @@
 package tui
 
 import (
+	"context"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/bubbles/key"
 	tea "github.com/charmbracelet/bubbletea"
-
-	"github.com/brainflame/brainflame/internal/steer"
-	"github.com/brainflame/brainflame/sessionlog"
 )
 
-// An app is the stack of screens: home, then a session or a comparison, then help
-// or a question on top.
+// An app is the stack of screens. It gives keys to the one on top, and carries out what they ask.
 type app struct {
 	theme         *theme
-	launcher      launcher
-	terminal      terminal
 	width, height int
-
-	home     *home // nil if the UI was started on a session
-	session  *session
-	diff     *diff
-	helping  bool
-	question *ask
+	stack         []*layer
+	// held are the keys and mouse events that the top screen is not ready for, oldest first.
+	held []tea.Msg
+	// start runs a task for a layer.
+	start func(*layer, task)
+	// commands are for Bubble Tea, at the end of this Update.
+	commands  []tea.Cmd
+	lastFrame []string
+	// err is why the first screen failed.
+	err error
 }
 
-// What a screen asks of the app. They are handled at once, and not sent as
-// messages, so that the next key already goes to the next screen.
-type (
-	launchBrain   struct{ ref string }
-	openSession   struct{ path string }
-	resumeSession struct{ path string }
-	compare       struct{ before, after sessionlog.Info }
-	goBack        struct{}
-	showHelp      struct{}
-	ask           struct {
-		text string
-		yes  any // another request
-	}
-)
-
-type screen interface {
-	// update returns a request for the app, a tea.Cmd, or nil.
-	update(msg tea.Msg) any
-	draw(width, height int) []string
-	keys() []keyGroup
+// A layer is a place on the stack. Its context ends when it is taken off.
+type layer struct {
+	screen
+	ctx    context.Context
+	cancel context.CancelFunc
 }
 
-func (a *app) top() screen {
-	switch {
-	case a.session != nil:
-		return a.session
-	case a.diff != nil:
-		return a.diff
-	default:
-		return a.home
-	}
+// finished brings a result back to the layer that it was for.
+type finished struct {
+	layer  *layer
+	result result
 }
+
+func (a *app) top() *layer { return a.stack[len(a.stack)-1] }
 
 func (a *app) Init() tea.Cmd {
-	if a.session != nil {
-		return a.session.watch()
-	}
-	return a.home.enter()
-}
-
-func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
-	switch msg := msg.(type) {
-	case tea.WindowSizeMsg:
-		a.width, a.height = msg.Width, msg.Height
-		return a, nil
-	case tea.KeyMsg:
-		return a, a.keys(msg)
-	case tea.MouseMsg:
-		if a.helping || a.question != nil {
-			return a, nil
-		}
-	}
-	return a, a.handle(a.top().update(msg))
-}
-
-// typeAhead is more commands than anyone types in one go. A longer run of letters is text.
-const typeAhead = 8
-
-// keys takes apart the letters that came in one read, since each may be a command.
-func (a *app) keys(msg tea.KeyMsg) tea.Cmd {
-	if msg.Type != tea.KeyRunes || msg.Paste || len(msg.Runes) == 1 {
-		return a.key(msg)
-	}
-	var commands []tea.Cmd
-	for i, r := range msg.Runes {
-		if i > 0 && i < typeAhead {
-			a.View() // a pane moves among the rows that it last drew
-		}
-		commands = append(commands, a.key(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune{r}}))
-	}
-	return tea.Batch(commands...)
-}
-
-func (a *app) key(msg tea.KeyMsg) tea.Cmd {
-	switch question := a.question; {
-	case key.Matches(msg, keyQuit):
-		return tea.Quit
-	case question != nil:
-		if a.question = nil; msg.String() == "y" || msg.String() == "Y" {
-			return a.handle(question.yes)
-		}
-		return nil
-	case a.helping:
-		a.helping = !key.Matches(msg, keyEscape, keyHelp, keyBack, keyOpen)
-		return nil
-	}
-	return a.handle(a.top().update(msg))
-}
-
-func (a *app) handle(request any) tea.Cmd {
-	var err error
-	switch request := request.(type) {
-	case tea.Cmd:
-		return request
-	case ask:
-		a.question = &request
-	case showHelp:
-		a.helping = true
-	case goBack:
-		return a.back()
-	case launchBrain:
-		err = a.start(a.launcher.Launch(request.ref, ""))
-	case resumeSession:
-		err = a.start(a.launcher.Launch("", request.path))
-	case openSession:
-		a.session, err = a.open(request.path)
-	case compare:
-		a.diff, err = newDiff(a.theme, request.before, request.after)
-	}
-	switch request.(type) {
-	case launchBrain, resumeSession, openSession, compare:
-		if err != nil {
-			a.home.complain(err)
-		} else if a.session != nil {
-			return a.session.watch()
-		}
-	}
+	a.enter()
 	return nil
 }
 
-func (a *app) start(running steer.Brain, err error) error {
-	if err != nil {
-		return err
+func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	a.commands = nil
+	switch msg := msg.(type) {
+	case tea.WindowSizeMsg:
+		a.resize(msg.Width, msg.Height)
+	case finished:
+		if msg.result != nil && msg.layer.ctx.Err() == nil {
+			a.carryOut(msg.layer, msg.result())
+		}
+	case tea.MouseMsg:
+		a.held = append(a.held, msg)
+	case tea.KeyMsg:
+		if key.Matches(msg, keyQuit) {
+			return a, tea.Quit
+		}
+		a.held = append(a.held, singleKeys(msg)...)
 	}
-	if a.session, err = a.watch(running); err != nil {
-		_ = running.Close() // err says what matters
-	}
-	return err
+	a.releaseHeld()
+	return a, tea.Batch(a.commands...)
 }
 
-func (a *app) back() tea.Cmd {
-	if a.home == nil || a.top() == a.home {
-		return tea.Quit
+// singleKeys takes apart the letters that came in one read, since each may be a command.
+func singleKeys(msg tea.KeyMsg) (keys []tea.Msg) {
+	if msg.Type != tea.KeyRunes || msg.Paste || len(msg.Runes) == 1 {
+		return []tea.Msg{msg}
 	}
-	var unload tea.Cmd
-	if s := a.session; s != nil {
-		s.close()
-		unload = s.unload
+	for _, r := range msg.Runes {
+		keys = append(keys, tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune{r}})
 	}
-	a.session, a.diff = nil, nil
-	return tea.Batch(a.home.enter(), unload)
+	return keys
+}
+
+func (a *app) releaseHeld() {
+	for {
+		i := a.nextHeld()
+		if i < 0 {
+			return
+		}
+		msg := a.held[i]
+		a.held = slices.Delete(a.held, i, i+1)
+		a.carryOut(a.top(), a.top().input(msg))
+	}
+}
+
+// nextHeld returns the place of the input that can be given now, or -1. Inputs keep their
+// order, but Escape passes those that only move: they cannot change what it interrupts.
+func (a *app) nextHeld() int {
+	for i, msg := range a.held {
+		if (i == 0 || isEscape(msg)) && a.top().ready(msg) {
+			return i
+		}
+		if !onlyMoves(msg) {
+			break
+		}
+	}
+	return -1
+}
+
+func (a *app) resize(width, height int) {
+	a.width = width
+	a.height = height
+	for _, l := range a.stack {
+		l.resize(width, height)
+	}
+}
+
+func (a *app) carryOut(asker *layer, asked intent) {
+	switch asked := asked.(type) {
+	case several:
+		for _, one := range asked {
+			a.carryOut(asker, one)
+		}
+	case task:
+		a.start(asker, asked)
+	case push:
+		a.add(asked.screen)
+		a.enter()
+	case become:
+		asker.screen = asked.screen
+		a.enter()
+	case goBack:
+		if a.pop() {
+			a.carryOut(a.top(), asked.then)
+		}
+	case fail:
+		if a.pop() {
+			a.top().complain(asked.err)
+		} else {
+			a.err = asked.err
+		}
+	case filesChanged:
+		if asked.err != nil {
+			asker.complain(asked.err)
+		}
+		if asker == a.top() {
+			a.enter()
+		}
+	case runEditor:
+		a.commands = append(a.commands, tea.ExecProcess(asked.command, func(err error) tea.Msg {
+			return finished{asker, func() intent {
+				a.commands = append(a.commands, tea.EnableMouseCellMotion) // Bubble Tea has forgotten it
+				return filesChanged{err}
+			}}
+		}))
+	}
+}
+
+func (a *app) add(s screen) {
+	ctx, cancel := context.WithCancel(context.Background())
+	a.stack = append(a.stack, &layer{s, ctx, cancel})
+}
+
+func (a *app) enter() {
+	a.top().resize(a.width, a.height)
+	a.carryOut(a.top(), a.top().enter())
+}
+
+// pop closes the top screen, and reports whether there was another. If not, the app quits.
+func (a *app) pop() bool {
+	if len(a.stack) == 1 {
+		a.held = nil
+		a.commands = append(a.commands, tea.Quit)
+		return false
+	}
+	a.top().cancel()
+	a.stack = slices.Delete(a.stack, len(a.stack)-1, len(a.stack))
+	a.enter()
+	return true
 }
 
 func (a *app) View() string {
 	if a.width <= 0 || a.height <= 0 {
 		return ""
 	}
-	var lines []string
-	if a.helping {
-		lines = a.theme.help(a.top().keys(), a.width, a.height)
-	} else {
-		lines = a.top().draw(a.width, a.height)
+	lines := a.top().draw(a.width, a.height)
+	if lines != nil {
+		a.lastFrame = frame(lines, a.width, a.height)
 	}
-	if lines = frame(lines, a.width, a.height); a.question != nil {
-		t := a.theme
-		lines[a.height-1] = newLine(a.width).put(t.chip, " "+a.question.text+" ").
-			runs(run{t.bold, " y"}, run{t.dim, " yes · "}, run{t.bold, "esc"}, run{t.dim, " no"}).String()
-	}
-	return strings.Join(lines, "\n")
+	return strings.Join(a.lastFrame, "\n")
 }

@@ -38,7 +38,7 @@ func TestAnyKeysAtAnySizeFillTheScreenExactly(t *testing.T) {
 	for seed, events := range sessions {
 		d := drive(t, testkit.Store(t, t.TempDir(), events), []termenv.Profile{termenv.TrueColor, termenv.Ascii}[seed%2], 80, 24)
 		d.mash(t, seed, 1200)
-		testkit.Check(t, d.session.trace.Err())
+		testkit.Check(t, d.session().trace.Err())
 	}
 }
 
@@ -88,7 +88,7 @@ func TestSpansOutOfTheirPlacesAreDrawn(t *testing.T) {
 	for seed := range 40 {
 		d := drive(t, testkit.Store(t, t.TempDir(), jumbled(seed)), termenv.TrueColor, 120, 30)
 		d.mash(t, seed, 100)
-		testkit.Check(t, d.session.trace.Err())
+		testkit.Check(t, d.session().trace.Err())
 	}
 }
 
@@ -111,10 +111,11 @@ func TestADamagedRollupIsABannerAtWorst(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "damaged.db")
 		testkit.Check(t, os.WriteFile(path, whole, 0o600))
 		damageARollup(t, path, rand.New(rand.NewPCG(uint64(seed), 4)))
-		d, err := tryDrive(t, path, termenv.TrueColor, 120, 30)
+		d := startDriver(t, Config{Session: path}, termenv.TrueColor, 120, 30)
+		err := d.err
 		if err == nil {
 			d.mash(t, seed, 40)
-			err = d.session.trace.Err()
+			err = d.session().trace.Err()
 		}
 		if err != nil {
 			testkit.Holds(t, err, "rollup")

@@ -35,8 +35,7 @@ func BenchmarkKey(b *testing.B) {
 								all, worst = all+time.Since(began), max(worst, time.Since(began))
 							}
 							slowest = append(slowest, worst)
-							d.session.close()
-							d.session = &session{scene: scene{reader: d.session.reader}, stopWatch: func() {}}
+							d.stop()
 						}
 						slices.Sort(slowest)
 						b.ReportMetric(0, "ns/op")

@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"strings"
 
-	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/brainflame/brainflame/flame"
@@ -132,7 +131,7 @@ func (s *session) copyDetails() {
 var stackFrame = regexp.MustCompile(`(?m)^\s*at (?:.*? \()?(/.+?):(\d+)(?::\d+)?\)?$`)
 
 // edit opens the innermost line of the selected span's stack that is on this machine.
-func (s *session) edit() any {
+func (s *session) edit() intent {
 	end, _ := s.trace.Event(s.selected.EndSeq)
 	failure := end.Failure()
 	if failure == nil || !end.IsEnd() {
@@ -143,7 +142,7 @@ func (s *session) edit() any {
 		if stat, err := os.Stat(frame[1]); err == nil && stat.Mode().IsRegular() {
 			editor := editorCommand(frame[1], frame[2])
 			editor.Stdin, editor.Stdout, editor.Stderr = s.terminal.in, s.terminal.out, s.terminal.out
-			return tea.ExecProcess(editor, func(err error) tea.Msg { return done{err} })
+			return runEditor{editor}
 		}
 	}
 	s.notice = "The error names no file that is on this machine."

@@ -17,6 +17,7 @@ import (
 
 // diff is the screen that compares two sessions: a differential flame graph over a list of the changes.
 type diff struct {
+	simpleScreen
 	*theme
 	graph
 	before, after sessionlog.Info
@@ -29,22 +30,26 @@ type diff struct {
 // graphAt is the screen's row where the graph begins.
 const graphAt = 3
 
-func newDiff(t *theme, before, after sessionlog.Info) (*diff, error) {
-	changes, err := sessionlog.Diff(before.Path, after.Path)
-	if err != nil {
-		return nil, err
-	}
+func comparing(t *theme, before, after sessionlog.Info) screen {
+	return opening{open: func(outside) (screen, error) {
+		changes, err := sessionlog.Diff(before.Path, after.Path)
+		if err != nil {
+			return nil, err
+		}
+		return newDiff(t, before, after, changes), nil
+	}}
+}
+
+func newDiff(t *theme, before, after sessionlog.Info, changes []flame.Change) *diff {
 	d := &diff{theme: t, before: before, after: after, changes: changes, of: map[*flame.Total]flame.Change{}}
 	d.roots = []*flame.Total{changes[0].Total}
 	for _, change := range changes {
 		d.of[change.Total] = change
 	}
-	return d, nil
+	return d
 }
 
-func (d *diff) keys() []keyGroup { return diffKeys }
-
-func (d *diff) update(msg tea.Msg) any {
+func (d *diff) input(msg tea.Msg) intent {
 	switch msg := msg.(type) {
 	case tea.MouseMsg:
 		switch {
@@ -62,7 +67,7 @@ func (d *diff) update(msg tea.Msg) any {
 		case key.Matches(msg, keyEscape, keyBack):
 			return goBack{}
 		case key.Matches(msg, keyHelp):
-			return showHelp{}
+			return showHelp(d.theme, diffKeys)
 		default:
 			d.steer(motions[msg.String()])
 		}

@@ -14,38 +14,64 @@ import (
 	"github.com/brainflame/brainflame/sessionlog"
 )
 
-// A driver is the UI on a session, with no terminal.
-type driver struct{ *app }
+// A driver is the UI with no terminal.
+type driver struct {
+	*app
+	results chan tea.Msg
+	stop    func()
+}
 
-func drive(t testing.TB, path string, profile termenv.Profile, width, height int) driver {
-	d, err := tryDrive(t, path, profile, width, height)
+func startDriver(t testing.TB, config Config, profile termenv.Profile, width, height int) driver {
+	nowhere, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	testkit.Check(t, err)
+	config.Input = nowhere
+	config.Output = nowhere
+	d := driver{results: make(chan tea.Msg, 1024)}
+	d.app, d.stop = newApp(config, themeFor(profile), func(msg tea.Msg) { d.results <- msg })
+	t.Cleanup(func() {
+		d.stop()
+		_ = nowhere.Close()
+	})
+	d.Init()
+	d.send(tea.WindowSizeMsg{Width: width, Height: height})
 	return d
 }
 
-func tryDrive(t testing.TB, path string, profile termenv.Profile, width, height int) (driver, error) {
-	nowhere, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
-	testkit.Check(t, err)
-	a := &app{theme: themeFor(profile), terminal: terminal{nowhere, nowhere}, width: width, height: height}
-	a.session, err = a.open(path)
-	if err != nil {
-		return driver{}, errors.Join(err, nowhere.Close())
+func drive(t testing.TB, path string, profile termenv.Profile, width, height int) driver {
+	d := startDriver(t, Config{Session: path}, profile, width, height)
+	testkit.Check(t, d.err)
+	return d
+}
+
+// driveHome starts on the home screen, with two brains and the sessions in a data folder.
+func driveHome(t *testing.T, dir string, profile termenv.Profile, width, height int) driver {
+	return startDriver(t, Config{Launcher: twoBrains{dir}}, profile, width, height)
+}
+
+func (d driver) session() *session { return d.stack[0].screen.(*session) }
+
+// busy reports whether the frame is still waiting for work that an input has started.
+func (d driver) busy() bool {
+	if d.err != nil {
+		return false
 	}
-	t.Cleanup(func() {
-		a.session.close()
-		_ = nowhere.Close()
-	})
-	a.View()
-	return driver{a}, nil
+	switch top := d.top().screen.(type) {
+	case opening:
+		return true
+	case *home:
+		return !top.listing.listed
+	case *session:
+		return top.search.running || top.events.busy
+	default:
+		return false
+	}
 }
 
 // send gives the UI a message and the results of the work that follows from it, and returns the frame.
 func (d driver) send(msg tea.Msg) string {
-	for msg != nil {
-		_, command := d.Update(msg)
-		if msg = nil; command != nil {
-			msg = command()
-		}
+	d.Update(msg)
+	for d.busy() {
+		d.Update(<-d.results)
 	}
 	return d.View()
 }
@@ -63,16 +89,6 @@ func (d driver) press(keys string) (frame string) {
 }
 
 func (d driver) text(keys string) string { return ansi.Strip(d.press(keys)) }
-
-// driveHome starts on the home screen, with two brains and the sessions in a data folder.
-func driveHome(t *testing.T, dir string, profile termenv.Profile, width, height int) driver {
-	launcher := twoBrains{dir}
-	a := &app{theme: themeFor(profile), launcher: launcher, width: width, height: height}
-	a.home = newHome(a.theme, launcher)
-	a.Update(a.Init()())
-	a.View()
-	return driver{a}
-}
 
 // twoBrains offers brains that it cannot launch.
 type twoBrains struct{ dir string }

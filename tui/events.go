@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	tea "github.com/charmbracelet/bubbletea"
-
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -108,7 +106,7 @@ func searchAWhile(reader *sessionlog.Reader, text string, from, latest int64, ba
 	return slices.DeleteFunc(found, func(e event.Event) bool { return e.Seq > latest }), from, err
 }
 
-func (l *eventList) fetch(s scene, visible bool) tea.Cmd {
+func (l *eventList) fetch(s scene, visible bool) intent {
 	if !visible || l.filter == "" {
 		return nil
 	}
@@ -118,7 +116,13 @@ func (l *eventList) fetch(s scene, visible bool) tea.Cmd {
 		return nil
 	}
 	l.busy = true
-	return func() tea.Msg { return work() }
+	return task(func(outside) result {
+		found := work()
+		return func() intent {
+			l.take(found)
+			return l.fetch(s, visible)
+		}
+	})
 }
 
 func (l *eventList) take(result fetched) {

@@ -1,8 +1,6 @@
 package tui
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -16,11 +14,10 @@ import (
 
 // home lists the brains to launch and the sessions to open.
 type home struct {
+	simpleScreen
 	*theme
-	launcher launcher
-	offers   []steer.Offer
-	listing  listing
-	// visit counts the times that the screen was entered, so that only the latest keeps listing.
+	listing listing
+	// visit changes as the screen is entered and left, so that only the latest visit keeps listing.
 	visit int
 
 	inSessions      bool
@@ -33,57 +30,59 @@ type home struct {
 	brainsAt, historyAt int
 }
 
-// A listing is the data folder at one moment.
-type listing struct {
-	visit      int
-	changed    time.Time // of the folder
-	sessions   []sessionlog.Info
-	unreadable []error
-	err        error
-}
-
-// done reports the end of something that ran in the background.
-type done struct{ err error }
-
-func newHome(t *theme, launcher launcher) *home {
-	return &home{theme: t, launcher: launcher, filter: newField()}
-}
-
-func (h *home) keys() []keyGroup { return homeKeys }
+func newHome(t *theme) *home { return &home{theme: t, filter: newField()} }
 
 func (h *home) complain(err error) { h.problem = err.Error() }
 
-func (h *home) enter() tea.Cmd {
+// ready holds the first keys until there are brains to choose from.
+func (h *home) ready(tea.Msg) bool { return h.listing.hasOffers }
+
+func (h *home) enter() intent {
 	h.visit++
-	h.offers = h.launcher.Offers()
-	return h.list(listing{visit: h.visit}, 0)
+	visit := h.visit
+	return task(func(out outside) result {
+		offers := out.launcher.Offers()
+		out.reply(func() intent {
+			h.listing.offers = offers
+			h.listing.hasOffers = true
+			return nil
+		})
+		return h.listed(visit, listFolder(out.launcher.DataDir()))
+	})
 }
 
-// list looks at the folder again after a while. Unless files have come or gone it
-// reads only the live sessions, so that an idle screen costs next to nothing.
-func (h *home) list(before listing, after time.Duration) tea.Cmd {
-	dir := h.launcher.DataDir()
-	return func() tea.Msg {
-		time.Sleep(after)
-		now := before
-		if stat, err := os.Stat(filepath.Join(dir, "sessions")); err == nil {
-			now.changed = stat.ModTime()
+// listed is the result of a look at the folder. It has another taken after a while.
+func (h *home) listed(visit int, now folder) result {
+	return func() intent {
+		if visit != h.visit {
+			return nil
 		}
-		if after == 0 || !now.changed.Equal(before.changed) {
-			now.sessions, now.unreadable, now.err = sessionlog.List(dir)
-			return now
-		}
-		now.sessions = slices.Clone(before.sessions)
-		for i, info := range now.sessions {
-			if info.Status != sessionlog.Live {
-				continue
+		h.show(now)
+		return task(func(out outside) result {
+			select {
+			case <-time.After(relistEvery):
+				return h.listed(visit, now.again(out.launcher.DataDir()))
+			case <-out.ctx.Done():
+				return nil
 			}
-			if info, err := sessionlog.Stat(info.Path); err == nil {
-				now.sessions[i] = info
-			}
-		}
-		return now
+		})
 	}
+}
+
+// show keeps the cursor on its session, or a key could act on one that has just slid under it.
+func (h *home) show(now folder) {
+	was, onSession := h.selected()
+	h.listing.folder = now
+	at := slices.IndexFunc(h.shownSessions(), func(s sessionlog.Info) bool { return s.Path == was.Path })
+	if onSession && at >= 0 {
+		h.history.cursor = at
+	}
+}
+
+// open leaves for another screen.
+func (h *home) open(next screen) intent {
+	h.visit++
+	return push{next}
 }
 
 func (h *home) matches(fields ...string) bool {
@@ -91,7 +90,7 @@ func (h *home) matches(fields ...string) bool {
 }
 
 func (h *home) shownOffers() []steer.Offer {
-	return slices.DeleteFunc(slices.Clone(h.offers), func(o steer.Offer) bool { return !h.matches(o.Name, o.Description) })
+	return slices.DeleteFunc(slices.Clone(h.listing.offers), func(o steer.Offer) bool { return !h.matches(o.Name, o.Description) })
 }
 
 func (h *home) shownSessions() []sessionlog.Info {
@@ -104,38 +103,23 @@ func (h *home) shownSessions() []sessionlog.Info {
 }
 
 func (h *home) selected() (sessionlog.Info, bool) {
-	if shown := h.shownSessions(); h.inSessions && h.history.cursor < len(shown) {
+	shown := h.shownSessions()
+	if h.inSessions && h.history.cursor < len(shown) {
 		return shown[h.history.cursor], true
 	}
 	return sessionlog.Info{}, false
 }
 
-func (h *home) update(msg tea.Msg) any {
+func (h *home) input(msg tea.Msg) intent {
 	switch msg := msg.(type) {
-	case listing:
-		if msg.visit != h.visit {
-			return nil
-		}
-		// The cursor stays on its session, or a key could act on one that has just slid under it.
-		was, ok := h.selected()
-		h.listing = msg
-		if at := slices.IndexFunc(h.shownSessions(), func(s sessionlog.Info) bool { return s.Path == was.Path }); ok && at >= 0 {
-			h.history.cursor = at
-		}
-		return h.list(msg, time.Second)
-	case done:
-		if msg.err != nil {
-			h.complain(msg.err)
-		}
-		return h.enter()
 	case tea.MouseMsg:
 		return h.mouse(msg)
 	case tea.KeyMsg:
-		if h.problem = ""; h.filtering {
-			h.typeFilter(msg)
-			return nil
+		h.problem = ""
+		if !h.filtering {
+			return h.key(msg)
 		}
-		return h.key(msg)
+		h.typeFilter(msg)
 	}
 	return nil
 }
@@ -151,12 +135,14 @@ func (h *home) typeFilter(msg tea.KeyMsg) {
 		h.filter.update(msg)
 	}
 	h.brains.cursor, h.history.cursor = 0, 0
-	if brains, sessions := len(h.shownOffers()), len(h.shownSessions()); (brains == 0) != (sessions == 0) {
-		h.inSessions = brains == 0
+	noBrains := len(h.shownOffers()) == 0
+	noSessions := len(h.shownSessions()) == 0
+	if noBrains != noSessions {
+		h.inSessions = noBrains
 	}
 }
 
-func (h *home) key(msg tea.KeyMsg) any {
+func (h *home) key(msg tea.KeyMsg) intent {
 	info, onSession := h.selected()
 	switch {
 	case key.Matches(msg, keyEscape):
@@ -165,7 +151,7 @@ func (h *home) key(msg tea.KeyMsg) any {
 	case key.Matches(msg, keyBack):
 		return goBack{}
 	case key.Matches(msg, keyHelp):
-		return showHelp{}
+		return showHelp(h.theme, homeKeys)
 	case key.Matches(msg, keyList):
 		h.inSessions = !h.inSessions
 	case key.Matches(msg, keyFilter):
@@ -173,40 +159,47 @@ func (h *home) key(msg tea.KeyMsg) any {
 	case key.Matches(msg, keyOpen):
 		return h.choose()
 	case onSession && key.Matches(msg, keyResume):
-		return resumeSession{info.Path}
+		return h.open(launching(h.theme, "", info.Path))
 	case onSession && key.Matches(msg, keyMark):
 		return h.mark(info)
 	case onSession && key.Matches(msg, keyDelete):
-		dir := h.launcher.DataDir()
-		return ask{"Delete session " + info.ID + " of " + info.Brain + "?", tea.Cmd(func() tea.Msg {
-			return done{sessionlog.Remove(dir, info.Path)}
-		})}
+		return ask(h.theme, h, "Delete session "+info.ID+" of "+info.Brain+"?", remove(info.Path))
 	default:
 		h.move(motions[msg.String()])
 	}
 	return nil
 }
 
-func (h *home) choose() any {
-	if info, ok := h.selected(); ok {
-		return openSession{info.Path}
+func remove(path string) task {
+	return func(out outside) result {
+		return just(filesChanged{sessionlog.Remove(out.launcher.DataDir(), path)})
 	}
-	if offers := h.shownOffers(); !h.inSessions && h.brains.cursor < len(offers) {
-		return launchBrain{offers[h.brains.cursor].Ref}
-	}
-	return nil
 }
 
-func (h *home) mark(info sessionlog.Info) any {
+func (h *home) choose() intent {
+	info, onSession := h.selected()
+	offers := h.shownOffers()
+	switch {
+	case onSession:
+		return h.open(openingSession(h.theme, info.Path))
+	case !h.inSessions && h.brains.cursor < len(offers):
+		return h.open(launching(h.theme, offers[h.brains.cursor].Ref, ""))
+	default:
+		return nil
+	}
+}
+
+func (h *home) mark(info sessionlog.Info) intent {
 	other := h.marked
-	switch h.marked = nil; {
+	h.marked = nil
+	switch {
 	case other == nil:
 		h.marked = &info
 	case other.Path == info.Path:
 	case other.Started.After(info.Started):
-		return compare{info, *other}
+		return h.open(comparing(h.theme, info, *other))
 	default:
-		return compare{*other, info}
+		return h.open(comparing(h.theme, *other, info))
 	}
 	return nil
 }
@@ -227,7 +220,7 @@ func (h *home) move(m motion) {
 }
 
 // mouse selects a row, and opens one that is already selected.
-func (h *home) mouse(msg tea.MouseMsg) any {
+func (h *home) mouse(msg tea.MouseMsg) intent {
 	if !isClick(msg) {
 		h.move(wheel(msg))
 		return nil

@@ -10,6 +10,9 @@ import (
 )
 
 func (h *home) draw(width, height int) []string {
+	if !h.listing.hasOffers {
+		return nil
+	}
 	lines := h.masthead(width, height)
 	offers, sessions := h.shownOffers(), h.shownSessions()
 	var problems []string
@@ -89,7 +92,7 @@ func (h *home) sessionRows(sessions []sessionlog.Info, width, height, at int) []
 		return h.hint("  "+h.listing.err.Error(), width)
 	case len(sessions) == 0 && h.filter.text() != "":
 		return h.hint("  No session matches. Escape clears the filter.", width)
-	case len(sessions) == 0 && h.listing.visit > 0:
+	case len(sessions) == 0 && h.listing.listed:
 		return h.hint("  None yet. Press Enter to launch a brain; all that it does is kept here.", width)
 	case len(sessions) == 0:
 		return nil

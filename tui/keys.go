@@ -115,6 +115,17 @@ func wheel(m tea.MouseMsg) motion {
 	}
 }
 
+func isEscape(msg tea.Msg) bool {
+	pressed, isKey := msg.(tea.KeyMsg)
+	return isKey && key.Matches(pressed, keyEscape)
+}
+
+// onlyMoves reports whether an input is the mouse's, or a motion that opens nothing.
+func onlyMoves(msg tea.Msg) bool {
+	pressed, isKey := msg.(tea.KeyMsg)
+	return !isKey || motions[pressed.String()] != still && pressed.Type != tea.KeyEnter
+}
+
 func isClick(m tea.MouseMsg) bool {
 	return m.Button == tea.MouseButtonLeft && m.Action == tea.MouseActionPress
 }

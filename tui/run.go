@@ -7,7 +7,9 @@ package tui
 
 import (
 	"context"
+	"errors"
 	"os"
+	"sync"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -36,52 +38,62 @@ type launcher interface {
 	Open(path string) (*sessionlog.Reader, error)
 }
 
+// noBrains is the launcher of a program that only shows a session.
+type noBrains struct{ launcher }
+
+func (noBrains) Open(path string) (*sessionlog.Reader, error) { return sessionlog.Open(path) }
+
 // Run shows the UI until the user quits or ctx is done, and restores the terminal.
 // It leaves the launcher's brains running.
 func Run(ctx context.Context, config Config) error {
-	a := &app{theme: newTheme(config.Output), launcher: config.Launcher, terminal: terminal{config.Input, config.Output}}
-	var err error
-	switch {
-	case config.Running != nil:
-		a.session, err = a.watch(config.Running)
-	case config.Session != "":
-		a.session, err = a.open(config.Session)
-	default:
-		a.home = newHome(a.theme, config.Launcher)
+	if config.Launcher == nil && config.Session == "" {
+		return errors.New("the UI needs a session to show")
 	}
-	if err != nil {
-		return err
-	}
-	defer func() {
-		if a.session != nil {
-			a.session.close()
-		}
-	}()
+	var program *tea.Program
+	a, stop := newApp(config, newTheme(config.Output), func(msg tea.Msg) { program.Send(msg) })
+	defer stop()
 
 	defer guard(config.Input, config.Output)()
-	program := tea.NewProgram(a, tea.WithInput(wholeSequences{config.Input}), tea.WithOutput(config.Output),
+	program = tea.NewProgram(a, tea.WithInput(wholeSequences{config.Input}), tea.WithOutput(config.Output),
 		tea.WithAltScreen(), tea.WithMouseCellMotion(), tea.WithoutSignalHandler(), tea.WithoutCatchPanics(),
 		tea.WithFPS(25)) // its ticker runs even when nothing changes, and at 60 costs over 1% of a core
 	defer context.AfterFunc(ctx, program.Quit)()
 	if _, err := program.Run(); err != nil && ctx.Err() == nil {
 		return err
 	}
-	return nil
+	return a.err
 }
 
-func (a *app) open(path string) (*session, error) {
-	reader, err := sessionlog.Open(path)
-	if err != nil {
-		return nil, err
+// newApp joins the screens to what is outside them. Results come back through send. stop
+// closes every screen, and waits for what they have started.
+func newApp(config Config, t *theme, send func(tea.Msg)) (a *app, stop func()) {
+	if config.Launcher == nil {
+		config.Launcher = noBrains{}
 	}
-	return newSession(a.theme, a.terminal, reader, nil)
-}
-
-func (a *app) watch(running steer.Brain) (*session, error) {
-	reader, err := a.launcher.Open(running.Path())
-	if err != nil {
-		return nil, err
+	running := new(sync.WaitGroup)
+	a = &app{theme: t}
+	a.start = func(l *layer, work task) {
+		out := outside{
+			ctx:      l.ctx,
+			launcher: config.Launcher,
+			terminal: terminal{config.Input, config.Output},
+			running:  running,
+			reply:    func(r result) { send(finished{l, r}) },
+		}
+		running.Go(func() { out.reply(work(out)) })
 	}
-	running.Start()
-	return newSession(a.theme, a.terminal, reader, running)
+	switch {
+	case config.Running != nil:
+		a.add(openingBrain(t, config.Running))
+	case config.Session != "":
+		a.add(openingSession(t, config.Session))
+	default:
+		a.add(newHome(t))
+	}
+	return a, func() {
+		for _, l := range a.stack {
+			l.cancel()
+		}
+		running.Wait()
+	}
 }

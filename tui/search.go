@@ -54,7 +54,7 @@ func (f *search) draw(s scene, filtering bool, width int) string {
 	return l.within(s.plain, f.text, width/2).put(s.dim, "  searching "+percent(covered, all)).flush(run{s.dim, "esc cancel the search"}).String()
 }
 
-func (s *session) typeSearch(msg tea.KeyMsg) any {
+func (s *session) typeSearch(msg tea.KeyMsg) intent {
 	f := &s.search
 	if msg.Type != tea.KeyEnter {
 		f.field.update(msg)
@@ -73,7 +73,7 @@ func (s *session) typeSearch(msg tea.KeyMsg) any {
 }
 
 // seek starts looking for the next match from the selection.
-func (s *session) seek(back bool) any {
+func (s *session) seek(back bool) intent {
 	f := &s.search
 	if f.text == "" {
 		s.notice = "Search with / first."
@@ -87,16 +87,16 @@ func (s *session) seek(back bool) any {
 	return s.searchOn()
 }
 
-func (s *session) searchOn() tea.Cmd {
+func (s *session) searchOn() task {
 	f, reader, latest := s.search, s.reader, s.trace.LastSeq()
-	return func() tea.Msg {
+	return func(outside) result {
 		result := searched{round: f.round}
 		result.found, result.next, result.err = searchAWhile(reader, f.text, f.at, latest, f.back, 16)
-		return result
+		return func() intent { return s.searched(result) }
 	}
 }
 
-func (s *session) searched(result searched) any {
+func (s *session) searched(result searched) intent {
 	f, latest := &s.search, s.trace.LastSeq()
 	if result.round != f.round {
 		return nil

@@ -47,7 +47,7 @@ type session struct {
 	tree         tree
 	details      details
 	conversation conversation
-	input        field
+	message      field
 	search       search
 	replay       *replay
 
@@ -55,6 +55,7 @@ type session struct {
 	regions map[region]box // where each was last drawn
 	notice  string         // replaces the footer's hints until the next key
 
+	watching  bool
 	hurry     time.Time
 	stopWatch context.CancelFunc
 }
@@ -72,18 +73,25 @@ const (
 	regions
 )
 
-// frameDue tells a session that its log has changed, or that its clock has moved on.
-type frameDue struct{ session *session }
-
-func newSession(t *theme, term terminal, reader *sessionlog.Reader, brain steer.Brain) (*session, error) {
+func openSession(t *theme, out outside, path string, brain steer.Brain) (*session, error) {
+	reader, err := out.launcher.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	out.running.Go(func() {
+		<-out.ctx.Done()
+		_ = reader.Close() // it has written nothing
+	})
+	if brain != nil {
+		brain.Start()
+	}
 	trace, err := reader.Trace()
 	if err != nil {
-		_ = reader.Close()
 		return nil, err
 	}
 	s := &session{
 		scene:    scene{theme: t, trace: trace, reader: reader, selected: nothing, following: true, wholeSession: true},
-		terminal: term, brain: brain, input: newField(), search: search{field: newField()},
+		terminal: out.terminal, brain: brain, message: newField(), search: search{field: newField()},
 		timeline: new(timeline), events: new(eventList), focus: inView, stopWatch: func() {},
 	}
 	s.status.Load = event.None
@@ -95,26 +103,31 @@ func newSession(t *theme, term terminal, reader *sessionlog.Reader, brain steer.
 	return s, nil
 }
 
-func (s *session) keys() []keyGroup { return sessionKeys }
+func (s *session) complain(err error) { s.notice = err.Error() }
+func (s *session) resize(int, int)    {}
+func (s *session) ready(tea.Msg) bool { return true }
 
-func (s *session) close() {
-	s.stopWatch()
-	_ = s.reader.Close() // it has written nothing
-}
-
-// unload is a tea.Cmd, since a brain may take seconds to go.
-func (s *session) unload() tea.Msg {
-	if s.brain == nil {
+func (s *session) enter() intent {
+	if s.watching {
 		return nil
 	}
-	return done{s.brain.Close()}
+	s.watching = true
+	return s.watch()
+}
+
+// leave unloads the brain in a task, since that may take seconds.
+func (s *session) leave() intent {
+	if s.brain == nil {
+		return goBack{}
+	}
+	return goBack{then: task(func(outside) result { return just(filesChanged{s.brain.Close()}) })}
 }
 
 func (s *session) live() bool { return s.info.Status == sessionlog.Live }
 
 // watch waits for the next frame. There is only ever one, so a flood of events is
 // one message per frame, and a session where nothing happens costs nothing.
-func (s *session) watch() tea.Cmd {
+func (s *session) watch() task {
 	ctx, cancel := context.WithCancel(context.Background())
 	s.stopWatch = cancel
 	seen, reader := s.info, s.reader
@@ -130,8 +143,9 @@ func (s *session) watch() tea.Cmd {
 	case s.continuous():
 		pace = continuousPace
 	}
-	return func() tea.Msg {
+	return func(out outside) result {
 		defer cancel()
+		defer context.AfterFunc(out.ctx, cancel)()
 		select {
 		case <-time.After(pace):
 		case <-ctx.Done():
@@ -141,7 +155,10 @@ func (s *session) watch() tea.Cmd {
 		} else if !moving {
 			<-ctx.Done()
 		}
-		return frameDue{s}
+		return func() intent {
+			s.refresh()
+			return several{s.watch(), s.events.fetch(s.scene, s.view == eventsView)}
+		}
 	}
 }
 
@@ -151,29 +168,14 @@ func (s *session) steered() {
 	s.stopWatch()
 }
 
-func (s *session) update(msg tea.Msg) any {
-	var request any
+func (s *session) input(msg tea.Msg) intent {
+	var request intent
 	switch msg := msg.(type) {
-	case frameDue:
-		if msg.session != s {
-			return nil
-		}
-		s.refresh()
-		return tea.Batch(s.watch(), s.events.fetch(s.scene, s.view == eventsView))
 	case tea.KeyMsg:
 		s.notice = ""
 		request = s.key(msg)
 	case tea.MouseMsg:
 		s.mouse(msg)
-	case searched:
-		request = s.searched(msg)
-	case fetched:
-		s.events.take(msg)
-	case done:
-		if msg.err != nil {
-			s.notice = msg.err.Error()
-		}
-		return tea.Cmd(tea.EnableMouseCellMotion) // Bubble Tea forgets the mouse after running an editor
 	}
 	if request == nil {
 		return s.events.fetch(s.scene, s.view == eventsView)

@@ -246,7 +246,7 @@ func (s *session) prompt(width int) string {
 	if focused {
 		tint = s.heading
 	}
-	return s.input.draw(newLine(width).put(tint, " ❯ "), s.theme, placeholder, focused, width-4).String()
+	return s.message.draw(newLine(width).put(tint, " ❯ "), s.theme, placeholder, focused, width-4).String()
 }
 
 func (s *session) footer(width int) string {

@@ -23,9 +23,9 @@ const (
 
 // escape returns the one thing that Escape does now, and its name for the footer.
 // The name is empty when it does nothing.
-func (s *session) escape() (name string, do func() any) {
-	simply := func(fn func()) func() any {
-		return func() any {
+func (s *session) escape() (name string, do func() intent) {
+	simply := func(fn func()) func() intent {
+		return func() intent {
 			fn()
 			return nil
 		}
@@ -48,7 +48,7 @@ func (s *session) escape() (name string, do func() any) {
 	if z, ok := s.views[s.view].(zoomer); ok && z.zoomed() {
 		return "zoom out", simply(z.unzoom)
 	}
-	return "back", func() any { return goBack{} }
+	return "back", s.leave
 }
 
 // A zoomer is a view that can be zoomed in.
@@ -66,7 +66,7 @@ func (s *session) interrupt() {
 	s.steered()
 }
 
-func (s *session) key(msg tea.KeyMsg) any {
+func (s *session) key(msg tea.KeyMsg) intent {
 	switch {
 	case key.Matches(msg, keyEscape):
 		_, do := s.escape()
@@ -78,12 +78,12 @@ func (s *session) key(msg tea.KeyMsg) any {
 	case s.focus == inInput:
 		s.typeMessage(msg)
 	case key.Matches(msg, keyHelp):
-		return showHelp{}
+		return showHelp(s.theme, sessionKeys)
 	case key.Matches(msg, keyBack):
 		if s.brain != nil && s.live() && s.status.Awake {
-			return ask{"Stop the running wake and leave?", goBack{}}
+			return ask(s.theme, s, "Stop the running wake and leave?", s.leave())
 		}
-		return goBack{}
+		return s.leave()
 	case key.Matches(msg, keySearch):
 		s.search.begin()
 	case key.Matches(msg, keyMatch):
@@ -94,7 +94,7 @@ func (s *session) key(msg tea.KeyMsg) any {
 		return s.edit()
 	case msg.Paste && s.brain != nil:
 		s.focus = inInput
-		s.input.update(msg)
+		s.message.update(msg)
 	default:
 		s.command(msg)
 	}
@@ -187,11 +187,11 @@ func (s *session) cycleFocus(backwards bool) {
 }
 
 func (s *session) typeMessage(msg tea.KeyMsg) {
-	switch text := s.input.text(); {
+	switch text := s.message.text(); {
 	case msg.Type == tea.KeyPgUp || msg.Type == tea.KeyPgDown:
 		s.move(inConversation, motions[msg.String()])
 	case msg.Type != tea.KeyEnter:
-		s.input.update(msg)
+		s.message.update(msg)
 	case strings.TrimSpace(text) == "":
 		_ = s.brain.Do(steer.Resume{})
 		s.steered()
@@ -200,7 +200,7 @@ func (s *session) typeMessage(msg tea.KeyMsg) {
 			s.notice = "Not sent: " + err.Error()
 			return
 		}
-		s.input.commit()
+		s.message.commit()
 		if s.replay != nil {
 			s.endReplay()
 		}

@@ -1,0 +1,52 @@
+package tui
+
+import (
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/brainflame/brainflame/internal/steer"
+)
+
+// opening stands in for a screen whose files are being read. Keys wait for that screen.
+type opening struct {
+	simpleScreen
+	open func(outside) (screen, error)
+}
+
+func (o opening) enter() intent {
+	return task(func(out outside) result {
+		opened, err := o.open(out)
+		if err != nil {
+			return just(fail{err})
+		}
+		return just(become{opened})
+	})
+}
+
+func (opening) ready(tea.Msg) bool     { return false }
+func (opening) input(tea.Msg) intent   { return nil }
+func (opening) draw(int, int) []string { return nil }
+
+// openingSession shows a session that is past, or live in another process.
+func openingSession(t *theme, path string) screen {
+	return opening{open: func(out outside) (screen, error) { return openSession(t, out, path, nil) }}
+}
+
+// openingBrain starts a brain that has its session already.
+func openingBrain(t *theme, brain steer.Brain) screen {
+	return opening{open: func(out outside) (screen, error) { return openSession(t, out, brain.Path(), brain) }}
+}
+
+// launching starts a brain in a new session, or in the session file at resume.
+func launching(t *theme, ref, resume string) screen {
+	return opening{open: func(out outside) (screen, error) {
+		brain, err := out.launcher.Launch(ref, resume)
+		if err != nil {
+			return nil, err
+		}
+		opened, err := openSession(t, out, brain.Path(), brain)
+		if err != nil {
+			_ = brain.Close() // err says what matters
+		}
+		return opened, err
+	}}
+}

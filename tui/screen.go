@@ -1,0 +1,50 @@
+package tui
+
+import (
+	"os/exec"
+
+	tea "github.com/charmbracelet/bubbletea"
+)
+
+// A screen is one layer of the app's stack. Its methods run on Bubble Tea's goroutine, and do
+// no I/O: for that they return a [task].
+type screen interface {
+	// enter is called each time that it comes to the top, and resize before that and on each change.
+	enter() intent
+	resize(width, height int)
+	// ready reports whether it can take a key or a mouse event yet. The app holds those until it can.
+	ready(msg tea.Msg) bool
+	input(msg tea.Msg) intent
+	// complain shows an error.
+	complain(err error)
+	// draw returns nil if it has nothing to show yet. The frame before then stays.
+	draw(width, height int) []string
+}
+
+// simpleScreen has the methods that most screens have no use for.
+type simpleScreen struct{}
+
+func (simpleScreen) enter() intent      { return nil }
+func (simpleScreen) resize(int, int)    {}
+func (simpleScreen) ready(tea.Msg) bool { return true }
+func (simpleScreen) complain(error)     {}
+
+// An intent is what a pane asks of its screen, or a screen of the app. nil asks for nothing.
+type intent any
+
+// The intents that the app carries out. It does so at once, so that the next key already goes
+// to the next screen.
+type (
+	push struct{ screen screen }
+	// become puts another screen in the asker's place. What the asker has started lives on.
+	become struct{ screen screen }
+	// goBack closes the asker, and carries out then for the screen beneath.
+	goBack struct{ then intent }
+	// fail closes the asker, and has the screen beneath complain.
+	fail struct{ err error }
+	// filesChanged has the asker complain of err, if that is set, and look again if it is on top.
+	filesChanged struct{ err error }
+	several      []intent
+	// runEditor gives the terminal to a program until it ends.
+	runEditor struct{ command *exec.Cmd }
+)
