@@ -219,7 +219,7 @@ func setMessage(s scene, p piece, width int) (lines []string) {
 	return lines
 }
 
-func (c *conversation) move(_ scene, m motion) flame.Span {
+func (c *conversation) move(_ scene, m motion) intent {
 	delta, _ := m.vertical(max(c.height-1, 1), 2000)
 	if c.back = max(c.back-delta, 0); m == last {
 		c.back = 0
@@ -228,7 +228,7 @@ func (c *conversation) move(_ scene, m motion) flame.Span {
 }
 
 // click selects the span that said the line.
-func (c *conversation) click(s scene, _, y int) flame.Span {
+func (c *conversation) click(s scene, _, y int) intent {
 	if y >= len(c.owners) {
 		return nothing
 	}

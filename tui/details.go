@@ -10,7 +10,6 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/plain"
 )
 
@@ -103,17 +102,17 @@ func plainText(paragraphs []paragraph) string {
 	return text.String()
 }
 
-func (d *details) move(_ scene, m motion) flame.Span {
+func (d *details) move(_ scene, m motion) intent {
 	delta, _ := m.vertical(max(d.shown-1, 1), len(d.lines))
 	d.top = max(d.top+delta, 0)
 	return nothing
 }
 
-func (d *details) click(scene, int, int) flame.Span { return nothing }
+func (d *details) click(scene, int, int) intent { return nothing }
 
 // described returns the details as text, whether or not their pane is on screen.
 func (s *session) described() string {
-	if other := s.views[s.view].describe(s.scene); other != nil {
+	if other := s.describeView(); other != nil {
 		return plainText(other)
 	}
 	return plainText(describeSpan(s.scene))

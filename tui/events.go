@@ -198,7 +198,7 @@ func (l *eventList) choose(s scene, row int) flame.Span {
 	return owner
 }
 
-func (l *eventList) move(s scene, m motion) flame.Span {
+func (l *eventList) move(s scene, m motion) intent {
 	if l.sync(s); m == first || m == last {
 		l.restart(map[motion]int64{first: 0, last: s.trace.LastSeq()}[m])
 		e, _ := s.trace.Event(l.at)
@@ -211,7 +211,7 @@ func (l *eventList) move(s scene, m motion) flame.Span {
 	return l.choose(s, l.scroll.cursor)
 }
 
-func (l *eventList) click(s scene, _, y int) flame.Span { return l.choose(s, l.scroll.top+y) }
+func (l *eventList) click(s scene, _, y int) intent { return l.choose(s, l.scroll.top+y) }
 
 func (l *eventList) describe(s scene) []paragraph {
 	if len(l.rows) == 0 {

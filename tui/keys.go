@@ -93,6 +93,16 @@ var motions = map[string]motion{
 	"H": panLeft, "shift+left": panLeft, "L": panRight, "shift+right": panRight,
 }
 
+// sign is -1 for the motions that go back, and 1 for the others.
+func (m motion) sign() int {
+	switch m {
+	case up, left, pageUp, first, panLeft:
+		return -1
+	default:
+		return 1
+	}
+}
+
 // vertical gives the rows that the motion covers in a list, and whether it is such a motion.
 func (m motion) vertical(page, rows int) (int, bool) {
 	delta, ok := map[motion]int{up: -1, down: 1, pageUp: -page, pageDown: page, first: -rows, last: rows}[m]

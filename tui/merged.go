@@ -84,12 +84,12 @@ func (t *theme) totalBar(l *line, total *flame.Total, width int, picked bool) {
 	}
 }
 
-func (m *merged) move(_ scene, by motion) flame.Span {
+func (m *merged) move(_ scene, by motion) intent {
 	m.steer(by)
 	return nothing
 }
 
-func (m *merged) click(_ scene, x, y int) flame.Span {
+func (m *merged) click(_ scene, x, y int) intent {
 	m.pick(x, y)
 	return nothing
 }

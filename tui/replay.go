@@ -3,7 +3,6 @@ package tui
 import (
 	"fmt"
 	"math"
-	"sort"
 	"time"
 
 	"github.com/brainflame/brainflame/flame"
@@ -73,7 +72,7 @@ func (r *replay) advance(s scene) {
 		if r.at = time.Now(); r.now >= r.wake.End {
 			r.playing, r.now = false, r.wake.End
 		}
-		r.seq = min(max(seqAt(s, r.now), r.seq), r.wake.EndSeq)
+		r.seq = min(max(s.seqAt(r.now), r.seq), r.wake.EndSeq)
 	}
 	r.show(s)
 }
@@ -90,7 +89,7 @@ func (r *replay) control(s scene, pressed string) {
 	default:
 		r.playing = false
 		to := max(min(r.seq+map[string]int64{",": -1, ".": 1}[pressed], r.wake.EndSeq), r.wake.Seq)
-		if e, ok := eventNear(s, to, pressed == ","); ok {
+		if e, ok := s.eventNear(to, pressed == ","); ok {
 			r.seq, r.now = e.Seq, e.Ns
 		}
 	}
@@ -106,21 +105,4 @@ func (r *replay) describe() string {
 		speed = fmt.Sprintf("1/%d×", 1<<-r.speed)
 	}
 	return fmt.Sprintf("%s replay %s %s", state, speed, plain.Duration(time.Duration(r.now-r.wake.Start)))
-}
-
-// eventNear returns the event at seq or, where the gate has been, the next one that is left.
-func eventNear(s scene, seq int64, back bool) (event.Event, bool) {
-	found, _, _ := s.reader.Search("", seq, back, 1) // the trace reports a file that cannot be read
-	if len(found) == 0 {
-		return event.Event{}, false
-	}
-	return found[0], true
-}
-
-// seqAt returns the last seq that had happened at a time.
-func seqAt(s scene, ns int64) int64 {
-	return int64(sort.Search(int(s.trace.Extent().LastSeq+1), func(seq int) bool {
-		e, ok := eventNear(s, int64(seq), false)
-		return !ok || e.Ns > ns
-	})) - 1
 }

@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"math"
+	"reflect"
 	"slices"
 	"time"
 
@@ -90,7 +91,7 @@ func openSession(t *theme, out outside, path string, brain steer.Brain) (*sessio
 		return nil, err
 	}
 	s := &session{
-		scene:    scene{theme: t, trace: trace, reader: reader, selected: nothing, following: true, wholeSession: true},
+		scene:    scene{theme: t, traceOwner: &traceOwner{reader, trace, map[reflect.Type]any{}}, choice: choice{selected: nothing, following: true, wholeSession: true}},
 		terminal: out.terminal, brain: brain, message: newField(), search: search{field: newField()},
 		timeline: new(timeline), events: new(eventList), focus: inView, stopWatch: func() {},
 	}
@@ -215,6 +216,10 @@ func (s *session) traceChanged() {
 		s.load = payload.LoadOf(e)
 	}
 	s.status = status
+	s.logged = s.trace.Extent()
+	s.counts = s.trace.Counts()
+	s.lastSeq = s.trace.LastSeq()
+	s.end = s.trace.End()
 	if again := s.span(s.selected.Seq); s.following || !exists(again) {
 		s.choose(s.lead())
 	} else {
@@ -224,11 +229,8 @@ func (s *session) traceChanged() {
 
 // choose sets the selection.
 func (s *session) choose(span flame.Span) {
-	s.selected, s.lineage = span, nil
-	for ; exists(span); span = s.span(span.Parent) {
-		s.lineage = append(s.lineage, span)
-	}
-	slices.Reverse(s.lineage)
+	s.selected = span
+	s.lineage = s.lineageOf(span)
 }
 
 // moveTo selects a span at the user's wish, which ends following.
@@ -294,4 +296,40 @@ func (s *session) latestRoot() flame.Span {
 		return nothing
 	}
 	return roots[max(slices.IndexFunc(roots, func(root flame.Span) bool { return root.Kind == event.Load }), 0)]
+}
+
+// carryOut does what a pane has asked for.
+func (s *session) carryOut(asked intent) {
+	switch asked := asked.(type) {
+	case flame.Span:
+		s.moveTo(asked)
+	case pick:
+		s.following = false
+		s.moveTo(asked.span)
+	case jumpTo:
+		s.jumpTo(asked.span)
+	case showSpan:
+		s.showInstance(asked.span)
+	case openSpan:
+		s.view = timelineView
+		s.jumpTo(asked.span)
+	case notice:
+		s.notice = string(asked)
+	case result:
+		s.carryOut(asked())
+	case lookup:
+		s.carryOut(asked(s.scene))
+	}
+}
+
+func (s *session) describeView() []paragraph {
+	switch v := s.views[s.view].(type) {
+	case interface{ describe(scene) []paragraph }:
+		return v.describe(s.scene)
+	case interface{ describe() description }:
+		if v.describe() != nil {
+			return append([]paragraph{}, v.describe()(s.scene, func(e event.Event) event.Event { return e })...)
+		}
+	}
+	return nil
 }

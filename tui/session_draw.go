@@ -55,6 +55,10 @@ func (s *session) draw(width, height int) []string {
 		scene := s.scene
 		scene.focused = s.focus == r
 		s.regions[r] = box{x, len(lines), w, h}
+		reader, reads := s.pane(r).(interface{ reading() reading })
+		if reads {
+			reader.reading()(scene, w, h)()
+		}
 		return frame(s.pane(r).draw(scene, w, h), w, h)
 	}
 	if banner := s.banner(width); height >= 6 {
@@ -76,7 +80,7 @@ func (s *session) draw(width, height int) []string {
 		lines[tabs] = s.tabs(width) // after the view, whose note depends on what it drew
 	}
 
-	s.details.show(s.views[s.view].describe(s.scene))
+	s.details.show(s.describeView())
 	switch split := width * 9 / 20; {
 	case lower == 0:
 	case s.view == timelineView && width >= sideBySide:

@@ -51,12 +51,6 @@ func (s *session) escape() (name string, do func() intent) {
 	return "back", s.leave
 }
 
-// A zoomer is a view that can be zoomed in.
-type zoomer interface {
-	zoomed() bool
-	unzoom()
-}
-
 func (s *session) interrupt() {
 	if s.brain != nil {
 		_ = s.brain.Do(steer.Interrupt{Wake: steer.AnyWake})
@@ -160,7 +154,12 @@ func (s *session) move(r region, m motion) {
 		s.jumpToSlowest(t.current())
 		return
 	}
-	picked := s.pane(r).move(s.scene, m)
+	asked := s.pane(r).move(s.scene, m)
+	picked, isSpan := asked.(flame.Span)
+	if !isSpan {
+		s.carryOut(asked)
+		return
+	}
 	switch {
 	case r == inView && m == enter && s.view != timelineView && exists(picked):
 		s.view = timelineView
@@ -279,10 +278,10 @@ func (s *session) mouse(msg tea.MouseMsg) {
 			s.focus = r
 		case isClick(msg) && r == inStrip:
 			s.focus = r
-			s.jumpTo(s.strip.click(s.scene, x, y))
+			s.jumpTo(s.strip.click(s.scene, x, y).(flame.Span))
 		case isClick(msg):
 			s.focus = r
-			s.moveTo(s.pane(r).click(s.scene, x, y))
+			s.carryOut(s.pane(r).click(s.scene, x, y))
 		case r == inView && s.view == timelineView && (m == up || m == down):
 			s.following = false
 			s.timeline.zoomAt(s.scene, x, m == up)

@@ -104,7 +104,7 @@ func (p *strip) selected(s scene) int {
 	return sort.Search(len(p.columns), func(i int) bool { return p.columns[i].First > s.selected.Seq }) - 1
 }
 
-func (p *strip) move(s scene, m motion) flame.Span {
+func (p *strip) move(s scene, m motion) intent {
 	if tick := s.enclosing(event.Tick); exists(tick) && (m == up || m == down) {
 		return s.neighbour(tick, map[motion]int{up: -1, down: 1}[m])
 	}
@@ -113,7 +113,7 @@ func (p *strip) move(s scene, m motion) flame.Span {
 	return p.tickAt(s, max(min(p.selected(s)+step, len(p.columns)-1), 0))
 }
 
-func (p *strip) click(s scene, x, _ int) flame.Span { return p.tickAt(s, x-len(stripLabel)) }
+func (p *strip) click(s scene, x, _ int) intent { return p.tickAt(s, x-len(stripLabel)) }
 
 // tickAt returns the tick that gives a column its look.
 func (p *strip) tickAt(s scene, i int) flame.Span {
@@ -129,7 +129,7 @@ func (p *strip) tickAt(s scene, i int) flame.Span {
 		return tick
 	}
 	// The gate has removed it. The next event that is left stands in.
-	if e, ok := eventNear(s, column.Slowest, false); ok {
+	if e, ok := s.eventNear(column.Slowest, false); ok {
 		return s.owner(e)
 	}
 	return nothing

@@ -174,7 +174,7 @@ func sparkline(total *flame.Total, bins int) (text string) {
 	return text
 }
 
-func (t *table) move(_ scene, m motion) flame.Span {
+func (t *table) move(_ scene, m motion) intent {
 	if t.scroll.move(m, len(t.rows)) && len(t.rows) > 0 {
 		t.at = trailOf(t.rows[t.scroll.cursor])
 	}
@@ -182,7 +182,7 @@ func (t *table) move(_ scene, m motion) flame.Span {
 }
 
 // click picks a row. On the titles it sorts by the next column.
-func (t *table) click(_ scene, _, y int) flame.Span {
+func (t *table) click(_ scene, _, y int) intent {
 	if y == t.headRows()-1 {
 		t.sortByNext()
 	} else if t.scroll.pick(y-t.headRows(), len(t.rows)) {

@@ -144,7 +144,7 @@ func (t *timeline) zoomAt(s scene, x int, in bool) {
 	}
 }
 
-func (t *timeline) move(s scene, m motion) flame.Span {
+func (t *timeline) move(s scene, m motion) intent {
 	selected := s.selected
 	if !exists(selected) {
 		return nothing
@@ -187,7 +187,7 @@ func (t *timeline) panelAt(x int) (drawnPanel, bool) {
 	return t.drawn[i], true
 }
 
-func (t *timeline) click(s scene, x, y int) flame.Span {
+func (t *timeline) click(s scene, x, y int) intent {
 	panel, ok := t.panelAt(x)
 	if y += t.top - 1; !ok || y < t.top || y >= len(t.rows) {
 		return nothing
@@ -206,7 +206,7 @@ func (t *timeline) click(s scene, x, y int) flame.Span {
 // spanNear returns a span of the given depth at about that time.
 func spanNear(s scene, ns int64, depth int) flame.Span {
 	span := nothing
-	if e, ok := eventNear(s, seqAt(s, ns)+1, false); ok {
+	if e, ok := s.eventNear(s.seqAt(ns)+1, false); ok {
 		span = s.owner(e)
 	}
 	for exists(span) && span.Depth > depth {

@@ -152,7 +152,7 @@ func (t *tree) fold(span flame.Span, open bool) {
 	t.unfolded[span.Seq], t.stamp = open, stamp{}
 }
 
-func (t *tree) move(s scene, m motion) flame.Span {
+func (t *tree) move(s scene, m motion) intent {
 	if !exists(s.selected) {
 		return nothing
 	}
@@ -200,7 +200,7 @@ func (t *tree) move(s scene, m motion) flame.Span {
 }
 
 // click selects a span, folds or unfolds the selected one, or goes to the middle of a group.
-func (t *tree) click(s scene, _, y int) flame.Span {
+func (t *tree) click(s scene, _, y int) intent {
 	if !t.scroll.pick(y, len(t.rows)) {
 		return nothing
 	}

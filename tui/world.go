@@ -93,7 +93,7 @@ func valueOf(s scene, fact flame.Fact) string {
 }
 
 // move goes through the list, or sideways through the ticks. Enter goes to the write.
-func (w *worldView) move(s scene, m motion) flame.Span {
+func (w *worldView) move(s scene, m motion) intent {
 	step := map[motion]int{left: -1, right: 1}[m]
 	switch tick := s.enclosing(event.Tick); {
 	case step != 0 && exists(tick):
@@ -109,7 +109,7 @@ func (w *worldView) move(s scene, m motion) flame.Span {
 	return nothing
 }
 
-func (w *worldView) click(_ scene, _, y int) flame.Span {
+func (w *worldView) click(_ scene, _, y int) intent {
 	if y <= w.scroll.height {
 		w.scroll.pick(y-1, len(w.facts))
 	}

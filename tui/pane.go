@@ -1,0 +1,121 @@
+package tui
+
+import (
+	"github.com/charmbracelet/bubbles/key"
+	tea "github.com/charmbracelet/bubbletea"
+
+	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/sessionlog"
+)
+
+// A pane is one region of the session screen.
+//
+// It is drawn only after its reading has been delivered, for the same scene and size. What
+// it is asked to do, it does to its own state; for anything more it returns an intent.
+type pane interface {
+	draw(s scene, width, height int) []string
+	move(s scene, m motion) intent
+	// x and y count from the pane's corner.
+	click(s scene, x, y int) intent
+}
+
+// A reading is a pane's part of a query. It runs on the trace's goroutine, and returns
+// what hands its answer to the pane, on the UI's.
+type reading func(s source, width, height int) (deliver func())
+
+// newReading makes a reading. read must hold copies of what it needs of the pane, and
+// return nothing that it will change later.
+func newReading[T any](read func(s source, width, height int) T, take func(T)) reading {
+	return func(s source, width, height int) func() {
+		answer := read(s, width, height)
+		return func() { take(answer) }
+	}
+}
+
+// A view is a pane that can take the main place.
+type view interface {
+	pane
+	// note says in a few words what it is showing.
+	note(s scene) string
+}
+
+type viewTraits struct {
+	name string
+	keys []key.Binding
+	// withTree leaves room for the tree and the conversation.
+	withTree bool
+	// totals means that it shows no single spans, so that a jump to one leaves it.
+	totals bool
+	// ownDetails means that describe is never nil, which saves reading those of the span.
+	ownDetails bool
+}
+
+// simpleView has the methods that a view may have no use for.
+type simpleView struct{}
+
+func (simpleView) key(scene, tea.KeyMsg) intent { return nil }
+func (simpleView) hints(scene) []string         { return nil }
+func (simpleView) describe() description        { return nil }
+
+// A description gives details, and holds copies of what it needs. It passes each event
+// through whole, which puts back the rest of a large payload when the details are copied.
+type description func(s scene, whole func(event.Event) event.Event) []paragraph
+
+// What a pane may also be.
+type (
+	// A zoomer zooms out on Escape.
+	zoomer interface {
+		zoomed() bool
+		unzoom()
+	}
+	// A wheelTurner has its own use for the wheel.
+	wheelTurner interface {
+		turnWheel(s scene, m motion, x int) intent
+	}
+	// A follower is told when the screen goes back to following, whether it is showing or not.
+	follower interface{ follow() }
+	// A revealer is told in the same way of a jump to a span, which may be too small to see.
+	revealer interface{ reveal() }
+	// A filterer takes what is typed after "/", in place of the search.
+	filterer interface {
+		filterText() string
+		setFilter(text string)
+		// fetch returns what would find its next rows, or nil.
+		fetch(s scene) logSearch
+	}
+)
+
+// The intents that a session carries out.
+type (
+	// pick ends following, and selects a span unless that is nothing.
+	pick struct{ span flame.Span }
+	// jumpTo selects a span that may be anywhere.
+	jumpTo struct{ span flame.Span }
+	// showSpan is jumpTo in a view that has single spans.
+	showSpan struct{ span flame.Span }
+	// openSpan is jumpTo in the first view.
+	openSpan struct{ span flame.Span }
+	// notice replaces the footer's hints until the next key.
+	notice string
+	// A lookup runs on the trace's goroutine, for the scene on screen. Keys wait for its answer.
+	lookup func(s source) intent
+	// A logSearch runs on the search's goroutine and connection. Nothing waits for it.
+	logSearch func(log *sessionlog.Reader) result
+)
+
+// pickFound picks what find returns.
+func pickFound(find func(s source) flame.Span) lookup {
+	return func(s source) intent { return pick{find(s)} }
+}
+
+// pickIfFound is pickFound for a click, which changes nothing if it misses.
+func pickIfFound(find func(s source) flame.Span) lookup {
+	return func(s source) intent {
+		span := find(s)
+		if !exists(span) {
+			return nil
+		}
+		return pick{span}
+	}
+}
