@@ -276,9 +276,6 @@ func (s *session) mouse(msg tea.MouseMsg) {
 		switch m := wheel(msg); {
 		case isClick(msg) && r == inInput:
 			s.focus = r
-		case isClick(msg) && r == inStrip:
-			s.focus = r
-			s.jumpTo(s.strip.click(s.scene, x, y).(flame.Span))
 		case isClick(msg):
 			s.focus = r
 			s.carryOut(s.pane(r).click(s.scene, x, y))

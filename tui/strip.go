@@ -12,10 +12,17 @@ import (
 )
 
 // A strip is every tick of the session on one line, each column as high as its slowest.
-type strip struct {
-	stamp   stamp
-	columns []flame.TickColumn
-	summary []run
+type strip struct{ tickProfile }
+
+// A tickProfile is what the strip shows, at one version of the trace and one width.
+type tickProfile struct {
+	version, width int
+	columns        []flame.TickColumn
+	// each is how many ticks a column stands for.
+	each int64
+	// ticks is the total of those that have ended, and rate how many came in a second of late.
+	ticks *flame.Total
+	rate  float64
 }
 
 const (
@@ -26,26 +33,60 @@ const (
 
 var heights = []string{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}
 
-func (p *strip) draw(s scene, width, _ int) []string {
-	anywhere := s
-	if anywhere.selected = nothing; p.stamp.renew(anywhere, width, 1) {
-		p.measure(s, width)
+func (p *strip) reading() reading {
+	return newReading(p.tickProfile.read, func(profile tickProfile) { p.tickProfile = profile })
+}
+
+func (p tickProfile) read(s source, width, _ int) tickProfile {
+	if p.version == s.version && p.width == width {
+		return p
 	}
-	l, label := newLine(width), s.dim
+	p = tickProfile{version: s.version, width: width, ticks: s.trace.Of(event.Tick)}
+	// The room for the summary is fixed, or the columns would regroup as its figures change.
+	summaryWidth := 27
+	if s.continuous() {
+		summaryWidth += 21
+		p.rate = realRate(s)
+	}
+	p.columns, p.each = s.trace.Ticks(max(width-len(stripLabel)-summaryWidth, width/3))
+	return p
+}
+
+// realRate is how many ticks a second the latest wake last ran at.
+func realRate(s source) float64 {
+	wakes := s.latest(s.trace.Root(), event.Wake, math.MaxInt64, 1)
+	if len(wakes) == 0 {
+		return 0
+	}
+	ticks := s.latest(wakes[0], event.Tick, math.MaxInt64, rateTicks)
+	if len(ticks) == 0 {
+		return 0
+	}
+	newest, oldest := ticks[0], ticks[len(ticks)-1]
+	if newest.Start <= oldest.Start {
+		return 0
+	}
+	return float64(newest.Tick-oldest.Tick) / time.Duration(newest.Start-oldest.Start).Seconds()
+}
+
+func (p *strip) draw(s scene, width, _ int) []string {
+	label := s.dim
 	if s.focused {
 		label = s.chip
 	}
-	l.put(label, stripLabel)
+	l := newLine(width).put(label, stripLabel)
 	tallest := int64(1)
 	for _, column := range p.columns {
 		tallest = max(tallest, column.Max)
 	}
 	selected := p.selected(s)
 	for i, column := range p.columns {
-		tint, glyph := s.accent, heights[min(int(float64(column.Max)/float64(tallest)*8), 7)]
+		tint := s.accent
+		glyph := heights[min(int(float64(column.Max)/float64(tallest)*8), 7)]
 		switch {
 		case column.Worst != event.Complete && column.Worst != event.Running:
-			tint, glyph = s.outcome[column.Worst], plain.Glyph(column.Worst)
+			tint = s.outcome[column.Worst]
+			glyph = plain.Glyph(column.Worst)
 		case time.Duration(column.Max) > s.budget():
 			tint = s.overBudget
 		case column.Worst == event.Running:
@@ -56,47 +97,31 @@ func (p *strip) draw(s scene, width, _ int) []string {
 		}
 		l.fill(tint, glyph, 1)
 	}
-	return []string{l.flush(p.summary...).String()}
+	return []string{l.flush(p.summary(s)...).String()}
 }
 
-func (p *strip) measure(s scene, width int) {
-	p.summary = nil
+func (p *strip) summary(s scene) (runs []run) {
 	add := func(tint style, text string) {
-		if len(p.summary) > 0 {
+		if len(runs) > 0 {
 			text = " · " + text
 		}
-		p.summary = append(p.summary, run{tint, text})
+		runs = append(runs, run{tint, text})
 	}
-	reserved := 27
+	if p.rate > 0 {
+		decimals := min(max(2-int(math.Log10(p.rate)), 0), 2)
+		add(s.plain, fmt.Sprintf("%.*f Hz", decimals, p.rate))
+	}
 	if s.continuous() {
-		reserved += 21
-		if rate := realRate(s); rate > 0 {
-			add(s.plain, fmt.Sprintf("%.*f Hz", min(max(2-int(math.Log10(rate)), 0), 2), rate))
-		}
-		add(s.dim, plain.Number(s.trace.Counts().Missed)+" missed")
+		add(s.dim, plain.Number(s.counts.Missed)+" missed")
 	}
-	if ticks := s.trace.Of(event.Tick); ticks.Count > 0 {
-		add(s.dim, "p50 "+plain.Duration(ticks.Percentile(50)))
-		add(s.dim, "max "+plain.Duration(ticks.Max))
+	if p.ticks.Count > 0 {
+		add(s.dim, "p50 "+plain.Duration(p.ticks.Percentile(50)))
+		add(s.dim, "max "+plain.Duration(p.ticks.Max))
 	}
-	// The room for the summary is fixed, or the columns would regroup as its figures change.
-	var each int64
-	if p.columns, each = s.trace.Ticks(max(width-len(stripLabel)-reserved, width/3)); each > 1 {
-		add(s.dim, plain.Number(each)+" a column")
+	if p.each > 1 {
+		add(s.dim, plain.Number(p.each)+" a column")
 	}
-}
-
-// realRate is how many ticks a second the latest wake last ran at.
-func realRate(s scene) float64 {
-	wakes := s.latest(s.trace.Root(), event.Wake, math.MaxInt64, 1)
-	if len(wakes) == 0 {
-		return 0
-	}
-	ticks := s.latest(wakes[0], event.Tick, math.MaxInt64, rateTicks)
-	if n := len(ticks); n > 1 && ticks[0].Start > ticks[n-1].Start {
-		return float64(ticks[0].Tick-ticks[n-1].Tick) / time.Duration(ticks[0].Start-ticks[n-1].Start).Seconds()
-	}
-	return 0
+	return runs
 }
 
 // selected returns the column that the selection lies in or after, or -1.
@@ -105,32 +130,45 @@ func (p *strip) selected(s scene) int {
 }
 
 func (p *strip) move(s scene, m motion) intent {
-	if tick := s.enclosing(event.Tick); exists(tick) && (m == up || m == down) {
-		return s.neighbour(tick, map[motion]int{up: -1, down: 1}[m])
+	tick := s.enclosing(event.Tick)
+	if exists(tick) && (m == up || m == down) {
+		return lookup(func(s source) intent { return jumpTo{s.neighbour(tick, m.sign())} })
 	}
-	step, _ := m.vertical(10, len(p.columns))
-	step += map[motion]int{left: -1, right: 1}[m]
-	return p.tickAt(s, max(min(p.selected(s)+step, len(p.columns)-1), 0))
+	step, vertical := m.vertical(10, len(p.columns))
+	if !vertical {
+		step = m.sign()
+	}
+	return p.jumpToColumn(max(min(p.selected(s)+step, len(p.columns)-1), 0))
 }
 
-func (p *strip) click(s scene, x, _ int) intent { return p.tickAt(s, x-len(stripLabel)) }
+func (p *strip) click(_ scene, x, _ int) intent { return p.jumpToColumn(x - len(stripLabel)) }
 
-// tickAt returns the tick that gives a column its look.
-func (p *strip) tickAt(s scene, i int) flame.Span {
+func (p *strip) jumpToColumn(i int) intent {
 	if i < 0 || i >= len(p.columns) {
-		return nothing
+		return jumpTo{nothing}
 	}
 	column := p.columns[i]
-	if origin, ok := s.trace.NextOrigin(column.Worst, column.First, false); ok && origin.Tick > 0 &&
-		(i+1 == len(p.columns) || origin.Seq < p.columns[i+1].First) {
+	next := int64(math.MaxInt64)
+	if i+1 < len(p.columns) {
+		next = p.columns[i+1].First
+	}
+	return lookup(func(s source) intent { return jumpTo{spanBehind(s, column, next)} })
+}
+
+// spanBehind returns the span that gives a column its look. The next column begins at the seq next.
+func spanBehind(s source, column flame.TickColumn, next int64) flame.Span {
+	origin, ok := s.trace.NextOrigin(column.Worst, column.First, false)
+	if ok && origin.Tick > 0 && origin.Seq < next {
 		return origin
 	}
-	if tick := s.span(column.Slowest); exists(tick) {
+	tick := s.span(column.Slowest)
+	if exists(tick) {
 		return tick
 	}
 	// The gate has removed it. The next event that is left stands in.
-	if e, ok := s.eventNear(column.Slowest, false); ok {
-		return s.owner(e)
+	e, ok := s.eventNear(column.Slowest, false)
+	if !ok {
+		return nothing
 	}
-	return nothing
+	return s.owner(e)
 }

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,11 +17,17 @@ import (
 // slides that window, so a million ticks cost what ten do, and the selection's
 // ancestors stay in sight.
 type tree struct {
+	outline
+	scroll scroller
+}
+
+// An outline is the tree's rows.
+type outline struct {
 	stamp stamp
-	// unfolded holds the spans that the user has opened. Those above the selection are open anyway.
+	// unfolded holds the spans that the user has opened. Those above the selection are open
+	// anyway. It is replaced and never changed.
 	unfolded map[int64]bool
 	rows     []treeRow
-	scroll   scroller
 }
 
 type treeRow struct {
@@ -28,20 +35,29 @@ type treeRow struct {
 	level int
 	open  bool
 	// For a group, span is its member nearest to the listed ones, and from and to bound its seqs.
-	group    bool
-	earlier  bool
-	from, to int64
-	label    []run
+	group, earlier          bool
+	from, to                int64
+	failures, interruptions int64
 }
 
-func (t *tree) build(s scene, height int) {
-	t.rows = t.rows[:0]
-	t.list(s, s.trace.Root(), 0, height)
-	t.scroll.cursor = slices.IndexFunc(t.rows, func(r treeRow) bool { return !r.group && r.span.Seq == s.selected.Seq })
+func (t *tree) reading() reading {
+	return newReading(t.outline.read, func(o outline) { t.outline = o })
+}
+
+func (o outline) read(s source, width, height int) outline {
+	if o.stamp == s.stamp(width, height) {
+		return o
+	}
+	o.stamp = s.stamp(width, height)
+	o.rows = nil
+	if exists(s.selected) {
+		o.list(s, s.trace.Root(), 0, height)
+	}
+	return o
 }
 
 // list adds parent's children, and theirs where they are unfolded.
-func (t *tree) list(s scene, parent flame.Span, level, height int) {
+func (o *outline) list(s source, parent flame.Span, level, height int) {
 	anchor := parent.Seq
 	onPath := level < len(s.lineage) && (level == 0 || s.lineage[level-1].Seq == parent.Seq)
 	if onPath {
@@ -52,62 +68,51 @@ func (t *tree) list(s scene, parent flame.Span, level, height int) {
 	if onPath && level < len(s.lineage)-1 {
 		reach = max(reach/3, 1)
 	}
-	before := s.trace.Children(parent, anchor, true, reach+2)
-	// Two more than will be listed are asked for, since a group of one would be silly.
-	var earlier, later flame.Span
-	if len(before) == reach+2 {
-		earlier, before = before[reach], before[:reach]
-	}
-	listed := max(2*reach+1-len(before), reach+1)
-	after := s.trace.Children(parent, anchor-1, false, listed+2)
-	if len(after) == listed+2 {
-		later, after = after[listed], after[:listed]
-	}
+	before, earlier := nearest(s, parent, anchor, true, reach)
+	after, later := nearest(s, parent, anchor-1, false, max(2*reach+1-len(before), reach+1))
 	slices.Reverse(before)
 
 	if exists(earlier) {
-		t.rows = append(t.rows, group(s, treeRow{span: earlier, level: level, earlier: true, from: parent.Seq + 1, to: earlier.EndSeq}))
+		o.addGroup(s, treeRow{span: earlier, level: level, earlier: true, from: parent.Seq + 1, to: earlier.EndSeq})
 	}
 	for _, child := range append(before, after...) {
 		above := level < len(s.lineage)-1 && s.lineage[level].Seq == child.Seq
-		open := child.Nested && (above || t.unfolded[child.Seq] || child.Seq == s.selected.Seq && s.following)
-		if t.rows = append(t.rows, treeRow{span: child, level: level, open: open}); open {
-			t.list(s, child, level+1, height)
+		followed := child.Seq == s.selected.Seq && s.following
+		open := child.Nested && (above || followed || o.unfolded[child.Seq])
+		o.rows = append(o.rows, treeRow{span: child, level: level, open: open})
+		if open {
+			o.list(s, child, level+1, height)
 		}
 	}
 	if exists(later) {
-		t.rows = append(t.rows, group(s, treeRow{span: later, level: level, from: later.Seq, to: parent.EndSeq - int64(min(level, 1))}))
+		o.addGroup(s, treeRow{span: later, level: level, from: later.Seq, to: parent.EndSeq - int64(min(level, 1))})
 	}
 }
 
-func group(s scene, row treeRow) treeRow {
-	text := map[bool]string{true: "earlier", false: "later"}[row.earlier]
-	number := map[event.Kind]int{event.Wake: row.span.Wake, event.Tick: row.span.Tick}[row.span.Kind]
-	switch {
-	case number > 1 && row.earlier:
-		text = row.span.Name + "s 1–" + plain.Number(number)
-	case number > 0 && !row.earlier:
-		text = row.span.Name + "s from " + plain.Number(number)
+// nearest returns about n of parent's children on one side of a seq, and the first of the rest.
+func nearest(s source, parent flame.Span, from int64, back bool, n int) (listed []flame.Span, rest flame.Span) {
+	// Two more are asked for, since a group of one would be silly.
+	listed = s.trace.Children(parent, from, back, n+2)
+	if len(listed) < n+2 {
+		return listed, nothing
 	}
-	row.group, row.label = true, []run{{s.dim, "  ⋯ " + text}}
-	failures, interruptions := s.trace.Trouble(row.from, row.to)
-	for _, count := range []wakeCount{{event.Failed, failures}, {event.Interrupted, interruptions}} {
-		if count.n > 0 {
-			row.label = append(row.label, run{s.outcome[count.outcome], "  " + plain.Glyph(count.outcome) + " " + plain.Number(count.n)})
-		}
-	}
-	return row
+	return listed[:n], listed[n]
 }
 
-func (t *tree) draw(s scene, width, height int) []string {
-	if !exists(s.selected) {
-		return nil
-	}
-	if t.stamp.renew(s, width, height) {
-		t.build(s, height)
-	}
+func (o *outline) addGroup(s source, row treeRow) {
+	row.group = true
+	row.failures, row.interruptions = s.trace.Trouble(row.from, row.to)
+	o.rows = append(o.rows, row)
+}
+
+// selectedRow returns -1 if the selection is not listed.
+func (o *outline) selectedRow(s scene) int {
+	return slices.IndexFunc(o.rows, func(r treeRow) bool { return !r.group && r.span.Seq == s.selected.Seq })
+}
+
+func (t *tree) draw(s scene, width, height int) (lines []string) {
 	// A row of context is kept on both sides of the cursor.
-	cursor := t.scroll.cursor
+	cursor := t.selectedRow(s)
 	for _, peek := range []int{cursor + min(height/3, 3), cursor - 1, cursor} {
 		t.scroll.cursor = peek
 		t.scroll.show(len(t.rows), height)
@@ -115,102 +120,145 @@ func (t *tree) draw(s scene, width, height int) []string {
 	from, to := t.scroll.show(len(t.rows), height)
 	// Deep trees are shifted left, so that names stay readable.
 	shift := max(len(s.lineage)-width/6, 0)
-	var lines []string
-	for i, row := range t.rows[from:to] {
-		l, indent := newLine(width), " "+strings.Repeat("  ", max(row.level-shift, 0))
+	for i := from; i < to; i++ {
+		row := t.rows[i]
+		indent := " " + strings.Repeat("  ", max(row.level-shift, 0))
 		if row.group {
-			lines = append(lines, l.put("", indent).runs(row.label...).String())
-			continue
+			lines = append(lines, row.drawGroup(s, indent, width))
+		} else {
+			lines = append(lines, row.drawSpan(s, indent, width, i == cursor))
 		}
-		span, text, dim, tint := row.span, s.plain, s.dim, s.outcome[row.span.Outcome]
-		if from+i == cursor {
-			if text = s.pointer(s.focused); s.focused {
-				dim, tint = text, text
-			}
-		}
-		if from+i == cursor && s.focused && span.Outcome != event.Complete && span.Outcome != event.Running {
-			text, dim, tint = s.states[span.Outcome].fill, s.states[span.Outcome].fill, s.states[span.Outcome].fill
-		}
-		fold := "  "
-		if span.Nested {
-			fold = map[bool]string{true: "▾ ", false: "▸ "}[row.open]
-		}
-		const figure = 9
-		l.put(dim, indent+fold).put(tint, plain.Glyph(span.Outcome)+" ").within(text, title(span), l.room()-figure)
-		if word := "  " + span.Outcome.String(); span.Outcome > event.Complete && len(word)+figure <= l.room() {
-			l.put(tint, word)
-		}
-		lines = append(lines, l.to(dim, width-figure).right(dim, plain.Duration(span.Duration())+" ", figure).String())
 	}
 	return lines
 }
 
-func (t *tree) fold(span flame.Span, open bool) {
-	if t.unfolded == nil {
-		t.unfolded = map[int64]bool{}
+func (row treeRow) drawGroup(s scene, indent string, width int) string {
+	number := 0
+	switch row.span.Kind {
+	case event.Wake:
+		number = row.span.Wake
+	case event.Tick:
+		number = row.span.Tick
 	}
-	t.unfolded[span.Seq], t.stamp = open, stamp{}
+	text := "later"
+	switch {
+	case row.earlier && number > 1:
+		text = row.span.Name + "s 1–" + plain.Number(number)
+	case row.earlier:
+		text = "earlier"
+	case number > 0:
+		text = row.span.Name + "s from " + plain.Number(number)
+	}
+	l := newLine(width).put("", indent).put(s.dim, "  ⋯ "+text)
+	for _, count := range []wakeCount{{event.Failed, row.failures}, {event.Interrupted, row.interruptions}} {
+		if count.n > 0 {
+			l.put(s.outcome[count.outcome], "  "+plain.Glyph(count.outcome)+" "+plain.Number(count.n))
+		}
+	}
+	return l.String()
+}
+
+func (row treeRow) drawSpan(s scene, indent string, width int, selected bool) string {
+	const figure = 9
+	span := row.span
+	troubled := span.Outcome > event.Complete
+	text, dim, tint := s.plain, s.dim, s.outcome[span.Outcome]
+	if selected {
+		text = s.pointer(s.focused)
+	}
+	if selected && s.focused {
+		if troubled {
+			text = s.states[span.Outcome].fill
+		}
+		dim = text
+		tint = text
+	}
+	fold := "  "
+	switch {
+	case row.open:
+		fold = "▾ "
+	case span.Nested:
+		fold = "▸ "
+	}
+	l := newLine(width).put(dim, indent+fold).put(tint, plain.Glyph(span.Outcome)+" ")
+	l.within(text, title(span), l.room()-figure)
+	word := "  " + span.Outcome.String()
+	if troubled && len(word)+figure <= l.room() {
+		l.put(tint, word)
+	}
+	return l.to(dim, width-figure).right(dim, plain.Duration(span.Duration())+" ", figure).String()
+}
+
+// fold opens or closes spans.
+func (t *tree) fold(open bool, spans ...flame.Span) {
+	unfolded := map[int64]bool{}
+	maps.Copy(unfolded, t.unfolded)
+	for _, span := range spans {
+		unfolded[span.Seq] = open
+	}
+	t.unfolded = unfolded
+	t.stamp = stamp{}
 }
 
 func (t *tree) move(s scene, m motion) intent {
-	if !exists(s.selected) {
-		return nothing
-	}
-	t.build(s, t.scroll.height)
+	t.scroll.cursor = t.selectedRow(s)
 	if t.scroll.cursor < 0 {
-		return nothing
+		return pick{nothing}
 	}
 	row := t.rows[t.scroll.cursor]
+	ancestors := s.lineage[:len(s.lineage)-1]
 	switch m {
 	case up, down:
 		// What is open above the selection stays open when the cursor leaves it, or rows would jump.
-		for _, ancestor := range s.lineage[:len(s.lineage)-1] {
-			t.fold(ancestor, true)
-		}
+		t.fold(true, ancestors...)
 		if row.open {
-			t.fold(row.span, true)
+			t.fold(true, row.span)
 		}
-		t.scroll.move(m, len(t.rows))
-		next := t.rows[t.scroll.cursor]
-		if next.group && m == up && !next.earlier {
-			return s.lastChild(s.parent(next.span))
-		}
-		if next.group && m == down && next.earlier {
-			return s.firstChild(s.parent(next.span))
-		}
-		return next.span
+		return t.step(m)
 	case left:
-		if t.fold(row.span, false); !row.open {
-			parent := s.span(row.span.Parent)
-			t.fold(parent, true)
-			return parent
+		t.fold(false, row.span)
+		if !row.open && len(ancestors) > 0 {
+			parent := ancestors[len(ancestors)-1]
+			t.fold(true, parent)
+			return pick{parent}
 		}
 	case right:
-		if t.fold(row.span, true); row.open {
-			return s.firstChild(row.span)
+		t.fold(true, row.span)
+		if row.open {
+			return pickFound(func(s source) flame.Span { return s.firstChild(row.span) })
 		}
 	case pageUp, pageDown:
-		return s.sibling(row.span, map[motion]int{pageUp: -1, pageDown: 1}[m]*max(t.scroll.height, 10))
-	case first:
-		return s.firstChild(s.parent(row.span))
-	case last:
-		return s.lastChild(s.parent(row.span))
+		places := m.sign() * max(t.scroll.height, 10)
+		return pickFound(func(s source) flame.Span { return s.sibling(row.span, places) })
+	case first, last:
+		return pickFound(func(s source) flame.Span { return s.farthestSibling(row.span, m.sign()) })
 	}
-	return nothing
+	return pick{nothing}
+}
+
+// step goes to the next row. A group that is entered from its far side gives the member there.
+func (t *tree) step(m motion) intent {
+	t.scroll.move(m, len(t.rows))
+	next := t.rows[t.scroll.cursor]
+	if next.group && next.earlier == (m == down) {
+		return pickFound(func(s source) flame.Span { return s.farthestSibling(next.span, -m.sign()) })
+	}
+	return pick{next.span}
 }
 
 // click selects a span, folds or unfolds the selected one, or goes to the middle of a group.
 func (t *tree) click(s scene, _, y int) intent {
 	if !t.scroll.pick(y, len(t.rows)) {
-		return nothing
+		return nil
 	}
 	row := t.rows[t.scroll.cursor]
-	t.stamp = stamp{}
-	switch {
-	case row.group:
-		return or(s.child(s.parent(row.span), (row.from+row.to)/2, 1), row.span)
-	case row.span.Seq == s.selected.Seq:
-		t.fold(row.span, !row.open)
+	if row.group {
+		return pickFound(func(s source) flame.Span {
+			return or(s.child(s.parent(row.span), (row.from+row.to)/2, 1), row.span)
+		})
 	}
-	return row.span
+	if row.span.Seq == s.selected.Seq {
+		t.fold(!row.open, row.span)
+	}
+	return pick{row.span}
 }
