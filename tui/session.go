@@ -244,7 +244,7 @@ func (s *session) moveTo(span flame.Span) {
 // jumpTo is moveTo for a span that may be anywhere, or too small to see.
 func (s *session) jumpTo(span flame.Span) {
 	s.moveTo(span)
-	s.timeline.reveal(s.scene)
+	s.timeline.reveal()
 }
 
 // lead returns the span that matters most now: what is running, where the process

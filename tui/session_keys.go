@@ -280,8 +280,7 @@ func (s *session) mouse(msg tea.MouseMsg) {
 			s.focus = r
 			s.carryOut(s.pane(r).click(s.scene, x, y))
 		case r == inView && s.view == timelineView && (m == up || m == down):
-			s.following = false
-			s.timeline.zoomAt(s.scene, x, m == up)
+			s.carryOut(s.timeline.turnWheel(s.scene, m, x))
 		default:
 			s.move(r, m)
 		}

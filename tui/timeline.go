@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -10,218 +11,208 @@ import (
 )
 
 // A timeline is the flame graph against time.
-//
-// It shows one or more panels side by side. Unzoomed, that is the selected wake.
-// A continuous brain's ticks are specks between long waits, so there each of a few
-// ticks gets a panel, all at one scale, and the waits are left out.
 type timeline struct {
-	panels []period
-	// zooms are the periods that the user has zoomed to, innermost last.
-	zooms []period
-	// framed is the selection that the panels were last made to show.
-	framed int64
-	width  int
+	simpleView
+	chart
+	// top is the first row on screen.
+	top int
+}
 
-	// What was last drawn, for the mouse.
+// A chart is the timeline laid out in cells.
+type chart struct {
+	framing
 	drawn []drawnPanel
 	rows  []lane
-	top   int
+	// lanes is how many the height has room for at each depth.
+	lanes int
 }
 
-// A period is a stretch of the session's time. tick is set if it is that tick's panel.
-type period struct {
-	from, to int64
-	tick     int
+type lane struct{ depth, lane int }
+
+type drawnPanel struct {
+	period
+	flame.Window
+	x    int
+	rows []flame.Row
 }
 
-func (p period) length() int64 { return max(p.to-p.from, 1) }
-
-func (p period) touches(s flame.Span) bool { return s.Start <= p.to && s.End >= p.from }
-
-const (
-	panelWidth = 56
-	// firstFrame is how much time a wake that has just begun is given.
-	firstFrame = 400 * time.Millisecond
-)
-
-func (t *timeline) zoomed() bool { return len(t.zooms) > 0 }
-
-func (t *timeline) unzoom() { t.zooms, t.panels = nil, nil }
-
-// arrange decides the panels. They stay put for as long as they show the selection.
-func (t *timeline) arrange(s scene, width int) []period {
-	moved := t.framed != s.selected.Seq
-	if t.framed = s.selected.Seq; t.width != width {
-		t.width, t.panels = width, nil
-	}
-	if t.zoomed() {
-		if zoom := &t.zooms[len(t.zooms)-1]; moved && !zoom.touches(s.selected) {
-			*zoom = around(s.selected.Start+min(s.selected.End-s.selected.Start, zoom.length())/2, zoom.length())
-		}
-		return t.zooms[len(t.zooms)-1:]
-	}
-	root, tick := s.lineage[0], s.enclosing(event.Tick)
-	inPanels := s.continuous() && exists(tick)
-	shown := slices.ContainsFunc(t.panels, func(p period) bool {
-		return inPanels && p.tick == tick.Tick && p.from == tick.Start || !inPanels && p.tick == 0 && p.from == root.Start && p.touches(s.selected)
-	})
-	switch {
-	case shown && !s.following && (inPanels || root.Outcome == event.Running):
-	case inPanels:
-		t.panels = tickPanels(s, s.parent(tick), tick, max(width/panelWidth, min(width/36, 2), 1))
-	case root.Outcome == event.Running:
-		// The frame grows in steps, so that between them bars are seen to grow.
-		length := int64(firstFrame)
-		for length < root.End-root.Start {
-			length += length / 2
-		}
-		t.panels = []period{{from: root.Start, to: root.Start + length}}
-	default:
-		t.panels = []period{{from: root.Start, to: root.End}}
-	}
-	return t.panels
-}
-
-// tickPanels always has one for the tick. Its parent is its wake, if the log has that.
-func tickPanels(s scene, parent, tick flame.Span, n int) []period {
-	ticks := append([]flame.Span{tick}, s.latest(parent, event.Tick, tick.Seq, n-1)...)
-	slices.Reverse(ticks)
-	if !s.following {
-		for _, later := range s.trace.Children(parent, tick.Seq, false, n) {
-			if later.Kind == event.Tick && later.Outcome != event.Running && (len(ticks) < n || ticks[n/2].Seq < tick.Seq) {
-				ticks = append(ticks, later)
-				ticks = ticks[max(len(ticks)-n, 0):]
-			}
+func (p drawnPanel) cells(l lane) []flame.Cell {
+	for _, row := range p.rows {
+		if row.Depth == l.depth && row.Lane == l.lane {
+			return row.Cells
 		}
 	}
-	var longest int64
-	for _, tick := range ticks {
-		longest = max(longest, tick.End-tick.Start)
+	return nil
+}
+
+// timeAt returns the time at a column of the pane.
+func (p drawnPanel) timeAt(x int) int64 { return p.Start + int64(x-p.x)*p.Step }
+
+func (*timeline) traits() viewTraits { return viewTraits{name: "Timeline", withTree: true} }
+
+func (t *timeline) reading() reading {
+	return newReading(t.framing.read, func(c chart) { t.chart = c })
+}
+
+// awaitsFirstMessage is when the timeline has only a hint to show.
+func (s scene) awaitsFirstMessage() bool {
+	loaded := s.selected.Kind == event.Load && s.selected.Outcome == event.Complete
+	return loaded && s.following && s.logged.Live && !s.continuous()
+}
+
+func (f framing) read(s source, width, height int) chart {
+	c := chart{framing: f}
+	if !exists(s.selected) {
+		return c
 	}
-	panels := make([]period, len(ticks))
-	for i, tick := range ticks {
-		panels[i] = period{tick.Start, tick.Start + longest, tick.Tick}
+	c.fit(s, max(width-2, 0))
+	if width < 4 || height < 2 || s.awaitsFirstMessage() {
+		return c
 	}
-	return panels
-}
-
-func around(centre, length int64) period {
-	return period{from: centre - length/2, to: centre - length/2 + length}
-}
-
-// reveal zooms to the selection's tick, if that would be too narrow to read.
-func (t *timeline) reveal(s scene) {
-	t.unzoom()
-	tick := s.enclosing(event.Tick)
-	if length := tick.End - tick.Start; exists(tick) && !s.continuous() && length*8 < s.lineage[0].End-s.lineage[0].Start {
-		t.zooms = []period{around(tick.Start+length/2, max(length*3/2, 1))}
+	// Lanes are given up until the rows fit under the ruler.
+	c.lanes = min(height-1, 16)
+	for {
+		widest := c.layOut(s)
+		excess := len(c.rows) - (height - 1)
+		if excess <= 0 || widest == 1 {
+			return c
+		}
+		c.lanes = max(widest-excess, 1)
 	}
 }
 
-// current is the period that zooming and panning start from.
-func (t *timeline) current(s scene) period {
-	panels := t.arrange(s, t.width)
-	return panels[max(slices.IndexFunc(panels, func(p period) bool { return p.touches(s.selected) }), 0)]
+// layOut fills in the panels and their rows, and returns the most lanes that a depth has.
+func (c *chart) layOut(s source) (widest int) {
+	const gap = 2
+	periods := c.periods()
+	each := (c.width - gap*(len(periods)-1)) / len(periods)
+	c.drawn = nil
+	c.rows = nil
+	widest = 1
+	for i, p := range periods {
+		columns := columnsOf(p, each)
+		rows := s.trace.Timeline(columns, c.lanes)
+		for _, row := range rows {
+			detach(row.Cells)
+			c.rows = append(c.rows, lane{row.Depth, row.Lane})
+			widest = max(widest, row.Lane+1)
+		}
+		c.drawn = append(c.drawn, drawnPanel{p, columns, 1 + i*(each+gap), rows})
+	}
+	slices.SortFunc(c.rows, func(a, b lane) int { return cmp.Or(a.depth-b.depth, a.lane-b.lane) })
+	c.rows = slices.Compact(c.rows)
+	return widest
 }
 
-// replace shows another period in place of the innermost zoom, kept within the session.
-func (t *timeline) replace(s scene, p period) {
-	end := max(s.trace.End(), t.current(s).to)
-	length := min(max(p.length(), int64(t.width)), end)
-	p.from = max(min(p.from, end-length), 0)
-	t.zooms = append(t.zooms[:max(len(t.zooms)-1, 0)], period{from: p.from, to: p.from + length})
-}
-
-// scale zooms by a factor, keeping one moment where it is.
-func (t *timeline) scale(s scene, p period, pivot int64, factor float64) {
-	from := pivot - int64(float64(pivot-p.from)*factor)
-	t.replace(s, period{from: from, to: from + int64(float64(p.length())*factor)})
-}
-
-func (t *timeline) zoomAt(s scene, x int, in bool) {
-	if panel, ok := t.panelAt(x); ok {
-		t.scale(s, panel.period, panel.Start+int64(x-panel.x)*panel.Step, map[bool]float64{true: 0.8, false: 1.25}[in])
+// detach gives cells copies of their spans, since the trace goes on changing its own.
+func detach(cells []flame.Cell) {
+	var original, copied *flame.Span
+	for i, cell := range cells {
+		if cell.Span == nil {
+			continue
+		}
+		if cell.Span != original {
+			original = cell.Span
+			copied = new(*original)
+		}
+		cells[i].Span = copied
 	}
 }
 
 func (t *timeline) move(s scene, m motion) intent {
 	selected := s.selected
 	if !exists(selected) {
-		return nothing
+		return pick{nothing}
 	}
-	switch now := t.current(s); m {
+	switch m {
 	case left, right:
-		return s.neighbour(selected, map[motion]int{left: -1, right: 1}[m])
+		return pickFound(func(s source) flame.Span { return s.neighbour(selected, m.sign()) })
 	case pageUp, pageDown:
-		return s.sibling(selected, map[motion]int{pageUp: -10, pageDown: 10}[m])
+		return pickFound(func(s source) flame.Span { return s.sibling(selected, 10*m.sign()) })
+	case first, last:
+		return pickFound(func(s source) flame.Span { return s.farthestSibling(selected, m.sign()) })
 	case up:
-		return s.span(selected.Parent)
+		return pickFound(func(s source) flame.Span { return s.span(selected.Parent) })
 	case down:
-		return s.firstChild(selected)
-	case first:
-		return s.firstChild(s.parent(selected))
-	case last:
-		return s.lastChild(s.parent(selected))
+		return pickFound(func(s source) flame.Span { return s.firstChild(selected) })
 	case enter:
-		if zoom := (period{from: selected.Start, to: selected.End}); !t.zoomed() || zoom != now {
-			t.zooms = append(t.zooms, zoom)
+		whole := period{from: selected.Start, to: selected.End}
+		if !t.zoomed() || whole != t.current(s) {
+			t.zoomTo(whole)
 		}
 	case back:
-		t.zooms = t.zooms[:max(len(t.zooms)-1, 0)]
-	case zoomIn, zoomOut:
-		middle := (max(selected.Start, now.from) + min(selected.End, now.to)) / 2
-		t.scale(s, now, min(max(middle, now.from), now.to), map[motion]float64{zoomIn: 0.5, zoomOut: 2}[m])
+		t.zoomBack()
+	case zoomIn:
+		t.scaleOnSelection(s, 0.5)
+	case zoomOut:
+		t.scaleOnSelection(s, 2)
 	case panLeft, panRight:
-		// A whole number of columns, so that every bar keeps its shape.
-		by := window(now, t.width).Step * int64(t.width/4) * map[motion]int64{panLeft: -1, panRight: 1}[m]
-		t.replace(s, period{from: now.from + by, to: now.to + by})
+		t.pan(s, m.sign())
 	}
-	return nothing
+	return pick{nothing}
+}
+
+// turnWheel zooms about the pointer.
+func (t *timeline) turnWheel(s scene, m motion, x int) intent {
+	panel, overPanel := t.panelAt(x)
+	switch {
+	case m != up && m != down:
+		return t.move(s, m)
+	case overPanel && m == up:
+		t.scale(s, panel.period, panel.timeAt(x), 0.8)
+	case overPanel:
+		t.scale(s, panel.period, panel.timeAt(x), 1.25)
+	}
+	return pick{nothing}
 }
 
 func (t *timeline) panelAt(x int) (drawnPanel, bool) {
-	i := slices.IndexFunc(t.drawn, func(p drawnPanel) bool { return x >= p.x && x < p.x+p.Width })
-	if i < 0 {
-		return drawnPanel{}, false
+	for _, p := range t.drawn {
+		if x >= p.x && x < p.x+p.Width {
+			return p, true
+		}
 	}
-	return t.drawn[i], true
+	return drawnPanel{}, false
 }
 
-func (t *timeline) click(s scene, x, y int) intent {
-	panel, ok := t.panelAt(x)
-	if y += t.top - 1; !ok || y < t.top || y >= len(t.rows) {
-		return nothing
+func (t *timeline) click(_ scene, x, y int) intent {
+	panel, overPanel := t.panelAt(x)
+	row := t.top + y - 1
+	if !overPanel || row < t.top || row >= len(t.rows) {
+		return nil
 	}
-	if cells := panel.cells(t.rows[y]); cells != nil && cells[x-panel.x].Span != nil {
-		cell := cells[x-panel.x]
-		if cell.Dense && cell.Span.Outcome == event.Complete {
-			// A run's span is its first, which may lie far to the left.
-			return or(spanNear(s, panel.Start+int64(x-panel.x)*panel.Step, cell.Span.Depth), s.span(cell.Span.Seq))
+	cells := panel.cells(t.rows[row])
+	if cells == nil || cells[x-panel.x].Span == nil {
+		return nil
+	}
+	clicked := *cells[x-panel.x].Span
+	inRun := cells[x-panel.x].Dense && clicked.Outcome == event.Complete
+	return pickIfFound(func(s source) flame.Span {
+		if inRun { // a run's span is its first, which may lie far to the left
+			return or(s.spanNear(panel.timeAt(x), clicked.Depth), s.span(clicked.Seq))
 		}
-		return s.span(cell.Span.Seq)
-	}
-	return nothing
+		return s.span(clicked.Seq)
+	})
 }
 
 // spanNear returns a span of the given depth at about that time.
-func spanNear(s scene, ns int64, depth int) flame.Span {
-	span := nothing
-	if e, ok := s.eventNear(s.seqAt(ns)+1, false); ok {
-		span = s.owner(e)
+func (s source) spanNear(ns int64, depth int) flame.Span {
+	e, ok := s.eventNear(s.seqAt(ns)+1, false)
+	if !ok {
+		return nothing
 	}
+	span := s.owner(e)
 	for exists(span) && span.Depth > depth {
 		span = s.span(span.Parent)
 	}
 	return span
 }
 
-func (t *timeline) describe(scene) []paragraph { return nil }
-
 func (t *timeline) note(s scene) string {
 	switch {
 	case len(t.drawn) == 0:
 		return ""
-	case len(t.rows) > 0 && s.trace.Extent().Gated >= s.selected.Seq:
+	case len(t.rows) > 0 && s.logged.Gated >= s.selected.Seq:
 		return "thinned by --keep"
 	case t.zoomed():
 		return "zoomed to " + plain.Duration(time.Duration(t.drawn[0].length()))

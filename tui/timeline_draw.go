@@ -10,41 +10,14 @@ import (
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
-type lane struct{ depth, lane int }
-
-type drawnPanel struct {
-	period
-	flame.Window
-	x    int
-	rows []flame.Row
-}
-
-func (p drawnPanel) cells(l lane) []flame.Cell {
-	for _, row := range p.rows {
-		if row.Depth == l.depth && row.Lane == l.lane {
-			return row.Cells
-		}
-	}
-	return nil
-}
-
-func window(p period, width int) flame.Window {
-	columns := int64(max(width, 1))
-	return flame.Window{Start: p.from, Step: (p.length() + columns - 1) / columns, Width: width}
-}
-
 func (t *timeline) draw(s scene, width, height int) []string {
-	t.drawn, t.rows = nil, nil
-	if !exists(s.selected) || width < 4 || height < 2 {
-		return nil
-	}
-	if s.selected.Kind == event.Load && s.selected.Outcome == event.Complete && s.following && s.trace.Extent().Live && !s.continuous() {
+	if s.awaitsFirstMessage() && width >= 4 && height >= 2 {
 		return append(frame(nil, width, height/2-1), s.hint("Send a message, and watch "+s.load.Name+" think here.", width)...)
 	}
-	panels := t.arrange(s, width-2)
-	lanes := t.layOut(s, panels, width-2, height-1)
-
-	selected := lane{s.selected.Depth, min(s.selected.Lane, lanes-1)}
+	if len(t.drawn) == 0 {
+		return nil
+	}
+	selected := lane{s.selected.Depth, min(s.selected.Lane, t.lanes-1)}
 	scroll := scroller{cursor: slices.Index(t.rows, selected), top: t.top}
 	from, to := scroll.show(len(t.rows), height-1)
 	t.top = from
@@ -54,42 +27,23 @@ func (t *timeline) draw(s scene, width, height int) []string {
 		drawRuler(ruler.to("", panel.x), s, panel)
 	}
 	lines := []string{ruler.String()}
+	root := s.lineage[0]
 	for _, row := range t.rows[from:to] {
 		l := newLine(width).to("", 1)
-		if root := s.lineage[0]; panels[0].tick > 0 && row.depth == 0 {
+		if t.drawn[0].tick > 0 && row.depth == 0 {
 			s.spanBar(l, &root, width-2, root.Seq == s.selected.Seq)
 		} else {
 			for _, panel := range t.drawn {
-				drawCells(l.to("", panel.x), s, panel, panel.cells(row), row == selected)
+				cells := panel.cells(row)
+				if row == selected {
+					cells = withSelection(cells, panel, &s.selected)
+				}
+				drawCells(l.to("", panel.x), &s, cells)
 			}
 		}
 		lines = append(lines, l.String())
 	}
 	return lines
-}
-
-// layOut fills in the panels and their rows, with as many lanes as the height has
-// room for, and returns that number.
-func (t *timeline) layOut(s scene, panels []period, width, height int) (lanes int) {
-	const gap = 2
-	each := (width - gap*(len(panels)-1)) / len(panels)
-	for lanes = min(height, 16); ; lanes = max(lanes-max(len(t.rows)-height, 1), 1) {
-		t.drawn, t.rows = nil, nil
-		widest := 1
-		for i, p := range panels {
-			w := window(p, each)
-			panel := drawnPanel{p, w, 1 + i*(each+gap), s.trace.Timeline(w, lanes)}
-			for _, row := range panel.rows {
-				t.rows, widest = append(t.rows, lane{row.Depth, row.Lane}), max(widest, row.Lane+1)
-			}
-			t.drawn = append(t.drawn, panel)
-		}
-		slices.SortFunc(t.rows, func(a, b lane) int { return cmp.Or(a.depth-b.depth, a.lane-b.lane) })
-		if t.rows = slices.Compact(t.rows); len(t.rows) <= height || widest == 1 {
-			return lanes
-		}
-		lanes = widest
-	}
 }
 
 // drawRuler labels round times, counted from the start of the wake, and underlines the selection.
@@ -98,12 +52,14 @@ func drawRuler(l *line, s scene, p drawnPanel) {
 	origin, prefix := s.lineage[0].Start, ""
 	text := []rune(newLine(p.Width).String())
 	write := func(x int, label string) {
-		if runes := []rune("▏" + label); x+len(runes) <= len(text) && (x == 0 || text[x-1] == ' ') && text[x] == ' ' {
+		runes := []rune("▏" + label)
+		if x+len(runes) <= len(text) && (x == 0 || text[x-1] == ' ') && text[x] == ' ' {
 			copy(text[x:], runes)
 		}
 	}
 	// Far into a wake, three figures would make every label the same.
-	if offset := p.Start - origin; offset > 8*p.length() || offset < 0 || p.tick > 0 {
+	offset := p.Start - origin
+	if offset > 8*p.length() || offset < 0 || p.tick > 0 {
 		write(0, "at "+plain.Duration(time.Duration(offset)))
 		origin, prefix = p.Start, "+"
 	}
@@ -124,27 +80,37 @@ func drawRuler(l *line, s scene, p drawnPanel) {
 // densities show how much of a column's time the short spans in it take.
 var densities = []string{"▏", "▎", "▍", "▌", "▋", "▊"}
 
-func drawCells(l *line, s scene, p drawnPanel, cells []flame.Cell, holdsSelection bool) {
-	// The selection is drawn even where it is too short to own a cell.
-	if from, to := p.Columns(s.selected); holdsSelection && cells != nil && p.touches(s.selected) {
-		for x := from; x < to; x++ {
-			if cells[x].Span == nil || cells[x].Span.Outcome == event.Complete || cells[x].Span.Seq == s.selected.Seq {
-				cells[x] = flame.Cell{Span: &s.selected}
-			}
+// withSelection puts the selection in a copy of its row, even where it is too short to own a cell.
+func withSelection(cells []flame.Cell, p drawnPanel, selected *flame.Span) []flame.Cell {
+	if cells == nil || !p.touches(*selected) {
+		return cells
+	}
+	cells = slices.Clone(cells)
+	from, to := p.Columns(*selected)
+	for x := from; x < to; x++ {
+		owner := cells[x].Span
+		if owner == nil || owner.Outcome == event.Complete || owner.Seq == selected.Seq {
+			cells[x] = flame.Cell{Span: selected}
 		}
 	}
-	for x := 0; x < len(cells); {
-		cell, n := cells[x], 1
-		for x+n < len(cells) && !cell.Dense && cells[x+n].Span == cell.Span && !cells[x+n].Dense {
+	return cells
+}
+
+func drawCells(l *line, s *scene, cells []flame.Cell) {
+	for len(cells) > 0 {
+		cell := cells[0]
+		n := 1
+		for n < len(cells) && !cell.Dense && cells[n].Span == cell.Span && !cells[n].Dense {
 			n++
 		}
-		switch x += n; {
+		cells = cells[n:]
+		switch {
 		case cell.Span == nil:
 			l.fill("", " ", n)
 		case cell.Dense && cell.Span.Outcome == event.Complete:
 			l.fill(s.paint(cell.Span).ink, densities[min(int(cell.Busy*float32(len(densities))), len(densities)-1)], 1)
 		default:
-			s.spanBar(l, cell.Span, n, cell.Span == &s.selected && (!s.following || !s.trace.Extent().Live))
+			s.spanBar(l, cell.Span, n, cell.Span == &s.selected && (!s.following || !s.logged.Live))
 		}
 	}
 }
@@ -165,7 +131,8 @@ func (t *theme) spanBar(l *line, span *flame.Span, width int, picked bool) {
 	if span.Outcome != event.Complete {
 		b.glyph = plain.Glyph(span.Outcome)
 	}
-	if word := span.Outcome.String(); b.glyph != "" && span.Outcome != event.Running && textWidth(b.label)+len(word)+4 <= width {
+	word := span.Outcome.String()
+	if b.glyph != "" && span.Outcome != event.Running && textWidth(b.label)+len(word)+4 <= width {
 		b.label += " " + word
 	}
 	if span.Outcome == event.Unfinished {
@@ -199,9 +166,12 @@ func (t *theme) bar(l *line, b bar, width int) {
 		return
 	case t.mono && width == 1:
 		closing = run{fill, "|"}
+	case t.mono && width == 2:
+		closing = run{fill, "]"}
+		l.put(fill, cmp.Or(b.glyph, "["))
 	case t.mono:
 		closing = run{fill, "]"}
-		l.put(fill, cmp.Or(map[bool]string{true: b.glyph}[width == 2], "["))
+		l.put(fill, "[")
 	case b.picked:
 		closing = run{fill, " "}
 	}
@@ -216,7 +186,8 @@ func (t *theme) bar(l *line, b bar, width int) {
 		text = b.glyph
 	}
 	l.within(fill, text, room)
-	if spare := end - 1 - l.used - textWidth(b.figure); spare >= 2 && b.figure != "" {
+	spare := end - 1 - l.used - textWidth(b.figure)
+	if spare >= 2 && b.figure != "" {
 		l.fill(fill, " ", 1).fill(fill, b.texture, spare-2).fill(fill, " ", 1).put(fill, b.figure)
 	}
 	l.fill(fill, b.texture, end-1-l.used).runs(closing)
