@@ -2,7 +2,6 @@ package tui
 
 import (
 	"cmp"
-	"encoding/json"
 	"math"
 	"slices"
 	"strings"
@@ -10,231 +9,227 @@ import (
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/sessionlog"
 )
 
 const (
-	// conversationPage is how many highlights are read at a time.
-	conversationPage = 256
-	// A conversation that is not scrolled back forgets all but this many pieces.
-	keptPieces = 8192
 	// resultLines is how much of a result the conversation shows; the details have it all.
 	resultLines = 8
+	// maxSetMessages bounds how many messages are kept wrapped.
+	maxSetMessages = 256
 )
 
 // A conversation is the session's entries, with a line for each wake that did not complete.
-type conversation struct {
-	pieces []piece
-	// after is the latest highlight read. Those before "before" have not been read,
-	// unless that is event.None.
-	after, before int64
-	started       bool
-	// back is how many lines the pane is scrolled up from the end.
-	back, height int
-	// owners holds the seq behind each line that was drawn.
-	owners  []int64
-	wrapped map[wrapKey][]string
+type conversation struct{ passage }
+
+// A passage is the part of the conversation that is on screen.
+type passage struct {
+	stamp stamp
+	// Unless it is scrolled, it ends with the conversation. If it is, bottom is its last line.
+	scrolled bool
+	bottom   linePlace
+	lines    []messageLine
 }
 
-// A piece is one event, as the conversation shows it.
-type piece struct {
-	seq     int64
-	typ     string
-	outcome event.Outcome
-	text    string
-	// of joins the chunks of one message.
-	of string
+// A linePlace counts lines from the first of the message at a seq, and may lie outside it.
+type linePlace struct {
+	seq  int64
+	line int
 }
 
-type wrapKey struct {
-	first, last int64
-	width       int
+type messageLine struct {
+	linePlace
+	*speaker
+	text string
 }
 
-func pieceOf(e event.Event) piece {
-	p := piece{seq: e.Seq, typ: e.Type, text: e.Text(), outcome: event.Complete}
-	var data struct {
-		Chunk struct{ Of json.RawMessage }
-		Error *struct{ Kind, Message string }
+// A speaker is how the lines of a message look.
+type speaker struct {
+	name, gutter run
+	body         style
+}
+
+// setMessages keeps the messages that were wrapped of late.
+type setMessages map[setKey][]messageLine
+
+type setKey struct {
+	seq           int64
+	pieces, width int
+	brain         string
+}
+
+func (c *conversation) reading() reading {
+	return newReading(c.passage.read, func(p passage) { c.passage = p })
+}
+
+func (p passage) read(s source, width, height int) passage {
+	now := stamp{version: s.version, width: width, height: height}
+	if p.stamp == now {
+		return p
 	}
-	_ = json.Unmarshal(e.Extra, &data) // what has another shape has neither
-	if p.of = string(data.Chunk.Of); e.Type == event.ActionResult && data.Error != nil {
-		p.text = strings.TrimPrefix(strings.TrimRight(p.text, "\n")+"\n"+data.Error.Kind+": "+data.Error.Message, "\n")
-		if p.outcome = event.Failed; data.Error.Kind == "interrupt" {
-			p.outcome = event.Interrupted
-		}
+	bottom := p.bottom
+	if !p.scrolled || bottom.seq > s.lastSeq {
+		bottom = linePlace{s.lastSeq + 1, -1}
 	}
-	if p.text == "" && p.of == "" && e.IsEntry() && e.Type != event.Output && e.Type != event.Stimulus && e.Type != event.ActionResult {
-		p.text = string(e.Extra)
+	t := kept[transcript](s)
+	t.reach(s, bottom.seq)
+	later := t.linesFrom(s, bottom.seq, width, max(bottom.line+1, height)+1)
+	earlier := t.linesBefore(s, bottom.seq, width, height+max(-bottom.line-1, 0))
+	lines := slices.Concat(earlier, later)
+	if len(lines) == 0 && p.scrolled {
+		return passage{}.read(s, width, height)
+	}
+
+	end := min(max(len(earlier)+bottom.line+1, height), len(lines))
+	p = passage{stamp: now, lines: lines[max(end-height, 0):end]}
+	p.scrolled = end > 0 && (end < len(lines) || t.high <= s.lastSeq)
+	if end > 0 {
+		p.bottom = lines[end-1].linePlace
 	}
 	return p
 }
 
-func piecesOf(events []event.Event) (pieces []piece) {
-	for _, e := range events {
-		switch kind, outcome := e.Span(); {
-		case kind == event.NoSpan:
-			pieces = append(pieces, pieceOf(e))
-		case outcome == event.Failed || outcome == event.Interrupted:
-			text := title(flame.Span{Kind: kind, Wake: e.Wake, Name: kind.String()}) + " " + outcome.String()
-			if failure := e.Failure(); failure != nil {
-				text += ": " + plain.Failure(failure)
-			} else if strings.Contains(string(e.Extra), `"shutdown"`) {
-				text += " by the unload"
-			}
-			pieces = append(pieces, piece{seq: e.Seq, outcome: outcome, text: text})
-		case kind == event.Load && outcome == event.Running && e.Seq > 0:
-			pieces = append(pieces, piece{seq: e.Seq, outcome: event.Running, text: "loaded"})
-		}
-	}
-	return pieces
-}
-
-// catchUp reads the latest highlights. If more have come than a page, it starts afresh from them.
-func (c *conversation) catchUp(reader *sessionlog.Reader) {
-	if !c.started {
-		c.started, c.after, c.before = true, event.None, event.None
-	}
-	events, _ := reader.Highlights(c.after, math.MaxInt64, conversationPage) // the trace reports a file that cannot be read
-	if len(events) == 0 {
-		return
-	}
-	if len(events) == conversationPage {
-		c.pieces, c.before, c.back = nil, events[0].Seq, 0
-	}
-	c.pieces, c.after = append(c.pieces, piecesOf(events)...), events[len(events)-1].Seq
-	if extra := len(c.pieces) - keptPieces; extra > keptPieces && c.back == 0 {
-		c.pieces = slices.Clone(c.pieces[extra:])
-		c.before = c.pieces[0].seq
-	}
-}
-
-// readEarlier reads the page before what it has, or before the end of a replay.
-func (c *conversation) readEarlier(s scene) {
-	events, _ := s.reader.Highlights(event.None, min(c.before, s.trace.LastSeq()+1), conversationPage)
-	if c.before > s.trace.LastSeq()+1 {
-		c.pieces, c.after = nil, s.trace.LastSeq()
-	}
-	if c.pieces, c.before = append(piecesOf(events), c.pieces...), event.None; len(events) == conversationPage {
-		c.before = events[0].Seq
-	}
-}
-
-func (c *conversation) toEnd() { c.back = 0 }
-
-func (c *conversation) draw(s scene, width, height int) []string {
-	c.height = height
-	if c.after < s.trace.LastSeq() && s.trace.LastSeq() < s.trace.Extent().LastSeq {
-		// A replay has gone past what was read for it.
-		events, _ := s.reader.Highlights(c.after, s.trace.LastSeq()+1, keptPieces)
-		c.pieces, c.after = append(c.pieces, piecesOf(events)...), s.trace.LastSeq()
-	}
-	lines, owners, whole := c.lines(s, width, height+c.back)
-	// A page of wakes in which nothing was said ends the search for this frame.
-	for pages, had := 0, -1; !whole && c.before != event.None && pages < keptPieces/conversationPage && len(c.pieces) != had; pages++ {
-		had = len(c.pieces)
-		c.readEarlier(s)
-		lines, owners, whole = c.lines(s, width, height+c.back)
-	}
-	if len(lines) == 0 {
-		c.owners = nil
-		return s.hint("Nothing has been said.", width)
-	}
-	c.back = max(min(c.back, len(lines)-height), 0)
-	from, to := max(len(lines)-c.back-height, 0), len(lines)-c.back
-	c.owners = owners[from:to]
-	return lines[from:to]
-}
-
-// lines sets messages from the last backwards, until it has enough, and reports whether it has.
-func (c *conversation) lines(s scene, width, wanted int) (lines []string, owners []int64, enough bool) {
-	if len(c.wrapped) == 0 || len(c.wrapped) > 1024 {
-		c.wrapped = map[wrapKey][]string{}
-	}
-	end, _ := slices.BinarySearchFunc(c.pieces, s.trace.LastSeq()+1, func(p piece, seq int64) int { return cmp.Compare(p.seq, seq) })
-	// A chunked message stands where its first chunk does.
-	firsts, chunks := map[string]int{}, map[string][]int{}
-	for i, p := range c.pieces[:end] {
-		if p.of == "" {
+// linesFrom returns the first n lines of the messages from a seq on, as far as there are any.
+func (t *transcript) linesFrom(s source, seq int64, width, n int) (lines []messageLine) {
+	for pages := 0; len(lines) < n; {
+		next := t.from(seq)
+		if next < len(t.messages) {
+			m := t.messages[next]
+			set := m.lines(s, width)
+			lines = append(lines, set[:min(len(set), n-len(lines))]...)
+			seq = m.seq() + 1
 			continue
 		}
-		if _, ok := firsts[p.of]; !ok {
-			firsts[p.of] = i
+		pages++
+		if pages > maxPagesAKey || !t.growOn(s) {
+			break
 		}
-		chunks[p.of] = append(chunks[p.of], i)
-	}
-	for i := end - 1; i >= 0 && len(lines) < wanted; i-- {
-		p, members := c.pieces[i], []int{i}
-		if p.of != "" {
-			if members = chunks[p.of]; firsts[p.of] != i {
-				continue
-			}
-		}
-		key := wrapKey{p.seq, c.pieces[members[len(members)-1]].seq, width}
-		set, ok := c.wrapped[key]
-		if !ok {
-			var text strings.Builder
-			for _, member := range members {
-				text.WriteString(c.pieces[member].text)
-			}
-			p.text = text.String()
-			set = setMessage(s, p, width)
-			c.wrapped[key] = set
-		}
-		lines, owners = append(slices.Clone(set), lines...), append(slices.Repeat([]int64{p.seq}, len(set)), owners...)
-	}
-	return lines, owners, len(lines) >= wanted
-}
-
-func setMessage(s scene, p piece, width int) (lines []string) {
-	margin := min(max(textWidth(s.load.Name), 7), 12) + 3
-	who, gutter, body := run{s.heading, cmp.Or(s.load.Name, "brain")}, run{}, s.plain
-	switch {
-	case p.typ == "" && p.outcome == event.Running:
-		who, body, p.text = run{}, s.dim, "↻ "+p.text
-	case p.typ == "":
-		who, body, p.text = run{}, s.outcome[p.outcome], plain.Glyph(p.outcome)+" "+p.text
-	case strings.HasPrefix(p.typ, "cognet:stimulus:"):
-		who = run{s.bold, "you"}
-	case p.typ == event.ActionResult:
-		who, gutter, body = run{s.outcome[p.outcome], plain.Glyph(p.outcome) + " result"}, run{s.dim, "│ "}, s.dim
-		p.text = cmp.Or(p.text, "(no output)")
-	case strings.HasPrefix(p.typ, "cognet:action:"):
-		who, gutter, body = run{s.code, "runs"}, run{s.code, "│ "}, s.code
-	case p.text == "":
-		return nil
-	}
-	parts := wrap(p.text, width-margin-textWidth(gutter.text)-1)
-	if more := len(parts) - resultLines; more > 1 && p.typ == event.ActionResult {
-		// The last line stays, since that is where an error is.
-		parts = append(parts[:resultLines-1:resultLines-1], "… "+plain.Count(more, "more line"), parts[len(parts)-1])
-	}
-	for i, part := range parts {
-		l := newLine(width).to("", 1)
-		if i == 0 {
-			l.within(who.style, who.text, margin-1)
-		}
-		lines = append(lines, l.to("", margin).runs(gutter).put(body, part).String())
 	}
 	return lines
 }
 
-func (c *conversation) move(_ scene, m motion) intent {
-	delta, _ := m.vertical(max(c.height-1, 1), 2000)
-	if c.back = max(c.back-delta, 0); m == last {
-		c.back = 0
+// linesBefore returns the last n lines of the messages before a seq, as far as there are any.
+func (t *transcript) linesBefore(s source, seq int64, width, n int) []messageLine {
+	for pages := 0; ; pages++ {
+		var sets [][]messageLine
+		missing := n
+		for _, m := range slices.Backward(t.messages[:t.from(seq)]) {
+			if missing == 0 {
+				break
+			}
+			set := m.lines(s, width)
+			set = set[max(len(set)-missing, 0):]
+			sets = append(sets, set)
+			missing -= len(set)
+		}
+		if missing == 0 || pages == maxPagesAKey || !t.growBack(s) {
+			slices.Reverse(sets)
+			return slices.Concat(sets...)
+		}
 	}
-	return nothing
+}
+
+func (s scene) margin() int { return min(max(textWidth(s.load.Name), 7), 12) + 3 }
+
+func (m *message) lines(s source, width int) []messageLine {
+	set := kept[setMessages](s)
+	key := setKey{m.seq(), len(*m), width, s.load.Name}
+	lines, ok := (*set)[key]
+	if ok {
+		return lines
+	}
+	if *set == nil || len(*set) >= maxSetMessages {
+		*set = setMessages{}
+	}
+	lines = m.wrap(s, width)
+	(*set)[key] = lines
+	return lines
+}
+
+func (m *message) wrap(s scene, width int) (lines []messageLine) {
+	var joined strings.Builder
+	size := 0
+	for _, p := range *m {
+		joined.WriteString(p.text[:min(len(p.text), max(maxWrapped-size, 0))])
+		size += len(p.text)
+	}
+	first := (*m)[0]
+	who, text := speakerOf(s, first, joined.String())
+	if text == "" && who.gutter.text == "" && !strings.HasPrefix(first.typ, "cognet:stimulus:") {
+		return nil
+	}
+	parts := wrapBeginning(text, size+len(text)-joined.Len(), width-s.margin()-textWidth(who.gutter.text)-1)
+	more := len(parts) - resultLines
+	if more > 1 && first.typ == event.ActionResult {
+		// The last line stays, since that is where an error is.
+		parts = append(parts[:resultLines-1:resultLines-1], "… "+plain.Count(more, "more line"), parts[len(parts)-1])
+	}
+	for i, part := range parts {
+		lines = append(lines, messageLine{linePlace{first.seq, i}, &who, part})
+	}
+	return lines
+}
+
+// speakerOf returns the look of the message that begins with a piece, and its text with any mark.
+func speakerOf(s scene, p *piece, text string) (speaker, string) {
+	switch {
+	case p.typ == "" && p.outcome == event.Running:
+		return speaker{body: s.dim}, "↻ " + text
+	case p.typ == "":
+		return speaker{body: s.outcome[p.outcome]}, plain.Glyph(p.outcome) + " " + text
+	case strings.HasPrefix(p.typ, "cognet:stimulus:"):
+		return speaker{name: run{s.bold, "you"}, body: s.plain}, text
+	case p.typ == event.ActionResult:
+		name := run{s.outcome[p.outcome], plain.Glyph(p.outcome) + " result"}
+		return speaker{name, run{s.dim, "│ "}, s.dim}, cmp.Or(text, "(no output)")
+	case strings.HasPrefix(p.typ, "cognet:action:"):
+		return speaker{run{s.code, "runs"}, run{s.code, "│ "}, s.code}, text
+	default:
+		return speaker{name: run{s.heading, cmp.Or(s.load.Name, "brain")}, body: s.plain}, text
+	}
+}
+
+func (c *conversation) draw(s scene, width, _ int) (lines []string) {
+	if len(c.lines) == 0 {
+		return s.hint("Nothing has been said.", width)
+	}
+	for _, shown := range c.lines {
+		l := newLine(width).to("", 1)
+		if shown.line == 0 {
+			l.within(shown.name.style, shown.name.text, s.margin()-1)
+		}
+		lines = append(lines, l.to("", s.margin()).runs(shown.gutter).put(shown.body, shown.text).String())
+	}
+	return lines
+}
+
+func (c *conversation) follow() { c.passage = passage{} }
+
+func (c *conversation) move(_ scene, m motion) intent {
+	delta, vertical := m.vertical(max(c.stamp.height-1, 1), math.MaxInt)
+	switch {
+	case m == first:
+		c.passage = passage{scrolled: true}
+	case m == last:
+		c.follow()
+	case vertical && len(c.lines) > 0:
+		c.passage = passage{scrolled: true, bottom: linePlace{c.bottom.seq, c.bottom.line + delta}}
+	case vertical:
+		c.follow() // which looks further back
+	}
+	return nil
 }
 
 // click selects the span that said the line.
-func (c *conversation) click(s scene, _, y int) intent {
-	if y >= len(c.owners) {
-		return nothing
+func (c *conversation) click(_ scene, _, y int) intent {
+	if y >= len(c.lines) {
+		return nil
 	}
-	e, ok := s.trace.Event(c.owners[y])
-	if !ok {
-		return nothing
-	}
-	return or(s.owner(e), s.child(s.trace.Root(), e.Seq, 1))
+	seq := c.lines[y].seq
+	return pickIfFound(func(s source) flame.Span {
+		e, ok := s.trace.Event(seq)
+		if !ok {
+			return nothing
+		}
+		return s.ownerOrNext(e)
+	})
 }

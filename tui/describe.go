@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -172,18 +173,19 @@ func jsonText(value json.RawMessage) string {
 func describeNotes(s scene, span flame.Span) (out []paragraph) {
 	notes, all := s.trace.Notes(span)
 	var writes []string
-	var chunkOf string
+	var joiner payload.Joiner[int]
 	for _, e := range notes {
 		if e.Entity != "" {
 			writes = append(writes, strings.TrimPrefix(e.Type[strings.LastIndexByte(e.Type, ':'):], ":")+" "+summary(e))
 			continue
 		}
-		piece := pieceOf(e)
-		if piece.of != "" && piece.of == chunkOf {
-			out[len(out)-1].text.text += piece.text
+		piece := decodePiece(e)
+		place, begins := joiner.Add(piece.chunk)
+		if !begins {
+			out[*place].text.text += piece.text
 			continue
 		}
-		chunkOf = piece.of
+		*place = len(out)
 		label := cmp.Or(map[string]string{
 			event.LogInfo: "log", event.LogWarning: "warning", event.LogError: "error", event.Output: "output",
 			event.Action: "code", event.ActionResult: "result", event.Interrupt: "abort", event.EngineRetry: "retry",
@@ -211,7 +213,7 @@ func summary(e event.Event) string {
 		return strings.TrimSuffix(name+" = "+e.Text(), " = ")
 	}
 	if kind, _ := e.Span(); kind == event.NoSpan {
-		if text := pieceOf(e).text; text != "" || e.IsEntry() {
+		if text := decodePiece(e).text; text != "" || e.IsEntry() {
 			return text
 		}
 		return string(e.Extra)

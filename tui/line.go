@@ -131,13 +131,19 @@ func fit(text string, columns int) (string, int) {
 	return text, ansi.StringWidth(text)
 }
 
-// maxWrapped bounds the text that one paragraph or message puts on screen.
-const maxWrapped = 48 << 10
+const (
+	// Of a text longer than maxWrapped, one paragraph or message puts wrappedPart on screen.
+	maxWrapped  = 64 << 10
+	wrappedPart = 48 << 10
+)
 
 // wrap breaks text into lines of at most that width.
-func wrap(text string, width int) []string {
-	if len(text) > maxWrapped {
-		text = strings.ToValidUTF8(text[:maxWrapped], "") + "\n… and " + plain.Size(int64(len(text)-maxWrapped)) + " more, which `brainflame events` prints"
+func wrap(text string, width int) []string { return wrapBeginning(text, len(text), width) }
+
+// wrapBeginning is wrap for a text of the given size, of which it needs only the first maxWrapped bytes.
+func wrapBeginning(text string, size, width int) []string {
+	if size > maxWrapped {
+		text = strings.ToValidUTF8(text[:wrappedPart], "") + "\n… and " + plain.Size(int64(size-wrappedPart)) + " more, which `brainflame events` prints"
 	}
 	text = strings.ReplaceAll(plain.Text(strings.TrimRight(text, "\r\n")), "\t", "    ")
 	return strings.Split(ansi.Wrap(text, max(width, 2), ""), "\n")

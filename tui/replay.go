@@ -54,8 +54,6 @@ func (s *session) startReplay() {
 
 func (s *session) endReplay() {
 	s.trace.Rewind(math.MaxInt64)
-	s.conversation = conversation{}
-	s.conversation.catchUp(s.reader)
 	s.following, s.replay = false, nil
 	s.traceChanged()
 	s.stopWatch()

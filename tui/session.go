@@ -194,7 +194,6 @@ func (s *session) refresh() {
 	}
 	s.wasLive = s.wasLive || s.live()
 	if s.trace.Refresh() || s.version == 0 {
-		s.conversation.catchUp(s.reader)
 		if e, ok := s.trace.Event(s.trace.Extent().LastSeq); ok {
 			s.lastMs, s.lastNs = e.Ms, e.Ns
 		}

@@ -135,7 +135,7 @@ func (s *session) command(msg tea.KeyMsg) {
 func (s *session) follow() {
 	s.following = true
 	s.timeline.unzoom()
-	s.conversation.toEnd()
+	s.conversation.follow()
 	s.choose(s.lead())
 }
 
