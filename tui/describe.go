@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -18,17 +17,15 @@ import (
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
-// maxNotes is how many of the events inside a span the details list: the latest.
-const maxNotes = 60
-
 func (t *theme) says(label, text string) paragraph {
 	return paragraph{label: run{t.dim, label + " "}, text: run{t.plain, text}}
 }
 
 func (t *theme) aside(text string) paragraph { return paragraph{text: run{t.dim, text}} }
 
-// describeSpan puts first what a short pane must not cut off: the error.
-func describeSpan(s scene) []paragraph {
+// describeSpan describes the selection, and puts first what a short pane must not cut off: the
+// error. See [description] for whole.
+func describeSpan(s source, whole func(event.Event) event.Event) []paragraph {
 	span := s.selected
 	if !exists(span) {
 		return nil
@@ -39,21 +36,13 @@ func describeSpan(s scene) []paragraph {
 		end, _ = s.trace.Event(span.EndSeq)
 	}
 
-	place := []string{""}
-	if span.Name != span.Kind.String() {
-		place = append(place, span.Kind.String())
-	}
-	if span.Wake > 0 && span.Kind != event.Wake {
-		place = append(place, "wake "+plain.Number(span.Wake))
-	}
-	if span.Tick > 0 && span.Kind != event.Tick {
-		place = append(place, "tick "+plain.Number(span.Tick))
-	}
+	outcome := plain.Glyph(span.Outcome) + " " + span.Outcome.String() + " "
 	out := []paragraph{
-		{label: run{s.bold, title(span) + " "}, text: run{s.dim, strings.TrimSpace(strings.Join(place, " · "))}, listed: true},
-		{label: run{s.outcome[span.Outcome], plain.Glyph(span.Outcome) + " " + span.Outcome.String() + " "}, text: run{s.plain, timing(span)}, listed: true},
+		{label: run{s.bold, title(span) + " "}, text: run{s.dim, placeOf(span)}, listed: true},
+		{label: run{s.outcome[span.Outcome], outcome}, text: run{s.plain, timing(span)}, listed: true},
 	}
-	if failure := end.Failure(); failure != nil {
+	failure := end.Failure()
+	if failure != nil {
 		out = append(out, describeFailure(s, failure, span.Outcome)...)
 	}
 	switch {
@@ -67,7 +56,8 @@ func describeSpan(s scene) []paragraph {
 	if span.Parent != event.None && start.Ref != span.Parent && !span.Orphan {
 		out = append(out, s.aside("It began after the span that called it had ended."))
 	}
-	if like := s.trace.Like(span); like.Count > 2 {
+	like := s.trace.Like(span)
+	if like.Count > 2 {
 		usually := s.says("usually", fmt.Sprintf("%s · at most %s · %s",
 			plain.Duration(like.Percentile(50)), plain.Duration(like.Max), plain.Count(like.Count, "time")))
 		usually.listed = true
@@ -77,8 +67,22 @@ func describeSpan(s scene) []paragraph {
 		out = append(out, paragraph{text: run{s.code, "over its budget of " + plain.Round(s.budget())}})
 	}
 	out = append(out, describePayloads(s, start, end)...)
-	out = append(out, describeNotes(s, span)...)
+	out = append(out, describeNotes(s, span, whole)...)
 	return append(out, s.says("began", time.UnixMilli(start.Ms).Format("2006-01-02 15:04:05.000")))
+}
+
+func placeOf(span flame.Span) string {
+	place := []string{""}
+	if span.Name != span.Kind.String() {
+		place = append(place, span.Kind.String())
+	}
+	if span.Wake > 0 && span.Kind != event.Wake {
+		place = append(place, "wake "+plain.Number(span.Wake))
+	}
+	if span.Tick > 0 && span.Kind != event.Tick {
+		place = append(place, "tick "+plain.Number(span.Tick))
+	}
+	return strings.TrimSpace(strings.Join(place, " · "))
 }
 
 func timing(span flame.Span) string {
@@ -113,49 +117,62 @@ func describePayloads(s scene, start, end event.Event) (out []paragraph) {
 	fields := map[string]json.RawMessage{}
 	_ = json.Unmarshal(start.Extra, &fields) // a payload that is no object shows in the events view
 	_ = json.Unmarshal(end.Extra, &fields)
-	var call struct {
-		Messages []struct {
-			Role, Content string
-			Calls         []struct{ Content string }
-		}
-		Calls  []struct{ Content string }
-		Text   string
-		Tokens *struct{ Input, Output int64 }
+	kind, _ := start.Span()
+	if kind != event.Engine {
+		return describeFields(s, fields)
 	}
-	if kind, _ := start.Span(); kind == event.Engine && json.Unmarshal(start.Extra, &call) == nil {
-		_ = json.Unmarshal(end.Extra, &call)
-		for _, key := range []string{"messages", "calls", "text", "tokens"} {
-			delete(fields, key)
-		}
+	call, fits := payload.ModelCallOf(start)
+	if !fits {
+		return describeFields(s, fields)
 	}
-	if call.Tokens != nil {
-		out = append(out, s.says("tokens", plain.Number(call.Tokens.Input)+" in · "+plain.Number(call.Tokens.Output)+" out"))
+	reply, _ := payload.ModelReplyOf(end)
+	for _, key := range []string{"messages", "calls", "text", "tokens"} {
+		delete(fields, key)
 	}
-	names := map[string]string{"hookMs": "in hooks", "firstTokenMs": "first token", "stopReason": "stop reason", "missed": "beats missed before it", "lateMs": "start recorded late by"}
-	for _, key := range slices.Sorted(maps.Keys(fields)) {
-		var ms float64
-		switch value := fields[key]; {
-		case key == "error" || key == "fault" || string(value) == "{}":
-		case strings.HasSuffix(key, "Ms") && json.Unmarshal(value, &ms) == nil:
-			out = append(out, s.says(cmp.Or(names[key], key), plain.Duration(time.Duration(ms*1e6))))
-		default:
-			out = append(out, s.says(cmp.Or(names[key], key), jsonText(value)))
-		}
+	if reply.Tokens != nil {
+		out = append(out, s.says("tokens", plain.Number(reply.Tokens.Input)+" in · "+plain.Number(reply.Tokens.Output)+" out"))
 	}
-	speak := func(who, text string, calls []struct{ Content string }) {
-		if text != "" {
-			out = append(out, paragraph{label: run{s.accent, who + " "}, text: run{s.plain, text}})
-		}
-		for _, call := range calls {
-			out = append(out, paragraph{label: run{s.accent, "runs "}, text: run{s.code, call.Content}})
-		}
-	}
-	speak("reply", call.Text, call.Calls)
+	out = append(out, describeFields(s, fields)...)
+	out = append(out, describeTurn(s, "reply", reply.Text, reply.Calls)...)
 	if len(call.Messages) > 0 {
 		out = append(out, s.aside("sent "+plain.Count(len(call.Messages), "message")+":"))
 	}
 	for _, message := range call.Messages {
-		speak(message.Role, message.Content, message.Calls)
+		out = append(out, describeTurn(s, message.Role, message.Content, message.Calls)...)
+	}
+	return out
+}
+
+func describeTurn(s scene, who, text string, calls []payload.Call) (out []paragraph) {
+	if text != "" {
+		out = append(out, paragraph{label: run{s.accent, who + " "}, text: run{s.plain, text}})
+	}
+	for _, call := range calls {
+		out = append(out, paragraph{label: run{s.accent, "runs "}, text: run{s.code, call.Content}})
+	}
+	return out
+}
+
+var fieldLabels = map[string]string{
+	"hookMs":       "in hooks",
+	"firstTokenMs": "first token",
+	"stopReason":   "stop reason",
+	"missed":       "beats missed before it",
+	"lateMs":       "start recorded late by",
+}
+
+func describeFields(s scene, fields map[string]json.RawMessage) (out []paragraph) {
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		label := cmp.Or(fieldLabels[key], key)
+		value := fields[key]
+		var ms float64
+		switch {
+		case key == "error" || key == "fault" || string(value) == "{}":
+		case strings.HasSuffix(key, "Ms") && json.Unmarshal(value, &ms) == nil:
+			out = append(out, s.says(label, plain.Duration(time.Duration(ms*1e6))))
+		default:
+			out = append(out, s.says(label, jsonText(value)))
+		}
 	}
 	return out
 }
@@ -169,96 +186,26 @@ func jsonText(value json.RawMessage) string {
 	return text
 }
 
-// describeNotes lists the logs and entries inside a span, and then its world writes.
-func describeNotes(s scene, span flame.Span) (out []paragraph) {
-	notes, all := s.trace.Notes(span)
-	var writes []string
-	var joiner payload.Joiner[int]
-	for _, e := range notes {
-		if e.Entity != "" {
-			writes = append(writes, strings.TrimPrefix(e.Type[strings.LastIndexByte(e.Type, ':'):], ":")+" "+summary(e))
-			continue
-		}
-		piece := decodePiece(e)
-		place, begins := joiner.Add(piece.chunk)
-		if !begins {
-			out[*place].text.text += piece.text
-			continue
-		}
-		*place = len(out)
-		label := cmp.Or(map[string]string{
-			event.LogInfo: "log", event.LogWarning: "warning", event.LogError: "error", event.Output: "output",
-			event.Action: "code", event.ActionResult: "result", event.Interrupt: "abort", event.EngineRetry: "retry",
-		}[e.Type], strings.TrimPrefix(e.Type, "cognet:"))
-		if out = append(out, s.says(label, summary(e))); e.Type == event.LogError {
-			out[len(out)-1].label.style = s.outcome[event.Failed]
-		}
-	}
-	if len(out) > maxNotes || !all && len(notes) > 0 {
-		out = append([]paragraph{s.aside("Its latest events; view 4 has them all.")}, out[max(len(out)-maxNotes, 0):]...)
-	}
-	if len(writes) > 0 {
-		out = append(out, s.says("world", plain.Count(len(writes), "write")))
-	}
-	for _, write := range writes[:min(len(writes), maxNotes)] {
-		out = append(out, paragraph{label: run{s.dim, "  "}, text: run{s.plain, write}, clipped: true})
-	}
-	return out
-}
-
-// summary is what an event says besides its type.
-func summary(e event.Event) string {
-	if e.Entity != "" {
-		name := strings.TrimSuffix(e.Entity+"."+e.Component, ".")
-		return strings.TrimSuffix(name+" = "+e.Text(), " = ")
-	}
-	if kind, _ := e.Span(); kind == event.NoSpan {
-		if text := decodePiece(e).text; text != "" || e.IsEntry() {
-			return text
-		}
-		return string(e.Extra)
-	}
-	parts := []string{map[bool]string{true: e.System, false: e.Phase}[strings.HasPrefix(e.Type, "cognet:system:")]}
-	if !strings.HasPrefix(e.Type, "cognet:") {
-		parts = nil
-	}
-	if e.IsEnd() {
-		parts = append(parts, plain.Duration(e.Duration))
-	}
-	if failure := e.Failure(); failure != nil {
-		parts = append(parts, plain.Failure(failure))
-	} else {
-		parts = append(parts, string(e.Extra))
-	}
-	return strings.TrimSpace(strings.Join(parts, "  "))
-}
-
-func describeEvent(s scene, e event.Event) []paragraph {
-	var data bytes.Buffer
-	_ = json.Indent(&data, e.Data(), "", "  ") // it was JSON when it was written
-	return []paragraph{
-		{label: run{s.bold, e.Type + " "}, text: run{s.dim, "· event " + plain.Number(e.Seq) + " · " + time.UnixMilli(e.Ms).Format("15:04:05.000")}},
-		{text: run{s.plain, data.String()}},
-	}
-}
-
-func describeTotal(s scene, total *flame.Total) []paragraph {
+func describeTotal(total *flame.Total) description {
 	if total == nil {
-		return []paragraph{}
+		return describeNothing
 	}
-	out := []paragraph{
-		{label: run{s.bold, total.Name + " "}, text: run{s.dim, "· " + strings.Join(total.Path(), " › ")}},
-		s.says("total", fmt.Sprintf("%s in %s · self %s", plain.Duration(total.Time), plain.Count(total.Count, "span"), plain.Duration(total.Self))),
-		s.says("each", fmt.Sprintf("p50 %s · p99 %s · max %s",
-			plain.Duration(total.Percentile(50)), plain.Duration(total.Percentile(99)), plain.Duration(total.Max))),
-	}
-	if total.Hook > 0 {
-		out = append(out, s.says("of that", plain.Duration(total.Hook)+" in tick hooks, "+plain.Duration(total.Time-total.Hook)+" in the body"))
-	}
-	for _, count := range []wakeCount{{event.Failed, total.Failed}, {event.Interrupted, total.Interrupted}, {event.Unfinished, total.Unfinished}} {
-		if count.n > 0 {
-			out = append(out, paragraph{text: run{s.outcome[count.outcome], fmt.Sprint(plain.Glyph(count.outcome), " ", plain.Number(count.n), " ", count.outcome)}})
+	return func(s scene, _ func(event.Event) event.Event) []paragraph {
+		out := []paragraph{
+			{label: run{s.bold, total.Name + " "}, text: run{s.dim, "· " + strings.Join(total.Path(), " › ")}},
+			s.says("total", fmt.Sprintf("%s in %s · self %s", plain.Duration(total.Time), plain.Count(total.Count, "span"), plain.Duration(total.Self))),
+			s.says("each", fmt.Sprintf("p50 %s · p99 %s · max %s",
+				plain.Duration(total.Percentile(50)), plain.Duration(total.Percentile(99)), plain.Duration(total.Max))),
 		}
+		if total.Hook > 0 {
+			out = append(out, s.says("of that", plain.Duration(total.Hook)+" in tick hooks, "+plain.Duration(total.Time-total.Hook)+" in the body"))
+		}
+		for _, count := range []wakeCount{{event.Failed, total.Failed}, {event.Interrupted, total.Interrupted}, {event.Unfinished, total.Unfinished}} {
+			if count.n > 0 {
+				text := fmt.Sprint(plain.Glyph(count.outcome), " ", plain.Number(count.n), " ", count.outcome)
+				out = append(out, paragraph{text: run{s.outcome[count.outcome], text}})
+			}
+		}
+		return out
 	}
-	return out
 }

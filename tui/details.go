@@ -1,16 +1,12 @@
 package tui
 
 import (
-	"cmp"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
+	"math"
+	"sort"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"github.com/brainflame/brainflame/internal/plain"
+	"github.com/brainflame/brainflame/runtime/event"
 )
 
 // A paragraph is a piece of the details: a label, then text that wraps under itself.
@@ -26,72 +22,136 @@ type paragraph struct {
 
 // details describes the selected span, or what a view's own cursor is on.
 type details struct {
-	stamp      stamp
-	other      []paragraph
-	paragraphs []paragraph
-	lines      []string
+	ofSpan, ofOther typeset
+	// other is the view's description, or nil.
+	other description
+	// subject and selected are what was last drawn: the first paragraph of another description, or a span.
 	subject    string
+	selected   int64
 	top, shown int
+	length     int
 }
 
-func (d *details) show(other []paragraph) {
-	if other != nil || d.other != nil {
-		d.stamp = stamp{}
+// typeset is paragraphs broken into lines.
+type typeset struct {
+	stamp  stamp
+	width  int
+	blocks []block
+	length int
+}
+
+// A block is a paragraph's lines, of which the first is the given one of the details.
+type block struct {
+	paragraph
+	lines     []string
+	firstLine int
+}
+
+func describeNothing(scene, func(event.Event) event.Event) []paragraph { return nil }
+
+// asRead leaves an excerpt as it is.
+func asRead(e event.Event) event.Event { return e }
+
+func (d *details) reading() reading {
+	return newReading(d.ofSpan.read, func(t typeset) { d.ofSpan = t })
+}
+
+func (t typeset) read(s source, width, _ int) typeset {
+	if t.stamp == s.stamp(width, 0) {
+		return t
 	}
-	d.other = other
+	t = t.again(describeSpan(s, asRead), width)
+	t.stamp = s.stamp(width, 0)
+	return t
 }
 
-func (d *details) draw(s scene, width, height int) []string {
-	if selected := d.stamp.selected; d.stamp.renew(s, width, 0) {
-		if d.paragraphs = d.other; d.other == nil {
-			d.paragraphs = describeSpan(s)
+// again sets paragraphs, and wraps only those that it does not have already.
+func (t typeset) again(paragraphs []paragraph, width int) typeset {
+	wrapped := map[paragraph][]string{}
+	if t.width == width {
+		for _, b := range t.blocks {
+			wrapped[b.paragraph] = b.lines
 		}
-		d.lines = typeset(d.paragraphs, width)
-		if subject := plainText(d.other[:min(len(d.other), 1)]); subject != d.subject || d.other == nil && selected != s.selected.Seq {
-			d.subject, d.top = subject, 0
-		}
 	}
-	d.shown, d.top = height, max(min(d.top, len(d.lines)-height), 0)
-	lines := append([]string(nil), d.lines[d.top:min(d.top+height, len(d.lines))]...)
-	if more := len(d.lines) - d.top - height; more > 0 && height > 3 {
-		lines[height-1] = newLine(width).put(s.dim, " ↓ "+plain.Count(more+1, "more line")).String()
-	}
-	return lines
-}
-
-func typeset(paragraphs []paragraph, width int) (lines []string) {
+	set := typeset{width: width}
 	for _, p := range paragraphs {
-		indent := min(textWidth(p.label.text), width/2) + 1
-		parts := wrap(p.text.text, width-indent-1)
-		if p.brief != "" && len(parts) > 1 {
-			parts = wrap(p.brief, maxWrapped)
-		} else if p.clipped {
-			parts = wrap(p.text.text, maxWrapped)
-		} else if p.listed {
-			parts = wrap(breakList(p.text.text, width-indent-1), width-indent-1)
+		if wrapped[p] == nil {
+			wrapped[p] = p.wrap(width)
 		}
-		for i, part := range parts {
-			l := newLine(width).to("", 1)
-			if i == 0 {
-				l.within(p.label.style, p.label.text, indent-1)
-			}
-			lines = append(lines, l.to("", indent).put(p.text.style, part).String())
-		}
+		set.blocks = append(set.blocks, block{p, wrapped[p], set.length})
+		set.length += len(wrapped[p])
 	}
-	return lines
+	return set
+}
+
+func (p paragraph) indent(width int) int { return min(textWidth(p.label.text), width/2) + 1 }
+
+func (p paragraph) wrap(width int) []string {
+	room := width - p.indent(width) - 1
+	switch {
+	case p.brief != "" && len(wrap(p.text.text, room)) > 1:
+		return wrap(p.brief, math.MaxInt32)
+	case p.clipped:
+		return wrap(p.text.text, math.MaxInt32)
+	case p.listed:
+		return wrap(breakList(p.text.text, room), room)
+	default:
+		return wrap(p.text.text, room)
+	}
 }
 
 func breakList(text string, width int) string {
 	facts := strings.Split(text, " · ")
 	lines := facts[:1:1]
 	for _, fact := range facts[1:] {
-		if longer := lines[len(lines)-1] + " · " + fact; textWidth(longer) <= width {
+		longer := lines[len(lines)-1] + " · " + fact
+		if textWidth(longer) <= width {
 			lines[len(lines)-1] = longer
 		} else {
 			lines = append(lines, "· "+fact)
 		}
 	}
 	return strings.Join(lines, "\n")
+}
+
+func (t typeset) drawLine(n int) string {
+	after := sort.Search(len(t.blocks), func(i int) bool { return t.blocks[i].firstLine > n })
+	b := t.blocks[after-1]
+	indent := b.indent(t.width)
+	l := newLine(t.width).to("", 1)
+	if n == b.firstLine {
+		l.within(b.label.style, b.label.text, indent-1)
+	}
+	return l.to("", indent).put(b.text.style, b.lines[n-b.firstLine]).String()
+}
+
+func (d *details) showOther(other description) { d.other = other }
+
+func (d *details) draw(s scene, width, height int) (lines []string) {
+	set := d.ofSpan
+	subject := ""
+	if d.other != nil {
+		paragraphs := d.other(s, asRead)
+		d.ofOther = d.ofOther.again(paragraphs, width)
+		set = d.ofOther
+		subject = plainText(paragraphs[:min(len(paragraphs), 1)])
+	}
+	if subject != d.subject || d.other == nil && d.selected != s.selected.Seq {
+		d.top = 0
+	}
+	d.subject = subject
+	d.selected = s.selected.Seq
+	d.length = set.length
+	d.shown = height
+	d.top = max(min(d.top, set.length-height), 0)
+	for n := d.top; n < min(d.top+height, set.length); n++ {
+		lines = append(lines, set.drawLine(n))
+	}
+	more := set.length - d.top - height
+	if more > 0 && height > 3 {
+		lines[height-1] = newLine(width).put(s.dim, " ↓ "+plain.Count(more+1, "more line")).String()
+	}
+	return lines
 }
 
 func plainText(paragraphs []paragraph) string {
@@ -103,60 +163,9 @@ func plainText(paragraphs []paragraph) string {
 }
 
 func (d *details) move(_ scene, m motion) intent {
-	delta, _ := m.vertical(max(d.shown-1, 1), len(d.lines))
+	delta, _ := m.vertical(max(d.shown-1, 1), d.length)
 	d.top = max(d.top+delta, 0)
-	return nothing
+	return pick{nothing}
 }
 
-func (d *details) click(scene, int, int) intent { return nothing }
-
-// described returns the details as text, whether or not their pane is on screen.
-func (s *session) described() string {
-	if other := s.describeView(); other != nil {
-		return plainText(other)
-	}
-	return plainText(describeSpan(s.scene))
-}
-
-// copyDetails asks the terminal to set the clipboard, which works over SSH too.
-func (s *session) copyDetails() {
-	s.notice = "Copied the details."
-	if _, err := s.terminal.out.WriteString(ansi.SetSystemClipboard(s.described())); err != nil {
-		s.notice = err.Error()
-	}
-}
-
-// stackFrame matches "at name (/path:line)" and "at /path:line", with or without a column.
-var stackFrame = regexp.MustCompile(`(?m)^\s*at (?:.*? \()?(/.+?):(\d+)(?::\d+)?\)?$`)
-
-// edit opens the innermost line of the selected span's stack that is on this machine.
-func (s *session) edit() intent {
-	end, _ := s.trace.Event(s.selected.EndSeq)
-	failure := end.Failure()
-	if failure == nil || !end.IsEnd() {
-		s.notice = "This span has no error. f goes to the next that has."
-		return nil
-	}
-	for _, frame := range stackFrame.FindAllStringSubmatch(failure.Stack, -1) {
-		if stat, err := os.Stat(frame[1]); err == nil && stat.Mode().IsRegular() {
-			editor := editorCommand(frame[1], frame[2])
-			editor.Stdin, editor.Stdout, editor.Stderr = s.terminal.in, s.terminal.out, s.terminal.out
-			return runEditor{editor}
-		}
-	}
-	s.notice = "The error names no file that is on this machine."
-	return nil
-}
-
-// editorCommand lets the shell split the editor's setting, as git does. The path is only ever an argument.
-func editorCommand(path, line string) *exec.Cmd {
-	editor := cmp.Or(strings.TrimSpace(os.Getenv("EDITOR")), strings.TrimSpace(os.Getenv("VISUAL")), "vi")
-	args := []string{"+" + line, path}
-	switch filepath.Base(strings.Fields(editor)[0]) {
-	case "code", "codium", "cursor":
-		args = []string{"--goto", path + ":" + line}
-	case "subl", "zed", "hx":
-		args = []string{path + ":" + line}
-	}
-	return exec.Command("/bin/sh", append([]string{"-c", editor + ` "$@"`, "sh"}, args...)...)
-}
+func (d *details) click(scene, int, int) intent { return nil }

@@ -1,7 +1,9 @@
 package tui
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -232,3 +234,12 @@ func (l *eventList) note(s scene) string {
 }
 
 func percent(part, whole int64) string { return plain.Number(min(100*part/max(whole, 1), 100)) + "%" }
+
+func describeEvent(s scene, e event.Event) []paragraph {
+	var data bytes.Buffer
+	_ = json.Indent(&data, e.Data(), "", "  ") // it was JSON when it was written
+	return []paragraph{
+		{label: run{s.bold, e.Type + " "}, text: run{s.dim, "· event " + plain.Number(e.Seq) + " · " + time.UnixMilli(e.Ms).Format("15:04:05.000")}},
+		{text: run{s.plain, data.String()}},
+	}
+}

@@ -32,7 +32,6 @@ var (
 	keyReplay  = bind("r", "replay the wake", "r")
 	keyStep    = bind(", .", "step a replay", ",", ".")
 	keySpeed   = bind("< >", "slower, faster replay", "<", ">")
-	keySort    = bind("o", "sort the table", "o")
 	keyScope   = bind("w", "merge this wake or all", "w")
 	keyCopy    = bind("y", "copy the details", "y")
 	keyEdit    = bind("e", "edit the failing line", "e")

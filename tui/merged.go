@@ -17,21 +17,29 @@ type scope struct {
 	partial       bool
 }
 
-// renew reads the totals again if they are out of date, and reports whether they were.
-func (c *scope) renew(s scene) bool {
-	wake := flame.AllWakes
+func (c scope) read(s source, _, _ int) scope {
+	now := scope{version: s.version, wake: flame.AllWakes}
 	if !s.wholeSession {
-		wake = s.selected.Wake
+		now.wake = s.selected.Wake
 	}
-	if c.version == s.version && c.wake == wake {
-		return false
+	if now.sameAs(c) {
+		return c
 	}
-	c.version, c.wake = s.version, wake
-	c.all, c.partial = s.trace.Totals(wake)
-	return true
+	now.all, now.partial = s.trace.Totals(now.wake)
+	return now
 }
 
-func (c *scope) note(scene) string {
+func (c scope) sameAs(other scope) bool { return c.version == other.version && c.wake == other.wake }
+
+// scopeHint is the footer's hint for keyScope.
+func scopeHint(s scene) []string {
+	if s.wholeSession {
+		return []string{"w", "this wake"}
+	}
+	return []string{"w", "all wakes"}
+}
+
+func (c scope) note(scene) string {
 	switch {
 	case c.wake == flame.AllWakes:
 		return "all wakes"
@@ -46,14 +54,28 @@ func (c *scope) note(scene) string {
 
 // merged is the flame graph of all ticks, folded by name.
 type merged struct {
+	simpleView
 	graph
 	scope
 }
 
-func (m *merged) draw(s scene, width, height int) []string {
-	if m.renew(s) {
-		m.roots = slices.DeleteFunc(slices.Clone(m.all), func(t *flame.Total) bool { return t.Parent != nil })
+func (*merged) traits() viewTraits { return viewTraits{name: "Merged", totals: true, ownDetails: true} }
+
+func (*merged) hints(s scene) []string { return scopeHint(s) }
+
+func (m *merged) reading() reading { return newReading(m.scope.read, m.take) }
+
+func (m *merged) take(totals scope) {
+	m.scope = totals
+	m.roots = nil
+	for _, total := range m.all {
+		if total.Parent == nil {
+			m.roots = append(m.roots, total)
+		}
 	}
+}
+
+func (m *merged) draw(s scene, width, height int) []string {
 	return m.render(width, height, s.totalBar)
 }
 
@@ -86,12 +108,12 @@ func (t *theme) totalBar(l *line, total *flame.Total, width int, picked bool) {
 
 func (m *merged) move(_ scene, by motion) intent {
 	m.steer(by)
-	return nothing
+	return nil
 }
 
 func (m *merged) click(_ scene, x, y int) intent {
 	m.pick(x, y)
-	return nothing
+	return nil
 }
 
-func (m *merged) describe(s scene) []paragraph { return describeTotal(s, m.current()) }
+func (m *merged) describe() description { return describeTotal(m.current()) }

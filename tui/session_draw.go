@@ -80,7 +80,10 @@ func (s *session) draw(width, height int) []string {
 		lines[tabs] = s.tabs(width) // after the view, whose note depends on what it drew
 	}
 
-	s.details.show(s.describeView())
+	s.details.showOther(nil)
+	if other := s.describeView(); other != nil {
+		s.details.showOther(func(scene, func(event.Event) event.Event) []paragraph { return other })
+	}
 	switch split := width * 9 / 20; {
 	case lower == 0:
 	case s.view == timelineView && width >= sideBySide:

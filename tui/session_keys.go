@@ -106,7 +106,7 @@ func (s *session) command(msg tea.KeyMsg) {
 	case key.Matches(msg, keyAbort):
 		s.jumpToOrigin(event.Interrupted, pressed == "I", "Nothing was interrupted in this session.")
 	case key.Matches(msg, keySlowest):
-		s.jumpToSlowest(s.trace.Of(event.Tick))
+		s.carryOut(s.showSlowest(s.trace.Of(event.Tick)))
 	case key.Matches(msg, keyScope):
 		s.wholeSession = !s.wholeSession
 		s.version++
@@ -149,10 +149,6 @@ func (s *session) move(r region, m motion) {
 	}
 	if m >= enter {
 		r = inView // zooming is the view's, wherever the focus is
-	}
-	if t, ok := s.views[s.view].(*table); ok && m == enter {
-		s.jumpToSlowest(t.current())
-		return
 	}
 	asked := s.pane(r).move(s.scene, m)
 	picked, isSpan := asked.(flame.Span)
@@ -243,14 +239,15 @@ func (s *session) jumpToOrigin(outcome event.Outcome, backwards bool, none strin
 	s.showInstance(found)
 }
 
-func (s *session) jumpToSlowest(total *flame.Total) {
+func (s source) showSlowest(total *flame.Total) intent {
 	if total == nil || total.Count == 0 {
-		s.notice = "There is nothing to go to yet."
-	} else if slowest := s.span(total.Slowest); exists(slowest) {
-		s.showInstance(slowest)
-	} else {
-		s.notice = "The slowest was in a tick that --keep has removed."
+		return notice("There is nothing to go to yet.")
 	}
+	slowest := s.span(total.Slowest)
+	if !exists(slowest) {
+		return notice("The slowest was in a tick that --keep has removed.")
+	}
+	return showSpan{slowest}
 }
 
 // showInstance jumps to a span, in a view that has single spans.

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/charmbracelet/bubbles/key"
+	tea "github.com/charmbracelet/bubbletea"
+
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -47,6 +50,30 @@ const (
 	manyNames = 24
 )
 
+var keySort = bind("o", "sort the table", "o")
+
+func (*table) traits() viewTraits {
+	return viewTraits{name: "Table", keys: []key.Binding{keySort}, totals: true, ownDetails: true}
+}
+
+func (*table) hints(s scene) []string {
+	return append([]string{"o", "sort", "enter", "slowest"}, scopeHint(s)...)
+}
+
+func (t *table) key(scene, tea.KeyMsg) intent {
+	t.sortByNext()
+	return nil
+}
+
+func (t *table) reading() reading { return newReading(t.scope.read, t.take) }
+
+func (t *table) take(totals scope) {
+	if !totals.sameAs(t.scope) {
+		t.scope = totals
+		t.build()
+	}
+}
+
 func (t *table) build() {
 	t.rows, t.warning = t.rows[:0], ""
 	for _, total := range t.all {
@@ -60,9 +87,10 @@ func (t *table) build() {
 	}
 	value := tableColumns[t.sorted].value
 	slices.SortStableFunc(t.rows, func(a, b *flame.Total) int { return cmp.Compare(value(b), value(a)) })
-	if i := slices.IndexFunc(t.rows, func(row *flame.Total) bool {
+	i := slices.IndexFunc(t.rows, func(row *flame.Total) bool {
 		return len(t.at) > 0 && row.Name == t.at[len(t.at)-1].name && slices.Equal(trailOf(row), t.at)
-	}); i >= 0 {
+	})
+	if i >= 0 {
 		t.scroll.cursor = i
 	}
 }
@@ -94,19 +122,17 @@ func (t *table) current() *flame.Total {
 	if t.scroll.cursor >= len(t.rows) {
 		return nil
 	}
-	if row := t.rows[t.scroll.cursor]; row.Kind != event.NoSpan {
+	row := t.rows[t.scroll.cursor]
+	if row.Kind != event.NoSpan {
 		return row
 	}
-	return t.rows[t.scroll.cursor].Parent // the hooks are described with their ticks
+	return row.Parent // the hooks are described with their ticks
 }
 
 // headRows is how many lines stand above the rows.
 func (t *table) headRows() int { return 1 + min(len(t.warning), 1) }
 
 func (t *table) draw(s scene, width, height int) (lines []string) {
-	if t.renew(s) {
-		t.build()
-	}
 	if t.warning != "" {
 		lines = append(lines, newLine(width).put(s.code, " ! "+t.warning).String())
 	}
@@ -133,7 +159,8 @@ func (t *table) draw(s scene, width, height int) (lines []string) {
 			dim, ink = text, text
 		}
 		l := newLine(width).to(text, 1).within(text, row.Name, nameWidth-1)
-		if parent := row.Parent; parent != nil && parent.Kind > event.Tick && l.used+7 < nameWidth {
+		parent := row.Parent
+		if parent != nil && parent.Kind > event.Tick && l.used+7 < nameWidth {
 			l.within(dim, " in "+parent.Name, nameWidth-l.used)
 		}
 		l.to(text, nameWidth+1)
@@ -144,7 +171,8 @@ func (t *table) draw(s scene, width, height int) (lines []string) {
 			case value == 0 && (column.counted || row.Count == 0):
 				figure, tint = "·", dim
 			case column.counted:
-				if figure = plain.Number(value); len(figure) >= column.width+air {
+				figure = plain.Number(value)
+				if len(figure) >= column.width+air {
 					figure = brief(value)
 				}
 				if column.outcome != event.Running && !selected {
@@ -174,11 +202,16 @@ func sparkline(total *flame.Total, bins int) (text string) {
 	return text
 }
 
+// move goes through the rows. Enter goes to the slowest instance.
 func (t *table) move(_ scene, m motion) intent {
+	if m == enter {
+		total := t.current()
+		return lookup(func(s source) intent { return s.showSlowest(total) })
+	}
 	if t.scroll.move(m, len(t.rows)) && len(t.rows) > 0 {
 		t.at = trailOf(t.rows[t.scroll.cursor])
 	}
-	return nothing
+	return nil
 }
 
 // click picks a row. On the titles it sorts by the next column.
@@ -188,7 +221,7 @@ func (t *table) click(_ scene, _, y int) intent {
 	} else if t.scroll.pick(y-t.headRows(), len(t.rows)) {
 		t.at = trailOf(t.rows[t.scroll.cursor])
 	}
-	return nothing
+	return nil
 }
 
-func (t *table) describe(s scene) []paragraph { return describeTotal(s, t.current()) }
+func (t *table) describe() description { return describeTotal(t.current()) }

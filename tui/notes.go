@@ -1,0 +1,117 @@
+package tui
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/payload"
+	"github.com/brainflame/brainflame/internal/plain"
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+// maxNotes is how many of the events inside a span the details list: the latest.
+const maxNotes = 60
+
+var noteLabels = map[string]string{
+	event.LogInfo:      "log",
+	event.LogWarning:   "warning",
+	event.LogError:     "error",
+	event.Output:       "output",
+	event.Action:       "code",
+	event.ActionResult: "result",
+	event.Interrupt:    "abort",
+	event.EngineRetry:  "retry",
+}
+
+// A note is a log line or an entry, or all the chunks of one.
+type note []*event.Event
+
+// describeNotes lists the logs and entries inside a span, and then its world writes.
+func describeNotes(s source, span flame.Span, whole func(event.Event) event.Event) (out []paragraph) {
+	events, all := s.trace.Notes(span)
+	var joiner payload.Joiner[note]
+	var notes []*note
+	var writes []*event.Event
+	for i := range events {
+		e := &events[i]
+		if e.Entity != "" {
+			writes = append(writes, e)
+			continue
+		}
+		var chunk *payload.Chunk
+		if e.IsEntry() {
+			chunk = s.pieceOf(*e).chunk
+		}
+		n, begins := joiner.Add(chunk)
+		*n = append(*n, e)
+		if begins {
+			notes = append(notes, n)
+		}
+	}
+
+	if len(notes) > maxNotes || !all && len(events) > 0 {
+		out = append(out, s.aside("Its latest events; view 4 has them all."))
+	}
+	for _, n := range notes[max(len(notes)-maxNotes, 0):] {
+		out = append(out, n.describe(s, whole))
+	}
+	if len(writes) > 0 {
+		out = append(out, s.says("world", plain.Count(len(writes), "write")))
+	}
+	for _, e := range writes[:min(len(writes), maxNotes)] {
+		verb := e.Type[strings.LastIndexByte(e.Type, ':')+1:]
+		out = append(out, paragraph{label: run{s.dim, "  "}, text: run{s.plain, verb + " " + summary(whole(*e))}, clipped: true})
+	}
+	return out
+}
+
+func (n note) describe(s source, whole func(event.Event) event.Event) paragraph {
+	var text strings.Builder
+	for _, e := range n {
+		text.WriteString(noteText(*e, s.pieceOf(whole(*e))))
+	}
+	typ := n[0].Type
+	p := s.says(cmp.Or(noteLabels[typ], strings.TrimPrefix(typ, "cognet:")), text.String())
+	if typ == event.LogError {
+		p.label.style = s.outcome[event.Failed]
+	}
+	return p
+}
+
+// noteText is the payload of an event that has no text.
+func noteText(e event.Event, p *piece) string {
+	if p.text != "" || e.IsEntry() {
+		return p.text
+	}
+	return string(e.Extra)
+}
+
+// summary is what an event says besides its type.
+func summary(e event.Event) string {
+	kind, _ := e.Span()
+	switch {
+	case e.Entity != "":
+		name := strings.TrimSuffix(e.Entity+"."+e.Component, ".")
+		return strings.TrimSuffix(name+" = "+e.Text(), " = ")
+	case kind == event.NoSpan:
+		return noteText(e, decodePiece(e))
+	}
+	var parts []string
+	switch {
+	case strings.HasPrefix(e.Type, "cognet:system:"):
+		parts = append(parts, e.System)
+	case strings.HasPrefix(e.Type, "cognet:"):
+		parts = append(parts, e.Phase)
+	}
+	if e.IsEnd() {
+		parts = append(parts, plain.Duration(e.Duration))
+	}
+	failure := e.Failure()
+	if failure != nil {
+		parts = append(parts, plain.Failure(failure))
+	} else {
+		parts = append(parts, string(e.Extra))
+	}
+	return strings.TrimSpace(strings.Join(parts, "  "))
+}
