@@ -61,7 +61,7 @@ func (d driver) busy() bool {
 	case *home:
 		return !top.listing.listed
 	case *session:
-		return top.search.running || top.events.busy
+		return top.search.running || top.events.searching()
 	default:
 		return false
 	}

@@ -17,229 +17,282 @@ import (
 const (
 	// eventPage is how many rows the list keeps ready on each side of its cursor.
 	eventPage = 128
-	// searchSlice is how long a search in the background runs before it reports.
-	searchSlice = 30 * time.Millisecond
+	// maxEventRows is how many it holds before it starts afresh.
+	maxEventRows = 32 * eventPage
 )
 
 // An eventList is the raw log around the selected span. With a filter its rows may
-// lie far apart, so they are then looked for in the background.
+// lie far apart, so they are then looked for by the search's goroutine.
 type eventList struct {
+	simpleView
+	eventRows
+	// fetching is the round that a search is under way for, or 0.
+	fetching int
+}
+
+// eventRows are a stretch of the log. Its rows are replaced and never changed.
+type eventRows struct {
 	filter string
 	rows   []event.Event
-	// low and high are where the rows' stretch of the log would be extended from.
+	// low and high are where the stretch would be extended from.
 	low, high int64
 	// at is the seq that the cursor is on, or next to.
 	at int64
 	// selected is the selection that at was last in step with.
 	selected int64
-	started  bool
-	// round tells a stale result, and busy that one is awaited.
-	round  int
-	busy   bool
-	scroll scroller
+	// round counts the fresh starts, which tells a stale search.
+	round int
+	// unreadable stops the search. The banner says why.
+	unreadable bool
+	scroll     scroller
 }
 
-// fetched is a stretch of the log that has been searched.
-type fetched struct {
-	round int
-	back  bool
-	found []event.Event
-	next  int64
-	err   error
-}
+func (*eventList) traits() viewTraits { return viewTraits{name: "Events", ownDetails: true} }
+
+func (*eventList) hints(scene) []string { return []string{"/", "filter"} }
+
+func (l *eventList) filterText() string { return l.filter }
 
 func (l *eventList) setFilter(text string) {
 	l.filter = text
 	l.restart(l.at)
 }
 
-func (l *eventList) restart(at int64) {
-	l.rows, l.at, l.low, l.high = nil, at, at-1, max(at, 0)
-	l.round, l.busy, l.started = l.round+1, false, true
+func (r *eventRows) restart(at int64) {
+	r.rows = nil
+	r.at = at
+	r.low = at - 1
+	r.high = max(at, 0)
+	r.unreadable = false
+	r.round++
 }
 
-// sync moves the cursor to where the selection has gone.
-func (l *eventList) sync(s scene) {
-	at, latest := l.at, s.trace.LastSeq()
+func (l *eventList) reading() reading {
+	return newReading(l.eventRows.read, func(rows eventRows) { l.eventRows = rows })
+}
+
+func (r eventRows) read(s source, _, _ int) eventRows {
+	r.goToSelection(s)
+	for r.filter == "" {
+		from, back, wanted := r.nextWanted(s)
+		if !wanted {
+			break
+		}
+		r.add(searchAWhile(s.reader, "", from, s.lastSeq, back, eventPage), back)
+	}
+	return r
+}
+
+// goToSelection moves the cursor to where the selection has gone.
+func (r *eventRows) goToSelection(s scene) {
+	at := r.at
 	switch {
-	case s.following && (s.trace.Extent().Live || latest < s.trace.Extent().LastSeq):
-		at = latest
-	case !l.started || l.selected != s.selected.Seq:
+	case s.following && (s.logged.Live || s.lastSeq < s.logged.LastSeq):
+		at = s.lastSeq
+	case r.round == 0 || r.selected != s.selected.Seq:
 		at = s.selected.Seq
 	}
-	at = min(at, latest) // a replay may have gone back past it
-	if l.selected = s.selected.Seq; !l.started || at < l.low || at > l.high+32*eventPage || l.high > latest+1 ||
-		l.filter == "" && at > l.high+eventPage || len(l.rows) > 32*eventPage {
-		l.restart(at)
+	at = min(at, s.lastSeq) // a replay may have gone back past it
+	reach := int64(eventPage)
+	if r.filter != "" {
+		reach = maxEventRows
 	}
-	l.at = at
+	elsewhere := at < r.low || at > r.high+reach
+	if r.round == 0 || elsewhere || r.high > s.lastSeq+1 || len(r.rows) > maxEventRows {
+		r.restart(at)
+	}
+	r.at = at
+	r.selected = s.selected.Seq
 }
 
-func (l *eventList) place() int {
-	i, _ := slices.BinarySearchFunc(l.rows, l.at, func(e event.Event, seq int64) int { return cmp.Compare(e.Seq, seq) })
+// cursorRow is len(r.rows) if the cursor is past them all.
+func (r *eventRows) cursorRow() int {
+	i, _ := slices.BinarySearchFunc(r.rows, r.at, func(e event.Event, seq int64) int { return cmp.Compare(e.Seq, seq) })
 	return i
 }
 
-// wanted returns the work that would bring the next rows, or nil if there are enough.
-func (l *eventList) wanted(s scene) func() fetched {
-	result, from, latest := fetched{round: l.round}, l.high, s.trace.LastSeq()
-	switch at := l.place(); {
-	case l.high <= latest && len(l.rows)-at < eventPage:
-	case l.low >= 0 && at < eventPage:
-		result.back, from = true, l.low
+// nextWanted says where to look for more rows, unless there are enough.
+func (r *eventRows) nextWanted(s scene) (from int64, back, wanted bool) {
+	cursor := r.cursorRow()
+	switch {
+	case r.unreadable:
+		return 0, false, false
+	case r.high <= s.lastSeq && len(r.rows)-cursor < eventPage:
+		return r.high, false, true
 	default:
-		return nil
-	}
-	reader, filter := s.reader, l.filter
-	return func() fetched {
-		result.found, result.next, result.err = searchAWhile(reader, filter, from, latest, result.back, eventPage)
-		return result
+		return r.low, true, r.low >= 0 && cursor < eventPage
 	}
 }
 
-// searchAWhile searches until it has found something, has used up its time or has
-// passed an end. Past the beginning, next is event.None; past the other, latest+1.
-func searchAWhile(reader *sessionlog.Reader, text string, from, latest int64, back bool, limit int) (found []event.Event, next int64, err error) {
-	for began := time.Now(); len(found) == 0 && err == nil && from >= 0 && from <= latest && time.Since(began) < searchSlice; {
-		if found, from, err = reader.Search(text, from, back, limit); !back && (from == event.None || from > latest) {
-			from = latest + 1
-		}
-	}
-	return slices.DeleteFunc(found, func(e event.Event) bool { return e.Seq > latest }), from, err
-}
-
-func (l *eventList) fetch(s scene, visible bool) intent {
-	if !visible || l.filter == "" {
-		return nil
-	}
-	l.sync(s)
-	work := l.wanted(s)
-	if work == nil || l.busy {
-		return nil
-	}
-	l.busy = true
-	return task(func(outside) result {
-		found := work()
-		return func() intent {
-			l.take(found)
-			return l.fetch(s, visible)
-		}
-	})
-}
-
-func (l *eventList) take(result fetched) {
-	if result.round != l.round {
-		return
-	}
-	if l.busy = false; result.back {
-		slices.Reverse(result.found)
-		l.rows, l.low = append(result.found, l.rows...), result.next
-		l.scroll.top += len(result.found)
+func (r *eventRows) add(searched stretch, back bool) {
+	r.unreadable = searched.err != nil
+	if back {
+		slices.Reverse(searched.found)
+		r.rows = slices.Concat(searched.found, r.rows)
+		r.low = searched.next
+		r.scroll.top += len(searched.found)
 	} else {
-		l.rows, l.high = append(l.rows, result.found...), result.next
+		r.rows = slices.Concat(r.rows, searched.found)
+		r.high = searched.next
 	}
-	l.busy = result.err != nil // nothing more is asked for; the trace reports a file that cannot be read
+}
+
+func (l *eventList) searching() bool { return l.fetching == l.round && l.round > 0 }
+
+func (l *eventList) fetch(s scene) logSearch {
+	from, back, wanted := l.nextWanted(s)
+	if !wanted || l.searching() {
+		return nil
+	}
+	round, filter := l.round, l.filter
+	l.fetching = round
+	return func(log *sessionlog.Reader) result {
+		searched := searchAWhile(log, filter, from, s.lastSeq, back, eventPage)
+		for i, e := range searched.found {
+			searched.found[i] = forDetails(e)
+		}
+		return doing(func() {
+			if round == l.round {
+				l.fetching = 0
+				l.add(searched, back)
+			}
+		})
+	}
 }
 
 func (l *eventList) draw(s scene, width, height int) (lines []string) {
-	l.sync(s)
-	for work := l.wanted(s); l.filter == "" && work != nil && !l.busy; work = l.wanted(s) {
-		l.take(work())
+	if len(l.rows) == 0 && l.searching() {
+		return s.hint("Searching…", width)
 	}
 	if len(l.rows) == 0 && l.filter != "" {
-		return s.hint(map[bool]string{true: "Searching…", false: "No event holds “" + l.filter + "”."}[l.wanted(s) != nil], width)
+		return s.hint("No event holds “"+l.filter+"”.", width)
 	}
 	// A cursor that has jumped gets some of what led up to it.
-	if at := l.place(); at < l.scroll.top || at > l.scroll.top+height || l.scroll.height == 0 {
-		l.scroll.top = max(at-height/3, 0)
+	cursor := l.cursorRow()
+	if cursor < l.scroll.top || cursor > l.scroll.top+height || l.scroll.height == 0 {
+		l.scroll.top = max(cursor-height/3, 0)
 	}
-	l.scroll.cursor = l.place()
+	l.scroll.cursor = cursor
 	from, to := l.scroll.show(len(l.rows), height)
-	seqWidth := len(plain.Number(s.trace.LastSeq())) + 1
-	for i, e := range l.rows[from:to] {
-		kind, outcome := e.Span()
-		text, dim, tint, mark := s.plain, s.dim, s.plain, " "
-		switch {
-		case outcome == event.Failed || outcome == event.Interrupted:
-			tint, mark = s.outcome[outcome], plain.Glyph(outcome)
-		case e.IsEntry():
-			tint = s.heading
-		case kind == event.NoSpan:
-			tint = s.accent
-		}
-		gutter := run{s.accent, " "}
-		if e.Seq >= s.selected.Seq && e.Seq <= s.selected.EndSeq {
-			gutter.text = "▎"
-		}
-		if from+i == l.scroll.cursor {
-			text = s.pointer(s.focused)
-			if dim = text; mark == " " || s.focused {
-				tint = text
-			}
-		}
-		typ, about := e.Type, summary(e)
-		if width < 100 {
-			typ = strings.TrimPrefix(typ, "cognet:")
-		}
-		if kind == event.Tick || kind == event.Wake {
-			about = strings.TrimSpace(title(flame.Span{Kind: kind, Wake: e.Wake, Tick: e.Tick}) + "  " + about)
-		}
-		row := newLine(width).runs(gutter).right(dim, plain.Number(e.Seq), seqWidth).put(dim, time.UnixMilli(e.Ms).Format("  15:04:05.000 "))
-		lines = append(lines, row.left(tint, mark+" "+typ, min(max(width/3-4, 22), 32)).put(text, " "+about).to(text, width).String())
+	for i := from; i < to; i++ {
+		lines = append(lines, drawEvent(s, forOneLine(l.rows[i]), width, i == l.scroll.cursor))
 	}
 	return lines
 }
 
-// choose puts the cursor on a row, and returns the span that the selection follows it to.
-func (l *eventList) choose(s scene, row int) flame.Span {
-	if row < 0 || row >= len(l.rows) {
-		return nothing
+func drawEvent(s scene, e event.Event, width int, underCursor bool) string {
+	kind, outcome := e.Span()
+	text, dim, tint := s.plain, s.dim, s.plain
+	mark := " "
+	switch {
+	case outcome == event.Failed || outcome == event.Interrupted:
+		tint = s.outcome[outcome]
+		mark = plain.Glyph(outcome)
+	case e.IsEntry():
+		tint = s.heading
+	case kind == event.NoSpan:
+		tint = s.accent
 	}
-	owner := or(s.owner(l.rows[row]), s.selected)
-	l.at, l.selected = l.rows[row].Seq, owner.Seq
-	return owner
+	if underCursor {
+		text = s.pointer(s.focused)
+		dim = text
+	}
+	if underCursor && (mark == " " || s.focused) {
+		tint = text
+	}
+	gutter := " "
+	if e.Seq >= s.selected.Seq && e.Seq <= s.selected.EndSeq {
+		gutter = "▎"
+	}
+	typ := e.Type
+	if width < 100 {
+		typ = strings.TrimPrefix(typ, "cognet:")
+	}
+	about := summary(e)
+	if kind == event.Tick || kind == event.Wake {
+		about = strings.TrimSpace(title(flame.Span{Kind: kind, Wake: e.Wake, Tick: e.Tick}) + "  " + about)
+	}
+	l := newLine(width).put(s.accent, gutter).right(dim, plain.Number(e.Seq), len(plain.Number(s.lastSeq))+1)
+	l.put(dim, time.UnixMilli(e.Ms).Format("  15:04:05.000 "))
+	l.left(tint, mark+" "+typ, min(max(width/3-4, 22), 32))
+	return l.put(text, " "+about).to(text, width).String()
+}
+
+// goTo puts the cursor on the event that find returns, and has the selection follow it there.
+func (l *eventList) goTo(find func(source) event.Event, then func(flame.Span) intent) lookup {
+	return func(s source) intent {
+		owner := or(s.owner(find(s)), s.selected)
+		return result(func() intent {
+			l.selected = owner.Seq
+			return then(owner)
+		})
+	}
+}
+
+func pickSpan(span flame.Span) intent { return pick{span} }
+
+func (l *eventList) goToRow(row int, then func(flame.Span) intent) intent {
+	e := l.rows[row]
+	l.at = e.Seq
+	return l.goTo(func(source) event.Event { return e }, then)
+}
+
+func (l *eventList) goToSeq(seq int64) intent {
+	l.restart(seq)
+	return l.goTo(func(s source) event.Event {
+		e, _ := s.trace.Event(seq)
+		return e
+	}, pickSpan)
 }
 
 func (l *eventList) move(s scene, m motion) intent {
-	if l.sync(s); m == first || m == last {
-		l.restart(map[motion]int64{first: 0, last: s.trace.LastSeq()}[m])
-		e, _ := s.trace.Event(l.at)
-		owner := or(s.owner(e), s.selected)
-		l.selected = owner.Seq
-		return owner
+	switch {
+	case m == first:
+		return l.goToSeq(0)
+	case m == last:
+		return l.goToSeq(s.lastSeq)
+	case len(l.rows) == 0:
+		return pick{nothing}
 	}
-	l.scroll.cursor = l.place()
+	l.scroll.cursor = l.cursorRow()
 	l.scroll.move(m, len(l.rows))
-	return l.choose(s, l.scroll.cursor)
+	if m == enter && exists(s.selected) {
+		return l.goToRow(l.scroll.cursor, func(span flame.Span) intent { return openSpan{span} })
+	}
+	return l.goToRow(l.scroll.cursor, pickSpan)
 }
 
-func (l *eventList) click(s scene, _, y int) intent { return l.choose(s, l.scroll.top+y) }
-
-func (l *eventList) describe(s scene) []paragraph {
-	if len(l.rows) == 0 {
-		return []paragraph{}
+func (l *eventList) click(_ scene, _, y int) intent {
+	row := l.scroll.top + y
+	if row >= len(l.rows) {
+		return nil
 	}
-	return describeEvent(s, l.rows[min(l.place(), len(l.rows)-1)])
+	return l.goToRow(row, pickSpan)
+}
+
+func (l *eventList) describe() description {
+	if len(l.rows) == 0 {
+		return describeNothing
+	}
+	e := l.rows[min(l.cursorRow(), len(l.rows)-1)]
+	return func(s scene, whole func(event.Event) event.Event) []paragraph {
+		var data bytes.Buffer
+		_ = json.Indent(&data, whole(e).Data(), "", "  ") // it was JSON when it was written
+		when := time.UnixMilli(e.Ms).Format("15:04:05.000")
+		return []paragraph{
+			{label: run{s.bold, e.Type + " "}, text: run{s.dim, "· event " + plain.Number(e.Seq) + " · " + when}},
+			{text: run{s.plain, data.String()}},
+		}
+	}
 }
 
 func (l *eventList) note(s scene) string {
 	switch {
 	case l.filter == "":
 		return ""
-	case l.busy && l.wanted(s) != nil:
-		return "“" + l.filter + "” " + percent(l.high-l.low, s.trace.LastSeq()+2)
+	case l.searching():
+		return "“" + l.filter + "” " + percent(l.high-l.low, s.lastSeq+2)
 	default:
 		return "“" + l.filter + "”"
-	}
-}
-
-func percent(part, whole int64) string { return plain.Number(min(100*part/max(whole, 1), 100)) + "%" }
-
-func describeEvent(s scene, e event.Event) []paragraph {
-	var data bytes.Buffer
-	_ = json.Indent(&data, e.Data(), "", "  ") // it was JSON when it was written
-	return []paragraph{
-		{label: run{s.bold, e.Type + " "}, text: run{s.dim, "· event " + plain.Number(e.Seq) + " · " + time.UnixMilli(e.Ms).Format("15:04:05.000")}},
-		{text: run{s.plain, data.String()}},
 	}
 }

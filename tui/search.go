@@ -1,11 +1,15 @@
 package tui
 
 import (
+	"slices"
 	"strings"
+	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/sessionlog"
 )
 
 // A search goes through the whole log in slices, between which the screen stays alive.
@@ -22,8 +26,38 @@ type search struct {
 	match, matched int64
 }
 
+// searchSlice is how long a search runs before it reports.
+const searchSlice = 30 * time.Millisecond
+
+// A stretch is a part of the log that has been searched.
+type stretch struct {
+	found []event.Event
+	// next is where to go on. Past the beginning it is event.None; past the other end, one more than the last seq.
+	next int64
+	err  error
+}
+
+// searchAWhile searches until it has found something, has used up its time or has passed an end.
+func searchAWhile(log *sessionlog.Reader, text string, from, lastSeq int64, back bool, limit int) stretch {
+	s := stretch{next: from}
+	deadline := time.Now().Add(searchSlice)
+	for len(s.found) == 0 && s.err == nil && s.next >= 0 && s.next <= lastSeq && time.Now().Before(deadline) {
+		s.found, s.next, s.err = log.Search(text, s.next, back, limit)
+		if !back && (s.next == event.None || s.next > lastSeq) {
+			s.next = lastSeq + 1
+		}
+	}
+	s.found = slices.DeleteFunc(s.found, func(e event.Event) bool { return e.Seq > lastSeq })
+	return s
+}
+
 // searched is one slice of a search.
-type searched fetched
+type searched struct {
+	stretch
+	round int
+}
+
+func percent(part, whole int64) string { return plain.Number(min(100*part/max(whole, 1), 100)) + "%" }
 
 func (f *search) open() bool { return f.typing || f.running }
 
@@ -91,7 +125,7 @@ func (s *session) searchOn() task {
 	f, reader, latest := s.search, s.reader, s.trace.LastSeq()
 	return func(outside) result {
 		result := searched{round: f.round}
-		result.found, result.next, result.err = searchAWhile(reader, f.text, f.at, latest, f.back, 16)
+		result.stretch = searchAWhile(reader, f.text, f.at, latest, f.back, 16)
 		return func() intent { return s.searched(result) }
 	}
 }

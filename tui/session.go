@@ -158,7 +158,7 @@ func (s *session) watch() task {
 		}
 		return func() intent {
 			s.refresh()
-			return several{s.watch(), s.events.fetch(s.scene, s.view == eventsView)}
+			return several{s.watch(), s.fetchEvents()}
 		}
 	}
 }
@@ -179,7 +179,7 @@ func (s *session) input(msg tea.Msg) intent {
 		s.mouse(msg)
 	}
 	if request == nil {
-		return s.events.fetch(s.scene, s.view == eventsView)
+		return s.fetchEvents()
 	}
 	return request
 }
@@ -331,4 +331,30 @@ func (s *session) describeView() []paragraph {
 		}
 	}
 	return nil
+}
+
+// doing is the intent to call a function.
+func doing(fn func()) result {
+	return func() intent {
+		fn()
+		return nil
+	}
+}
+
+func (s *session) fetchEvents() intent {
+	if s.view != eventsView {
+		return nil
+	}
+	s.events.reading()(s.scene, 0, 0)()
+	search := s.events.fetch(s.scene)
+	if search == nil {
+		return nil
+	}
+	return task(func(outside) result {
+		found := search(s.reader)
+		return func() intent {
+			found()
+			return s.fetchEvents()
+		}
+	})
 }

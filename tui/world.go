@@ -4,65 +4,114 @@ import (
 	"strings"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
 // worldView lists what existed when the selected tick ended.
 type worldView struct {
-	stamp  stamp
+	simpleView
+	worldPage
+}
+
+// A worldPage is the world at one moment, with the values of the rows on screen.
+type worldPage struct {
 	moment flame.Span
-	facts  []flame.Fact
+	// facts are of the moment's end, with the gate as far as gated.
+	facts []flame.Fact
+	gated int64
 	// partial means that the gate has removed writes that came shortly before.
 	partial bool
 	scroll  scroller
+	// writes holds the event behind each row from scroll.top on. One that is gone has no type.
+	writes []event.Event
 }
 
-func (w *worldView) draw(s scene, width, height int) []string {
-	if w.stamp.renew(s, 0, 0) && exists(s.selected) {
-		w.moment = or(s.enclosing(event.Tick), s.selected)
-		// An entity needs a row of its own only if it has no components.
-		facts := s.trace.World(w.moment.EndSeq)
-		w.partial = !s.trace.WorldIsWhole(w.moment.EndSeq)
-		w.facts = w.facts[:0]
-		for i, fact := range facts {
-			if fact.Component != "" || i+1 == len(facts) || facts[i+1].Entity != fact.Entity {
-				w.facts = append(w.facts, fact)
-			}
+func (*worldView) traits() viewTraits { return viewTraits{name: "World"} }
+
+func (*worldView) hints(scene) []string { return []string{"← →", "tick"} }
+
+func (w *worldView) reading() reading {
+	return newReading(w.worldPage.read, func(page worldPage) { w.worldPage = page })
+}
+
+func (p worldPage) read(s source, _, height int) worldPage {
+	if !exists(s.selected) {
+		return p
+	}
+	moment := or(s.enclosing(event.Tick), s.selected)
+	if !exists(p.moment) || moment.EndSeq != p.moment.EndSeq || s.logged.Gated != p.gated {
+		p.facts = withoutBareEntities(s.trace.World(moment.EndSeq))
+		p.partial = !s.trace.WorldIsWhole(moment.EndSeq)
+		p.gated = s.logged.Gated
+	}
+	p.moment = moment
+	p.writes = nil
+	if len(p.facts) == 0 {
+		return p
+	}
+	rows := height - 1
+	if p.warns(height) {
+		rows--
+	}
+	from, _ := p.scroll.show(len(p.facts), rows)
+	for _, fact := range p.facts[from:min(from+p.scroll.height, len(p.facts))] {
+		var write event.Event
+		if fact.Component != "" && s.load.Options.Values {
+			write, _ = s.trace.Event(fact.Seq)
+		}
+		p.writes = append(p.writes, write)
+	}
+	return p
+}
+
+// withoutBareEntities leaves an entity a row of its own only if it has no components.
+func withoutBareEntities(facts []flame.Fact) (rows []flame.Fact) {
+	for i, fact := range facts {
+		if fact.Component != "" || i+1 == len(facts) || facts[i+1].Entity != fact.Entity {
+			rows = append(rows, fact)
 		}
 	}
+	return rows
+}
+
+func (p worldPage) warns(height int) bool { return p.partial && height > 2 }
+
+func (w *worldView) draw(s scene, width, height int) []string {
 	if len(w.facts) == 0 && w.partial {
 		return s.hint("What the world held here is gone: --keep has removed the ticks before.", width)
 	}
 	if len(w.facts) == 0 {
 		return s.hint("The world is empty here. Entities and components show once a brain uses it, as flock does.", width)
 	}
-	name := min(max(width/6, 10), 24)
 	const tick = 13
-	head := newLine(width).to("", 1).left(s.dim, "entity", name).left(s.dim, "component", name).left(s.dim, "written in", tick+name)
-	lines := []string{head.put(s.dim, map[bool]string{true: "value", false: "value (needs --values)"}[s.load.Options.Values]).String()}
-	warns := w.partial && height > 2
-	if warns {
-		height--
+	name := min(max(width/6, 10), 24)
+	valueTitle := "value"
+	if !s.load.Options.Values {
+		valueTitle += " (needs --values)"
 	}
-	from, to := w.scroll.show(len(w.facts), height-1)
-	for i, fact := range w.facts[from:to] {
+	head := newLine(width).to("", 1).left(s.dim, "entity", name).left(s.dim, "component", name).left(s.dim, "written in", tick+name)
+	lines := []string{head.put(s.dim, valueTitle).String()}
+	for i, write := range w.writes {
+		row := w.scroll.top + i
+		fact := w.facts[row]
 		text, dim, entity, when := s.plain, s.dim, s.bold, s.dim
 		if fact.Seq >= w.moment.Seq {
 			when = s.accent
 		}
-		if from+i == w.scroll.cursor {
+		if row == w.scroll.cursor {
 			text = s.pointer(s.focused)
 			dim, entity, when = text, text, text
 		}
 		l := newLine(width).to(text, 1)
-		if i == 0 || w.facts[from+i-1].Entity != fact.Entity {
+		if i == 0 || w.facts[row-1].Entity != fact.Entity {
 			l.within(entity, fact.Entity, name-1)
 		}
 		l.to(text, 1+name).left(text, fact.Component, name).left(when, written(fact), tick).left(dim, fact.Phase, name)
-		lines = append(lines, l.put(text, valueOf(s, fact)).to(text, width).String())
+		lines = append(lines, l.put(text, valueOf(s, fact, forOneLine(write))).to(text, width).String())
 	}
-	if warns {
+	if w.warns(height) {
 		lines = append(lines, newLine(width).put(s.dim, " There may have been more: --keep has removed ticks before this one.").String())
 	}
 	return lines
@@ -78,49 +127,65 @@ func written(fact flame.Fact) string {
 	return "tick " + plain.Number(fact.Tick)
 }
 
-func valueOf(s scene, fact flame.Fact) string {
-	if fact.Seq == event.None {
-		return "(removed by --keep)"
-	}
-	if fact.Component == "" || !s.load.Options.Values {
+func valueOf(s scene, fact flame.Fact, write event.Event) string {
+	switch {
+	case fact.Seq != event.None && (fact.Component == "" || !s.load.Options.Values):
 		return ""
-	}
-	e, ok := s.trace.Event(fact.Seq)
-	if !ok {
+	case write.Type == "":
 		return "(removed by --keep)"
+	default:
+		return payload.EntryOf(write).Text
 	}
-	return e.Text()
 }
 
 // move goes through the list, or sideways through the ticks. Enter goes to the write.
 func (w *worldView) move(s scene, m motion) intent {
-	step := map[motion]int{left: -1, right: 1}[m]
-	switch tick := s.enclosing(event.Tick); {
-	case step != 0 && exists(tick):
-		return s.neighbour(tick, step)
-	case step != 0 && exists(s.selected):
-		return s.lastChild(s.lineage[0])
+	sideways := m == left || m == right
+	tick := s.enclosing(event.Tick)
+	switch {
+	case sideways && exists(tick):
+		return pickFound(func(s source) flame.Span { return s.neighbour(tick, m.sign()) })
+	case sideways && exists(s.selected):
+		return pickFound(func(s source) flame.Span { return s.lastChild(s.lineage[0]) })
 	case m == enter && w.scroll.cursor < len(w.facts):
-		if e, ok := s.trace.Event(w.facts[w.scroll.cursor].Seq); ok {
-			return s.owner(e)
-		}
+		return openOwnerOf(w.facts[w.scroll.cursor].Seq)
 	}
 	w.scroll.move(m, len(w.facts))
-	return nothing
+	return pick{nothing}
+}
+
+func openOwnerOf(seq int64) lookup {
+	return func(s source) intent {
+		e, ok := s.trace.Event(seq)
+		if !ok || !exists(s.owner(e)) {
+			return pick{nothing}
+		}
+		return openSpan{s.owner(e)}
+	}
 }
 
 func (w *worldView) click(_ scene, _, y int) intent {
 	if y <= w.scroll.height {
 		w.scroll.pick(y-1, len(w.facts))
 	}
-	return nothing
+	return nil
 }
 
-func (w *worldView) describe(s scene) []paragraph {
-	if w.scroll.cursor >= len(w.facts) {
+func (w *worldView) describe() description {
+	if len(w.facts) == 0 {
 		return nil
 	}
 	fact := w.facts[w.scroll.cursor]
+	write := w.writes[w.scroll.cursor-w.scroll.top]
+	return func(s scene, whole func(event.Event) event.Event) []paragraph {
+		if write.Type == "" {
+			return describeFact(s, fact, write)
+		}
+		return describeFact(s, fact, whole(write))
+	}
+}
+
+func describeFact(s scene, fact flame.Fact, write event.Event) []paragraph {
 	name := strings.TrimSuffix(fact.Entity+"."+fact.Component, ".")
 	if fact.Seq == event.None {
 		return []paragraph{
@@ -135,10 +200,14 @@ func (w *worldView) describe(s scene) []paragraph {
 	if fact.Phase != "" {
 		place += ", phase " + fact.Phase
 	}
+	how := "written in"
+	if fact.Component == "" {
+		how = "added in"
+	}
 	return []paragraph{
 		{label: run{s.bold, name + " "}, text: run{s.dim, "· event " + plain.Number(fact.Seq)}},
-		s.says(map[bool]string{true: "added in", false: "written in"}[fact.Component == ""], place),
-		{text: run{s.plain, valueOf(s, fact)}},
+		s.says(how, place),
+		{text: run{s.plain, valueOf(s, fact, write)}},
 	}
 }
 
