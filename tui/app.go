@@ -113,10 +113,8 @@ func (a *app) resize(width, height int) {
 
 func (a *app) carryOut(asker *layer, asked intent) {
 	switch asked := asked.(type) {
-	case several:
-		for _, one := range asked {
-			a.carryOut(asker, one)
-		}
+	case notice:
+		asker.notify(asked)
 	case task:
 		a.start(asker, asked)
 	case push:
@@ -131,13 +129,13 @@ func (a *app) carryOut(asker *layer, asked intent) {
 		}
 	case fail:
 		if a.pop() {
-			a.top().complain(asked.err)
+			a.top().notify(notice(asked.err.Error()))
 		} else {
 			a.err = asked.err
 		}
 	case filesChanged:
 		if asked.err != nil {
-			asker.complain(asked.err)
+			asker.notify(notice(asked.err.Error()))
 		}
 		if asker == a.top() {
 			a.enter()

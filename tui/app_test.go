@@ -38,7 +38,7 @@ func TestAnyKeysAtAnySizeFillTheScreenExactly(t *testing.T) {
 	for seed, events := range sessions {
 		d := drive(t, testkit.Store(t, t.TempDir(), events), []termenv.Profile{termenv.TrueColor, termenv.Ascii}[seed%2], 80, 24)
 		d.mash(t, seed, 1200)
-		testkit.Check(t, d.session().trace.Err())
+		testkit.Check(t, d.session().unreadable)
 	}
 }
 
@@ -88,7 +88,7 @@ func TestSpansOutOfTheirPlacesAreDrawn(t *testing.T) {
 	for seed := range 40 {
 		d := drive(t, testkit.Store(t, t.TempDir(), jumbled(seed)), termenv.TrueColor, 120, 30)
 		d.mash(t, seed, 100)
-		testkit.Check(t, d.session().trace.Err())
+		testkit.Check(t, d.session().unreadable)
 	}
 }
 
@@ -115,7 +115,7 @@ func TestADamagedRollupIsABannerAtWorst(t *testing.T) {
 		err := d.err
 		if err == nil {
 			d.mash(t, seed, 40)
-			err = d.session().trace.Err()
+			err = d.session().unreadable
 		}
 		if err != nil {
 			testkit.Holds(t, err, "rollup")

@@ -140,7 +140,7 @@ func (m *message) lines(s source, width int) []messageLine {
 	if *set == nil || len(*set) >= maxSetMessages {
 		*set = setMessages{}
 	}
-	lines = m.wrap(s, width)
+	lines = m.wrap(s.scene, width)
 	(*set)[key] = lines
 	return lines
 }

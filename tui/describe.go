@@ -43,7 +43,7 @@ func describeSpan(s source, whole func(event.Event) event.Event) []paragraph {
 	}
 	failure := end.Failure()
 	if failure != nil {
-		out = append(out, describeFailure(s, failure, span.Outcome)...)
+		out = append(out, describeFailure(s.scene, failure, span.Outcome)...)
 	}
 	switch {
 	case span.Orphan:
@@ -66,7 +66,7 @@ func describeSpan(s source, whole func(event.Event) event.Event) []paragraph {
 	if span.Kind == event.Tick && span.Duration() > s.budget() {
 		out = append(out, paragraph{text: run{s.code, "over its budget of " + plain.Round(s.budget())}})
 	}
-	out = append(out, describePayloads(s, start, end)...)
+	out = append(out, describePayloads(s.scene, start, end)...)
 	out = append(out, describeNotes(s, span, whole)...)
 	return append(out, s.says("began", time.UnixMilli(start.Ms).Format("2006-01-02 15:04:05.000")))
 }

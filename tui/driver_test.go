@@ -61,7 +61,8 @@ func (d driver) busy() bool {
 	case *home:
 		return !top.listing.listed
 	case *session:
-		return top.search.running || top.events.searching()
+		list, isList := top.view().(*eventList)
+		return top.behind() || top.commands > 0 || top.search.running || isList && list.searching()
 	default:
 		return false
 	}

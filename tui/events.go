@@ -72,9 +72,9 @@ func (l *eventList) reading() reading {
 }
 
 func (r eventRows) read(s source, _, _ int) eventRows {
-	r.goToSelection(s)
+	r.goToSelection(s.scene)
 	for r.filter == "" {
-		from, back, wanted := r.nextWanted(s)
+		from, back, wanted := r.nextWanted(s.scene)
 		if !wanted {
 			break
 		}

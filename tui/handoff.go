@@ -9,44 +9,72 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/brainflame/brainflame/runtime/event"
 )
 
-// described returns the details as text, whether or not their pane is on screen.
-func (s *session) described() string {
-	if other := s.describeView(); other != nil {
-		return plainText(other)
+// copyDetails copies a view's description, or without one that of the selected span, whether
+// or not their pane is on screen.
+func copyDetails(describe description) lookup {
+	return func(s source) intent {
+		// The trace's own connection reads only excerpts of large payloads.
+		log, err := s.reopen()
+		if err != nil {
+			return notice(err.Error())
+		}
+		defer log.Close() //nolint:errcheck // read only
+		whole := func(e event.Event) event.Event {
+			found, _, _ := log.Search("", e.Seq, false, 1)
+			if len(found) == 0 || found[0].Seq != e.Seq {
+				return e // the gate has removed it since
+			}
+			return found[0]
+		}
+		if describe == nil {
+			return setClipboard(plainText(describeSpan(s, whole)))
+		}
+		return setClipboard(plainText(describe(s.scene, whole)))
 	}
-	return plainText(describeSpan(s.scene, asRead))
 }
 
-// copyDetails asks the terminal to set the clipboard, which works over SSH too.
-func (s *session) copyDetails() {
-	s.notice = "Copied the details."
-	if _, err := s.terminal.out.WriteString(ansi.SetSystemClipboard(s.described())); err != nil {
-		s.notice = err.Error()
+// setClipboard asks the terminal to, which works over SSH too.
+func setClipboard(text string) task {
+	return func(out outside) result {
+		_, err := out.terminal.out.WriteString(ansi.SetSystemClipboard(text))
+		if err != nil {
+			return just(notice(err.Error()))
+		}
+		return just(notice("Copied the details."))
 	}
 }
 
 // stackFrame matches "at name (/path:line)" and "at /path:line", with or without a column.
 var stackFrame = regexp.MustCompile(`(?m)^\s*at (?:.*? \()?(/.+?):(\d+)(?::\d+)?\)?$`)
 
-// edit opens the innermost line of the selected span's stack that is on this machine.
-func (s *session) edit() intent {
+// editFailingLine opens the innermost line of the selected span's stack that is on this machine.
+func editFailingLine(s source) intent {
 	end, _ := s.trace.Event(s.selected.EndSeq)
 	failure := end.Failure()
 	if failure == nil || !end.IsEnd() {
-		s.notice = "This span has no error. f goes to the next that has."
-		return nil
+		return notice("This span has no error. f goes to the next that has.")
 	}
 	for _, frame := range stackFrame.FindAllStringSubmatch(failure.Stack, -1) {
-		if stat, err := os.Stat(frame[1]); err == nil && stat.Mode().IsRegular() {
-			editor := editorCommand(frame[1], frame[2])
-			editor.Stdin, editor.Stdout, editor.Stderr = s.terminal.in, s.terminal.out, s.terminal.out
-			return runEditor{editor}
+		stat, err := os.Stat(frame[1])
+		if err == nil && stat.Mode().IsRegular() {
+			return edit(frame[1], frame[2])
 		}
 	}
-	s.notice = "The error names no file that is on this machine."
-	return nil
+	return notice("The error names no file that is on this machine.")
+}
+
+func edit(path, line string) task {
+	return func(out outside) result {
+		editor := editorCommand(path, line)
+		editor.Stdin = out.terminal.in
+		editor.Stdout = out.terminal.out
+		editor.Stderr = out.terminal.out
+		return just(runEditor{editor})
+	}
 }
 
 // editorCommand lets the shell split the editor's setting, as git does. The path is only ever an argument.

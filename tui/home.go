@@ -32,7 +32,7 @@ type home struct {
 
 func newHome(t *theme) *home { return &home{theme: t, filter: newField()} }
 
-func (h *home) complain(err error) { h.problem = err.Error() }
+func (h *home) notify(text notice) { h.problem = string(text) }
 
 // ready holds the first keys until there are brains to choose from.
 func (h *home) ready(tea.Msg) bool { return h.listing.hasOffers }

@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"strings"
+
 	"github.com/charmbracelet/bubbles/key"
 	tea "github.com/charmbracelet/bubbletea"
 )
@@ -21,7 +23,6 @@ var (
 	keyZoomTo  = bind("enter backspace", "zoom to the span, back out", "enter", "backspace")
 	keyZoom    = bind("+ - wheel", "zoom in, out", "+", "=", "-", "_")
 	keyPan     = bind("H L", "pan the timeline", "H", "L", "shift+left", "shift+right")
-	keyView    = bind("1 2 3 4 5", "the five views", "1", "2", "3", "4", "5")
 	keyFailure = bind("f F", "next, previous failure", "f", "F")
 	keyAbort   = bind("i I", "next, previous interruption", "i", "I")
 	keySlowest = bind("s", "slowest tick", "s")
@@ -49,14 +50,28 @@ type keyGroup struct {
 	bindings []key.Binding
 }
 
-var (
-	sessionKeys = []keyGroup{
+// viewKeys is the binding of the tabs' numbers.
+func viewKeys(views []view) key.Binding {
+	counts := strings.Fields("one two three four five six seven eight nine")
+	digits := strings.Split("123456789"[:len(views)], "")
+	return bind(strings.Join(digits, " "), "the "+counts[len(views)-1]+" views", digits...)
+}
+
+func sessionKeys(views []view) []keyGroup {
+	inspect := []key.Binding{keyReplay, keyStep, keySpeed}
+	for _, v := range views {
+		inspect = append(inspect, v.traits().keys...)
+	}
+	return []keyGroup{
 		{"Anywhere", []key.Binding{keyEscape, keyPane, keyQuit}},
-		{"Move", []key.Binding{keyArrows, keyFar, keyZoomTo, keyZoom, keyPan, keyView, keyBack}},
+		{"Move", []key.Binding{keyArrows, keyFar, keyZoomTo, keyZoom, keyPan, viewKeys(views), keyBack}},
 		{"Live", []key.Binding{keyFollow, keyPause}},
 		{"Find", []key.Binding{keyFailure, keyAbort, keySlowest, keySearch, keyMatch}},
-		{"Inspect", []key.Binding{keyReplay, keyStep, keySpeed, keySort, keyScope, keyCopy, keyEdit, keyHelp}},
+		{"Inspect", append(inspect, keyScope, keyCopy, keyEdit, keyHelp)},
 	}
+}
+
+var (
 	homeKeys = []keyGroup{
 		{"Move", []key.Binding{keyArrows, keyFar, keyList, keyFilter, keyQuit}},
 		{"Act", []key.Binding{keyOpen, keyResume, keyMark, keyDelete, keyHelp}},

@@ -9,11 +9,25 @@ import (
 	"github.com/brainflame/brainflame/sessionlog"
 )
 
+// newViews lists the panes that can take the main place, in the order of their tabs. The
+// first is where a span is opened from the others.
+func newViews() []view {
+	return []view{
+		new(timeline),
+		new(merged),
+		new(table),
+		new(eventList),
+		new(worldView),
+	}
+}
+
 // A pane is one region of the session screen.
 //
 // It is drawn only after its reading has been delivered, for the same scene and size. What
 // it is asked to do, it does to its own state; for anything more it returns an intent.
 type pane interface {
+	// reading returns nil if the scene is all that the pane needs.
+	reading() reading
 	draw(s scene, width, height int) []string
 	move(s scene, m motion) intent
 	// x and y count from the pane's corner.
@@ -36,8 +50,15 @@ func newReading[T any](read func(s source, width, height int) T, take func(T)) r
 // A view is a pane that can take the main place.
 type view interface {
 	pane
+	traits() viewTraits
+	// key is given the keys among its traits.
+	key(s scene, pressed tea.KeyMsg) intent
+	// hints are for the footer: pairs of a key and what it does.
+	hints(s scene) []string
 	// note says in a few words what it is showing.
 	note(s scene) string
+	// describe returns the details of what its own cursor is on, or nil for those of the selected span.
+	describe() description
 }
 
 type viewTraits struct {
@@ -96,8 +117,8 @@ type (
 	showSpan struct{ span flame.Span }
 	// openSpan is jumpTo in the first view.
 	openSpan struct{ span flame.Span }
-	// notice replaces the footer's hints until the next key.
-	notice string
+	// several are carried out in order. None of them may be for the app.
+	several []intent
 	// A lookup runs on the trace's goroutine, for the scene on screen. Keys wait for its answer.
 	lookup func(s source) intent
 	// A logSearch runs on the search's goroutine and connection. Nothing waits for it.

@@ -11,13 +11,14 @@ import (
 )
 
 // A replay rewinds the trace and moves its end forward again, so that every pane
-// shows the wake as it did when it was live.
+// shows the wake as it did when it was live. The zero value is no replay.
 type replay struct {
-	wake    flame.Span
-	playing bool
+	on, playing bool
+	wake        flame.Span
 	// speed is a power of two: 0 is real time.
 	speed int
-	// The replay has reached the event seq and the time now, as of the wall clock's at.
+	// The replay has reached the event seq and the time now, as of the wall clock's at. Until
+	// its first frame, at is zero.
 	seq, now int64
 	at       time.Time
 }
@@ -28,77 +29,96 @@ const (
 	shortestReplay = time.Second
 )
 
-func (s *session) startReplay() {
-	if s.replay != nil {
-		s.endReplay()
-	}
+func (s *session) startReplay() intent {
 	wake := s.enclosing(event.Wake)
+	if s.replay.on && wake.Seq == s.replay.wake.Seq {
+		wake = s.replay.wake // the one on screen stops short
+	}
+	s.endReplay()
 	if !exists(wake) {
-		s.notice = "Select a wake to replay."
-		return
+		return notice("Select a wake to replay.")
 	}
 	from := wake
 	if s.continuous() { // its wake may be a day long
 		from = or(s.enclosing(event.Tick), wake)
 	}
-	r := &replay{wake: wake, playing: true, seq: from.Seq, now: from.Start, at: time.Now()}
+	r := replay{on: true, playing: true, wake: wake, seq: from.Seq, now: from.Start}
 	for r.speed > slowestReplay && wake.Duration()<<-r.speed < shortestReplay {
 		r.speed--
 	}
-	s.replay, s.following = r, true
-	s.timeline.unzoom()
-	r.show(s.scene)
-	s.traceChanged()
-	s.stopWatch()
+	s.replay = r
+	s.follow()
+	return nil
 }
 
 func (s *session) endReplay() {
-	s.trace.Rewind(math.MaxInt64)
-	s.following, s.replay = false, nil
-	s.traceChanged()
-	s.stopWatch()
+	if s.replay.on {
+		s.replay = replay{}
+		s.following = false
+	}
 }
 
-func (r *replay) show(s scene) {
-	s.trace.Rewind(r.seq)
-	s.trace.SetNow(r.now)
+func (s *session) controlReplay(pressed string) lookup {
+	return func(from source) intent {
+		controlled := from.replay.advanced(from).controlled(from, pressed)
+		return doing(func() {
+			if s.replay.on { // a message may have ended it meanwhile
+				s.replay = controlled
+				s.following = true
+			}
+		})
+	}
 }
 
-func (r *replay) advance(s scene) {
-	if r.playing {
+// advanced returns the replay as it stands now.
+func (r replay) advanced(s source) replay {
+	if r.playing && !r.at.IsZero() {
 		r.now += int64(math.Ldexp(float64(time.Since(r.at)), r.speed))
-		if r.at = time.Now(); r.now >= r.wake.End {
-			r.playing, r.now = false, r.wake.End
-		}
+		r.now = min(r.now, r.wake.End)
+		r.playing = r.now < r.wake.End
 		r.seq = min(max(s.seqAt(r.now), r.seq), r.wake.EndSeq)
 	}
-	r.show(s)
+	r.at = time.Now()
+	return r
 }
 
-func (r *replay) control(s scene, pressed string) {
-	r.advance(s)
-	switch r.at = time.Now(); pressed {
+// controlled returns the replay after one of its keys.
+func (r replay) controlled(s source, pressed string) replay {
+	switch pressed {
 	case " ":
-		if r.playing = !r.playing; r.playing && r.seq >= r.wake.EndSeq {
-			r.seq, r.now = r.wake.Seq, r.wake.Start
+		r.playing = !r.playing
+		if r.playing && r.seq >= r.wake.EndSeq {
+			r.seq = r.wake.Seq
+			r.now = r.wake.Start
 		}
-	case "<", ">":
-		r.speed = max(min(r.speed+map[string]int{"<": -1, ">": 1}[pressed], fastestReplay), slowestReplay)
-	default:
-		r.playing = false
-		to := max(min(r.seq+map[string]int64{",": -1, ".": 1}[pressed], r.wake.EndSeq), r.wake.Seq)
-		if e, ok := s.eventNear(to, pressed == ","); ok {
-			r.seq, r.now = e.Seq, e.Ns
-		}
+	case "<":
+		r.speed = max(r.speed-1, slowestReplay)
+	case ">":
+		r.speed = min(r.speed+1, fastestReplay)
+	case ",":
+		r.step(s, -1)
+	case ".":
+		r.step(s, 1)
 	}
-	r.show(s)
+	return r
 }
 
-func (r *replay) describe() string {
-	state, speed := "‖", fmt.Sprintf("%d×", 1<<max(r.speed, 0))
+func (r *replay) step(s source, by int64) {
+	r.playing = false
+	to := max(min(r.seq+by, r.wake.EndSeq), r.wake.Seq)
+	e, ok := s.eventNear(to, by < 0)
+	if ok {
+		r.seq = e.Seq
+		r.now = e.Ns
+	}
+}
+
+func (r replay) describe() string {
+	state := "‖"
 	if r.playing {
 		state = "▶"
 	}
+	speed := fmt.Sprintf("%d×", 1<<max(r.speed, 0))
 	if r.speed < 0 {
 		speed = fmt.Sprintf("1/%d×", 1<<-r.speed)
 	}

@@ -12,12 +12,11 @@ import (
 	"github.com/brainflame/brainflame/sessionlog"
 )
 
-// A scene is what all the panes of a session draw from. They get it by value.
+// A scene is what all the panes of a session draw from. It is plain data, and they get it by value.
 type scene struct {
 	*theme
 	facts
 	choice
-	*traceOwner
 	focused bool
 }
 
@@ -53,6 +52,7 @@ type choice struct {
 	following bool
 	// wholeSession makes the merged views cover every wake, and not just the selected one.
 	wholeSession bool
+	replay       replay
 }
 
 // nothing stands where there is no span.
@@ -110,11 +110,4 @@ type stamp struct {
 
 func (s scene) stamp(width, height int) stamp {
 	return stamp{s.version, s.selected.Seq, width, height}
-}
-
-// renew reports whether the stamp was out of date, and brings it up to date.
-func (c *stamp) renew(s scene, width, height int) bool {
-	stale := *c != s.stamp(width, height)
-	*c = s.stamp(width, height)
-	return stale
 }

@@ -15,8 +15,7 @@ type screen interface {
 	// ready reports whether it can take a key or a mouse event yet. The app holds those until it can.
 	ready(msg tea.Msg) bool
 	input(msg tea.Msg) intent
-	// complain shows an error.
-	complain(err error)
+	notify(text notice)
 	// draw returns nil if it has nothing to show yet. The frame before then stays.
 	draw(width, height int) []string
 }
@@ -27,7 +26,7 @@ type simpleScreen struct{}
 func (simpleScreen) enter() intent      { return nil }
 func (simpleScreen) resize(int, int)    {}
 func (simpleScreen) ready(tea.Msg) bool { return true }
-func (simpleScreen) complain(error)     {}
+func (simpleScreen) notify(notice)      {}
 
 // An intent is what a pane asks of its screen, or a screen of the app. nil asks for nothing.
 type intent any
@@ -40,11 +39,12 @@ type (
 	become struct{ screen screen }
 	// goBack closes the asker, and carries out then for the screen beneath.
 	goBack struct{ then intent }
-	// fail closes the asker, and has the screen beneath complain.
+	// fail closes the asker, and has the screen beneath say why.
 	fail struct{ err error }
-	// filesChanged has the asker complain of err, if that is set, and look again if it is on top.
+	// filesChanged has the asker show err, if that is set, and look again if it is on top.
 	filesChanged struct{ err error }
-	several      []intent
+	// notice is something for the asker to say, until the next key.
+	notice string
 	// runEditor gives the terminal to a program until it ends.
 	runEditor struct{ command *exec.Cmd }
 )

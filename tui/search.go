@@ -5,29 +5,30 @@ import (
 	"strings"
 	"time"
 
-	tea "github.com/charmbracelet/bubbletea"
-
+	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
 )
 
-// A search goes through the whole log in slices, between which the screen stays alive.
+// searchSlice is how long a search runs before it reports.
+const searchSlice = 30 * time.Millisecond
+
+// A search goes through the whole log in slices, and shows how far it has got.
 type search struct {
 	field  field
 	typing bool
 	text   string
 
-	// A search is under way if running. It has come from origin to at, and may have gone round the end.
+	// A search is under way if running. It has come from origin to at, and may have gone round
+	// the end, which is lastSeq.
 	running, back, wrapped bool
-	origin, at             int64
-	round                  int
+	origin, at, lastSeq    int64
+	// round changes with each search, which tells the slices of an earlier one.
+	round int
 	// match is the event that was last found, and matched the span that it led to.
 	match, matched int64
 }
-
-// searchSlice is how long a search runs before it reports.
-const searchSlice = 30 * time.Millisecond
 
 // A stretch is a part of the log that has been searched.
 type stretch struct {
@@ -51,14 +52,6 @@ func searchAWhile(log *sessionlog.Reader, text string, from, lastSeq int64, back
 	return s
 }
 
-// searched is one slice of a search.
-type searched struct {
-	stretch
-	round int
-}
-
-func percent(part, whole int64) string { return plain.Number(min(100*part/max(whole, 1), 100)) + "%" }
-
 func (f *search) open() bool { return f.typing || f.running }
 
 func (f *search) begin() {
@@ -67,17 +60,30 @@ func (f *search) begin() {
 }
 
 func (f *search) cancel() {
-	f.typing, f.running, f.round = false, false, f.round+1
+	f.typing = false
+	f.running = false
+	f.round++
 	f.field.set("")
+}
+
+// enter ends the typing, and returns what was typed.
+func (f *search) enter() string {
+	text := f.field.text()
+	f.field.commit()
+	f.typing = false
+	return text
 }
 
 func (f *search) draw(s scene, filtering bool, width int) string {
 	l := newLine(width).put(s.heading, " / ")
 	if f.typing {
-		placeholder := map[bool]string{true: "filter by type or text", false: "search names, errors and logs"}[filtering]
+		placeholder := "search names, errors and logs"
+		if filtering {
+			placeholder = "filter by type or text"
+		}
 		return f.field.draw(l, s.theme, placeholder, true, width-32).flush(run{s.dim, "enter go · esc cancel"}).String()
 	}
-	all := s.trace.LastSeq() + 1
+	all := f.lastSeq + 1
 	covered := f.at - f.origin
 	if f.back {
 		covered = -covered
@@ -85,80 +91,102 @@ func (f *search) draw(s scene, filtering bool, width int) string {
 	if f.wrapped {
 		covered += all
 	}
-	return l.within(s.plain, f.text, width/2).put(s.dim, "  searching "+percent(covered, all)).flush(run{s.dim, "esc cancel the search"}).String()
+	l.within(s.plain, f.text, width/2).put(s.dim, "  searching "+percent(covered, all))
+	return l.flush(run{s.dim, "esc cancel the search"}).String()
 }
 
-func (s *session) typeSearch(msg tea.KeyMsg) intent {
-	f := &s.search
-	if msg.Type != tea.KeyEnter {
-		f.field.update(msg)
-		return nil
-	}
-	text := f.field.text()
-	f.field.commit()
-	if f.typing = false; s.view == eventsView {
-		s.events.setFilter(text)
-		return nil
-	}
+func percent(part, whole int64) string { return plain.Number(min(100*part/max(whole, 1), 100)) + "%" }
+
+// find starts on a text, or on the last one again if it is empty.
+func (f *search) find(s scene, text string) intent {
 	if text != "" {
-		f.text, f.matched = text, event.None
+		f.text = text
+		f.matched = event.None
 	}
-	return s.seek(false)
+	return f.next(s, false)
 }
 
-// seek starts looking for the next match from the selection.
-func (s *session) seek(back bool) intent {
-	f := &s.search
+// next starts looking for the next match from the selection.
+func (f *search) next(s scene, back bool) intent {
 	if f.text == "" {
-		s.notice = "Search with / first."
-		return nil
+		return notice("Search with / first.")
 	}
-	if f.origin = s.selected.Seq; f.matched == s.selected.Seq {
+	f.origin = s.selected.Seq
+	if f.matched == s.selected.Seq {
 		f.origin = f.match
 	}
-	f.running, f.back, f.wrapped, f.round = true, back, false, f.round+1
-	f.at = f.origin + map[bool]int64{true: -1, false: 1}[back]
-	return s.searchOn()
+	f.at = f.origin + 1
+	if back {
+		f.at = f.origin - 1
+	}
+	f.lastSeq = s.lastSeq
+	f.running = true
+	f.back = back
+	f.wrapped = false
+	f.round++
+	return f.nextSlice()
 }
 
-func (s *session) searchOn() task {
-	f, reader, latest := s.search, s.reader, s.trace.LastSeq()
-	return func(outside) result {
-		result := searched{round: f.round}
-		result.stretch = searchAWhile(reader, f.text, f.at, latest, f.back, 16)
-		return func() intent { return s.searched(result) }
-	}
-}
-
-func (s *session) searched(result searched) intent {
-	f, latest := &s.search, s.trace.LastSeq()
-	if result.round != f.round {
-		return nil
-	}
-	for _, e := range result.found {
-		// A stimulus lies in no span; it leads to the wake that it started.
-		span := or(s.owner(e), s.child(s.trace.Root(), e.Seq, 1))
-		if exists(span) && !repeats(e, span.Name, f.text) {
-			f.running, f.match, f.matched = false, e.Seq, span.Seq
-			s.showInstance(span)
-			s.notice = "Found in " + strings.TrimPrefix(e.Type, "cognet:") + map[bool]string{true: ", after going round"}[f.wrapped] + ". n goes on."
-			return nil
+func (f *search) nextSlice() logSearch {
+	asked := *f
+	// unlessStale drops what comes of a search that has been cancelled or replaced.
+	unlessStale := func(then result) result {
+		return func() intent {
+			if asked.round != f.round {
+				return nil
+			}
+			return then()
 		}
 	}
-	f.at = result.next
-	atEnd := f.at < 0 || f.at > latest
+	return func(log *sessionlog.Reader) result {
+		searched := searchAWhile(log, asked.text, asked.at, asked.lastSeq, asked.back, 16)
+		goOn := unlessStale(func() intent { return f.goOn(searched) })
+		if len(searched.found) == 0 {
+			return goOn
+		}
+		return unlessStale(just(lookup(func(s source) intent {
+			for _, e := range searched.found {
+				span := s.ownerOrNext(e)
+				if exists(span) && !repeats(e, span.Name, asked.text) {
+					return unlessStale(func() intent { return f.arrive(e, span) })
+				}
+			}
+			return goOn
+		})))
+	}
+}
+
+func (f *search) arrive(e event.Event, span flame.Span) intent {
+	f.running = false
+	f.match = e.Seq
+	f.matched = span.Seq
+	where := strings.TrimPrefix(e.Type, "cognet:")
+	if f.wrapped {
+		where += ", after going round"
+	}
+	return several{showSpan{span}, notice("Found in " + where + ". n goes on.")}
+}
+
+// goOn takes a stretch without a match.
+func (f *search) goOn(searched stretch) intent {
+	f.at = searched.next
+	atEnd := f.at < 0 || f.at > f.lastSeq
+	pastOrigin := f.back && f.at < f.origin || !f.back && f.at > f.origin
 	switch {
-	case result.err != nil:
-		f.running, s.notice = false, result.err.Error()
-	case f.wrapped && (atEnd || f.back == (f.at < f.origin) && f.at != f.origin):
-		f.running, s.notice = false, "Nothing holds “"+f.text+"”."
+	case searched.err != nil:
+		f.running = false
+		return notice(searched.err.Error())
+	case f.wrapped && (atEnd || pastOrigin):
+		f.running = false
+		return notice("Nothing holds “" + f.text + "”.")
+	case atEnd && f.back:
+		f.wrapped = true
+		f.at = f.lastSeq
 	case atEnd:
-		f.wrapped, f.at = true, map[bool]int64{true: latest, false: 0}[f.back]
+		f.wrapped = true
+		f.at = 0
 	}
-	if !f.running {
-		return nil
-	}
-	return s.searchOn()
+	return f.nextSlice()
 }
 
 // repeats reports whether e is an end that matches by name, as its start does.

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"errors"
 	"math"
 	"strings"
 
@@ -12,160 +13,150 @@ import (
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
-// The views, by their place in the tabs.
-const (
-	timelineView = iota
-	mergedView
-	tableView
-	eventsView
-	worldViewAt
-)
+// An escape is the one thing that Escape does now.
+type escape struct {
+	// name is for the footer. It is empty when Escape seems to do nothing.
+	name   string
+	intent intent
+	// urgent means that it does not wait for the screen to catch up with earlier keys.
+	urgent bool
+}
 
-// escape returns the one thing that Escape does now, and its name for the footer.
-// The name is empty when it does nothing.
-func (s *session) escape() (name string, do func() intent) {
-	simply := func(fn func()) func() intent {
-		return func() intent {
-			fn()
-			return nil
-		}
+// doing is the intent to call a function.
+func doing(fn func()) result {
+	return func() intent {
+		fn()
+		return nil
 	}
+}
+
+func (s *session) escape() escape {
+	filtered, isFilterer := s.view().(filterer)
+	zoomable, isZoomer := s.view().(zoomer)
 	switch {
 	case s.search.open():
-		return "cancel the search", simply(s.search.cancel)
-	case s.view == eventsView && s.events.filter != "":
-		return "clear the filter", simply(func() { s.events.setFilter("") })
-	case s.replay != nil:
-		return "end the replay", simply(s.endReplay)
+		return escape{name: "cancel the search", intent: doing(s.search.cancel), urgent: true}
+	case isFilterer && filtered.filterText() != "":
+		return escape{name: "clear the filter", intent: doing(func() { filtered.setFilter("") })}
+	case s.replay.on:
+		return escape{name: "end the replay", intent: doing(s.endReplay)}
 	case s.live() && s.status.Awake && !s.status.Aborted:
-		return "interrupt", simply(s.interrupt)
-	case s.live() && s.brain != nil:
+		return escape{name: "interrupt", intent: s.interrupt(), urgent: true}
+	case s.live() && s.runsHere:
 		// The screen may be a frame behind a wake that has just begun.
-		return "", simply(s.interrupt)
+		return escape{intent: s.interrupt(), urgent: true}
 	case s.wasLive:
-		return "", simply(func() {})
-	}
-	if z, ok := s.views[s.view].(zoomer); ok && z.zoomed() {
-		return "zoom out", simply(z.unzoom)
-	}
-	return "back", s.leave
-}
-
-func (s *session) interrupt() {
-	if s.brain != nil {
-		_ = s.brain.Do(steer.Interrupt{Wake: steer.AnyWake})
-	} else if err := s.reader.Interrupt(s.status.Wake.Wake); err != nil {
-		s.notice = err.Error()
-	}
-	s.steered()
-}
-
-func (s *session) key(msg tea.KeyMsg) intent {
-	switch {
-	case key.Matches(msg, keyEscape):
-		_, do := s.escape()
-		return do()
-	case s.search.typing:
-		return s.typeSearch(msg)
-	case key.Matches(msg, keyPane):
-		s.cycleFocus(msg.Type == tea.KeyShiftTab)
-	case s.focus == inInput:
-		s.typeMessage(msg)
-	case key.Matches(msg, keyHelp):
-		return showHelp(s.theme, sessionKeys)
-	case key.Matches(msg, keyBack):
-		if s.brain != nil && s.live() && s.status.Awake {
-			return ask(s.theme, s, "Stop the running wake and leave?", s.leave())
-		}
-		return s.leave()
-	case key.Matches(msg, keySearch):
-		s.search.begin()
-	case key.Matches(msg, keyMatch):
-		return s.seek(msg.String() == "N")
-	case key.Matches(msg, keyCopy):
-		s.copyDetails()
-	case key.Matches(msg, keyEdit):
-		return s.edit()
-	case msg.Paste && s.brain != nil:
-		s.focus = inInput
-		s.message.update(msg)
+		return escape{}
+	case isZoomer && zoomable.zoomed():
+		return escape{name: "zoom out", intent: doing(zoomable.unzoom)}
 	default:
-		s.command(msg)
+		return escape{name: "back", intent: goBack{then: s.unload}}
+	}
+}
+
+func (s *session) interrupt() steer.Command {
+	if s.runsHere {
+		return steer.Interrupt{Wake: steer.AnyWake}
+	}
+	return steer.Interrupt{Wake: s.status.Wake.Wake}
+}
+
+// typedInto returns the field that a key edits, or nil if it is a command.
+func (s *session) typedInto(pressed tea.KeyMsg) *field {
+	switch {
+	case isEscape(pressed) || pressed.Type == tea.KeyEnter:
+		return nil
+	case s.search.typing:
+		return &s.search.field
+	case s.focus != inInput || key.Matches(pressed, keyPane) || pressed.Type == tea.KeyPgUp || pressed.Type == tea.KeyPgDown:
+		return nil
+	default:
+		return &s.message
+	}
+}
+
+func (s *session) key(pressed tea.KeyMsg) intent {
+	switch {
+	case isEscape(pressed):
+		return s.escape().intent
+	case s.search.typing:
+		return s.enterSearch()
+	case key.Matches(pressed, keyPane):
+		s.cycleFocus(pressed.Type == tea.KeyShiftTab)
+	case s.focus == inInput && pressed.Type == tea.KeyEnter:
+		return s.send()
+	case s.focus == inInput:
+		return s.move(inConversation, motions[pressed.String()])
+	case pressed.Paste && s.runsHere:
+		s.focus = inInput
+		s.message.update(pressed)
+	case key.Matches(pressed, s.view().traits().keys...):
+		return s.view().key(s.scene, pressed)
+	default:
+		return s.command(pressed)
 	}
 	return nil
 }
 
-// command handles the keys that only change what is shown, or the clock.
-func (s *session) command(msg tea.KeyMsg) {
-	pressed := msg.String()
+// command handles the keys that mean the same in every pane.
+func (s *session) command(pressed tea.KeyMsg) intent {
+	name := pressed.String()
 	switch {
-	case key.Matches(msg, keyView):
-		s.view, s.focus = int(pressed[0]-'1'), inView
-	case key.Matches(msg, keyFailure):
-		s.jumpToOrigin(event.Failed, pressed == "F", "Nothing failed in this session.")
-	case key.Matches(msg, keyAbort):
-		s.jumpToOrigin(event.Interrupted, pressed == "I", "Nothing was interrupted in this session.")
-	case key.Matches(msg, keySlowest):
-		s.carryOut(s.showSlowest(s.trace.Of(event.Tick)))
-	case key.Matches(msg, keyScope):
+	case key.Matches(pressed, keyHelp):
+		return showHelp(s.theme, sessionKeys(s.views))
+	case key.Matches(pressed, keyBack):
+		return s.leave()
+	case key.Matches(pressed, viewKeys(s.views)):
+		s.tab = int(name[0] - '1')
+		s.focus = inView
+	case key.Matches(pressed, keySearch):
+		s.search.begin()
+	case key.Matches(pressed, keyMatch):
+		return s.search.next(s.scene, name == "N")
+	case key.Matches(pressed, keyCopy):
+		return copyDetails(s.view().describe())
+	case key.Matches(pressed, keyEdit):
+		return lookup(editFailingLine)
+	case key.Matches(pressed, keyFailure):
+		return showOrigin(event.Failed, name == "F", "Nothing failed in this session.")
+	case key.Matches(pressed, keyAbort):
+		return showOrigin(event.Interrupted, name == "I", "Nothing was interrupted in this session.")
+	case key.Matches(pressed, keySlowest):
+		return lookup(func(s source) intent { return s.showSlowest(s.trace.Of(event.Tick)) })
+	case key.Matches(pressed, keyScope):
 		s.wholeSession = !s.wholeSession
-		s.version++
-	case key.Matches(msg, keySort):
-		if t, ok := s.views[s.view].(*table); ok {
-			t.sortByNext()
-		}
-	case key.Matches(msg, keyPause):
-		s.togglePause()
-	case key.Matches(msg, keyReplay):
-		s.startReplay()
-	case s.replay != nil && key.Matches(msg, keyFollow, keyStep, keySpeed):
-		s.replay.control(s.scene, pressed)
-		s.following = true
-		s.traceChanged()
-		s.stopWatch()
-	case key.Matches(msg, keyFollow):
-		if s.following = !s.following || !s.live(); s.following {
-			s.follow()
-		}
+	case key.Matches(pressed, keyPause):
+		return s.togglePause()
+	case key.Matches(pressed, keyReplay):
+		return s.startReplay()
+	case s.replay.on && key.Matches(pressed, keyFollow, keyStep, keySpeed):
+		return s.controlReplay(name)
+	case key.Matches(pressed, keyFollow) && s.following && s.live():
+		s.following = false
+	case key.Matches(pressed, keyFollow):
+		s.follow()
 	default:
-		s.move(s.focus, motions[pressed])
+		return s.move(s.focus, motions[name])
 	}
+	return nil
 }
 
-func (s *session) follow() {
-	s.following = true
-	s.timeline.unzoom()
-	s.conversation.follow()
-	s.choose(s.lead())
+func (s *session) leave() intent {
+	leave := goBack{then: s.unload}
+	if s.runsHere && s.live() && s.status.Awake {
+		return ask(s.theme, s, "Stop the running wake and leave?", leave)
+	}
+	return leave
 }
 
-func (s *session) pane(r region) pane {
-	return [...]pane{inView: s.views[s.view], inTree: &s.tree, inDetails: &s.details, inConversation: &s.conversation, inStrip: &s.strip}[r]
-}
-
-func (s *session) move(r region, m motion) {
+func (s *session) move(r region, m motion) intent {
 	if m == still || r == inInput {
-		return
+		return nil
 	}
 	if m >= enter {
 		r = inView // zooming is the view's, wherever the focus is
 	}
-	asked := s.pane(r).move(s.scene, m)
-	picked, isSpan := asked.(flame.Span)
-	if !isSpan {
-		s.carryOut(asked)
-		return
-	}
-	switch {
-	case r == inView && m == enter && s.view != timelineView && exists(picked):
-		s.view = timelineView
-		s.jumpTo(picked)
-	case r == inStrip:
-		s.jumpTo(picked)
-	case r == inView && s.view != mergedView && s.view != tableView || r == inTree || r == inDetails:
-		s.following = false
-		s.moveTo(picked)
-	}
+	return s.pane(r).move(s.scene, m)
 }
 
 func (s *session) cycleFocus(backwards bool) {
@@ -173,70 +164,84 @@ func (s *session) cycleFocus(backwards bool) {
 	if backwards {
 		step = regions - 1
 	}
+	boxes := s.layout.boxes
 	for range regions {
 		s.focus = (s.focus + step) % regions
-		if _, shown := s.regions[s.focus]; shown || s.focus == inDetails && s.regions[inTree] != (box{}) {
+		// On a narrow screen the details take the tree's place.
+		if boxes[s.focus].shown || s.focus == inDetails && boxes[inTree].shown {
 			return
 		}
 	}
 }
 
-func (s *session) typeMessage(msg tea.KeyMsg) {
-	switch text := s.message.text(); {
-	case msg.Type == tea.KeyPgUp || msg.Type == tea.KeyPgDown:
-		s.move(inConversation, motions[msg.String()])
-	case msg.Type != tea.KeyEnter:
-		s.message.update(msg)
-	case strings.TrimSpace(text) == "":
-		_ = s.brain.Do(steer.Resume{})
-		s.steered()
-	default:
-		if err := s.brain.Do(steer.Send{Text: text}); err != nil {
-			s.notice = "Not sent: " + err.Error()
-			return
-		}
-		s.message.commit()
-		if s.replay != nil {
-			s.endReplay()
-		}
-		s.follow()
-		s.steered()
+func (s *session) enterSearch() intent {
+	text := s.search.enter()
+	filtered, isFilterer := s.view().(filterer)
+	if isFilterer {
+		filtered.setFilter(text)
+		return nil
 	}
+	return s.search.find(s.scene, text)
 }
 
-func (s *session) togglePause() {
+func (s *session) send() intent {
+	text := s.message.text()
+	if strings.TrimSpace(text) == "" {
+		return steer.Resume{}
+	}
+	s.message.commit()
+	s.endReplay()
+	s.follow()
+	return steer.Send{Text: text}
+}
+
+func (s *session) togglePause() intent {
 	switch {
 	case !s.continuous():
-		s.notice = "Only a continuous brain has a clock to pause."
-	case s.brain == nil:
-		s.notice = "Only the process that runs a brain can pause it."
+		return notice("Only a continuous brain has a clock to pause.")
 	case s.status.Paused:
-		_ = s.brain.Do(steer.Resume{})
-		s.steered()
+		return steer.Resume{}
 	default:
-		_ = s.brain.Do(steer.Pause{})
-		s.steered()
+		return steer.Pause{}
 	}
 }
 
-// jumpToOrigin goes to the next failure or interruption, and round from the end to the start.
-func (s *session) jumpToOrigin(outcome event.Outcome, backwards bool, none string) {
-	from, restart := s.selected.Seq, event.None
-	if s.selected.Origin && s.selected.Outcome == outcome {
-		from = s.selected.EndSeq
+// steered says why a command failed, if it did. A message that was not sent goes back into the input.
+func (s *session) steered(command steer.Command, err error) intent {
+	unsent, isSend := command.(steer.Send)
+	switch {
+	case err == nil:
+		return nil
+	case isSend:
+		s.message.set(unsent.Text + s.message.text())
+		return notice("Not sent: " + err.Error())
+	case errors.Is(err, steer.ErrElsewhere):
+		return notice("Only the process that runs a brain can pause it.")
+	default:
+		return notice(err.Error())
 	}
-	if backwards {
-		restart = math.MaxInt64
+}
+
+// showOrigin goes to the next failure or interruption, and round from the end to the start.
+func showOrigin(outcome event.Outcome, backwards bool, none notice) lookup {
+	return func(s source) intent {
+		from := s.selected.Seq
+		if s.selected.Origin && s.selected.Outcome == outcome {
+			from = s.selected.EndSeq
+		}
+		restart := event.None
+		if backwards {
+			restart = math.MaxInt64
+		}
+		found, ok := s.trace.NextOrigin(outcome, from, backwards)
+		if !ok {
+			found, ok = s.trace.NextOrigin(outcome, restart, backwards)
+		}
+		if !ok {
+			return none
+		}
+		return showSpan{found}
 	}
-	found, ok := s.trace.NextOrigin(outcome, from, backwards)
-	if !ok {
-		found, ok = s.trace.NextOrigin(outcome, restart, backwards)
-	}
-	if !ok {
-		s.notice = none
-		return
-	}
-	s.showInstance(found)
 }
 
 func (s source) showSlowest(total *flame.Total) intent {
@@ -250,36 +255,30 @@ func (s source) showSlowest(total *flame.Total) intent {
 	return showSpan{slowest}
 }
 
-// showInstance jumps to a span, in a view that has single spans.
-func (s *session) showInstance(span flame.Span) {
-	if s.view == mergedView || s.view == tableView {
-		s.view = timelineView
+func (s *session) mouse(msg tea.MouseMsg) intent {
+	if isClick(msg) && msg.Y == s.layout.boxes[inView].y-1 {
+		tab, ok := s.tabAt(msg.X)
+		if ok {
+			s.tab = tab
+			s.focus = inView
+		}
+		return nil
 	}
-	s.jumpTo(span)
-}
-
-func (s *session) mouse(msg tea.MouseMsg) {
-	if isClick(msg) && msg.Y == s.regions[inView].y-1 {
-		if view, ok := tabAt(msg.X); ok {
-			s.view, s.focus = view, inView
-		}
-		return
+	r, x, y := s.layout.regionAt(msg.X, msg.Y)
+	if r == regions {
+		return nil
 	}
-	for r, b := range s.regions {
-		x, y := msg.X-b.x, msg.Y-b.y
-		if x < 0 || y < 0 || x >= b.width || y >= b.height {
-			continue
-		}
-		switch m := wheel(msg); {
-		case isClick(msg) && r == inInput:
-			s.focus = r
-		case isClick(msg):
-			s.focus = r
-			s.carryOut(s.pane(r).click(s.scene, x, y))
-		case r == inView && s.view == timelineView && (m == up || m == down):
-			s.carryOut(s.timeline.turnWheel(s.scene, m, x))
-		default:
-			s.move(r, m)
-		}
+	turner, isTurner := s.pane(r).(wheelTurner)
+	switch {
+	case isClick(msg) && r == inInput:
+		s.focus = r
+		return nil
+	case isClick(msg):
+		s.focus = r
+		return s.pane(r).click(s.scene, x, y)
+	case isTurner && wheel(msg) != still:
+		return turner.turnWheel(s.scene, wheel(msg), x)
+	default:
+		return s.move(r, wheel(msg))
 	}
 }

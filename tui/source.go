@@ -8,17 +8,13 @@ import (
 
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/sessionlog"
 )
 
-// A source is a scene together with the trace that it came from.
-type source = scene
-
-// A traceOwner holds a session's trace and its connection.
-type traceOwner struct {
-	reader *sessionlog.Reader
-	trace  *flame.Trace
-	caches map[reflect.Type]any
+// A source is a scene together with the trace that it came from. Readings and lookups get
+// one, on the trace's goroutine. It must not outlive their call.
+type source struct {
+	scene
+	*traceOwner
 }
 
 // kept returns the one T that the trace's goroutine keeps from query to query.

@@ -1,0 +1,91 @@
+package tui
+
+import (
+	"strings"
+
+	"github.com/brainflame/brainflame/internal/plain"
+	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/sessionlog"
+)
+
+// bigSession is the size from which the gate is suggested.
+const bigSession = 1 << 30
+
+func (s scene) header(width int) string {
+	l := newLine(width).to("", 1).within(s.heading, s.info.Brain, max(width/4, 8)).put(s.dim, " · "+s.info.ID+"   ")
+	l.runs(s.state()...)
+
+	var counts []run
+	for _, count := range wakeCounts(s.info) {
+		tint := s.outcome[count.outcome]
+		if count.n == 0 {
+			tint = s.dim
+		}
+		counts = append(counts, run{tint, "  " + plain.Glyph(count.outcome) + " " + plain.Number(count.n)})
+	}
+	if s.counts.Shed > 0 {
+		counts = append(counts, run{s.bold, "   " + plain.Number(s.counts.Shed) + " shed"})
+	}
+	counts = append(counts, run{s.dim, "   " + plain.Count(s.info.Events, "event")})
+	counts = append(counts, run{s.dim, " · " + plain.Size(s.info.Bytes)})
+	return l.flush(counts...).String()
+}
+
+// state says what the brain is doing.
+func (s scene) state() []run {
+	root := s.latestRoot
+	if !exists(root) {
+		return nil
+	}
+	say := func(o event.Outcome, word string) run { return run{s.outcome[o], plain.Glyph(o) + " " + word} }
+	name := run{s.bold, title(root) + " "}
+	took := run{s.plain, " " + plain.Duration(root.Duration())}
+	switch {
+	case s.info.Status == sessionlog.Died && !s.replay.on:
+		return []run{say(event.Unfinished, "died")}
+	case root.Kind == event.Load && root.Outcome == event.Complete && s.live() && s.status.Loaded:
+		return []run{{s.dim, "ready"}}
+	case root.Outcome == event.Running && s.status.Aborted:
+		return []run{name, say(event.Interrupted, "interrupting"), took}
+	case s.status.Paused && s.live() && root.Outcome == event.Running:
+		return []run{name, {s.heading, "‖ paused"}}
+	case s.status.Paused && s.live():
+		return []run{name, say(root.Outcome, root.Outcome.String()), {s.heading, "  ‖ paused"}}
+	}
+	return []run{name, say(root.Outcome, root.Outcome.String()), took}
+}
+
+// banner is for what the user must not miss.
+func (s scene) banner(width int) (lines []string) {
+	warning := s.warning()
+	if warning.text == "" {
+		return nil
+	}
+	for _, part := range wrap(warning.text, width-2) {
+		lines = append(lines, newLine(width).put(warning.style, " "+part).to(warning.style, width).String())
+	}
+	return lines[:min(len(lines), 2)]
+}
+
+func (s scene) warning() run {
+	red := s.states[event.Failed].fill
+	switch {
+	case s.unreadable != nil:
+		return run{red, "✗ " + s.unreadable.Error()}
+	case s.info.Trouble != "":
+		return run{red, "✗ " + s.info.Trouble}
+	case s.brain.Problem != "":
+		firstLine, _, _ := strings.Cut(s.brain.Problem, "\n")
+		return run{red, "✗ " + firstLine}
+	case exists(s.holdout):
+		return run{s.states[event.Interrupted].fill, "■ " + title(s.holdout) + " has not stopped for the abort. Ctrl-C still quits."}
+	case s.info.Loss != "":
+		return run{red, "✗ This session is not whole: " + s.info.Loss + "."}
+	case s.info.Status == sessionlog.Died && s.wasLive:
+		return run{s.states[event.Unfinished].fill, "░ The process died. All that it recorded is here."}
+	case s.live() && s.info.Bytes > bigSession && s.logged.Gated == event.None:
+		return run{s.chip, "This session is " + plain.Size(s.info.Bytes) + ". Run with --keep 100000 to keep only recent and notable ticks."}
+	default:
+		return run{}
+	}
+}

@@ -1,0 +1,202 @@
+package tui
+
+import (
+	"context"
+	"reflect"
+	"time"
+
+	"github.com/brainflame/brainflame/internal/steer"
+	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/sessionlog"
+)
+
+// How often a changing screen is drawn. A continuous brain shows other ticks in
+// every frame, which is only readable at a slower pace.
+const (
+	framePace      = 33 * time.Millisecond
+	continuousPace = 125 * time.Millisecond
+	pausedPace     = time.Second
+	// After a key that steers the brain, frames come at hurriedPace for hurryFor.
+	hurriedPace = 4 * time.Millisecond
+	hurryFor    = 250 * time.Millisecond
+)
+
+// A backstage is a session's three goroutines, and what it has asked of them. Each has one
+// job, so that no read waits for a search, and Escape waits for neither.
+type backstage struct {
+	lifetime context.Context
+	reads    *worker[*traceOwner]
+	searches *worker[*sessionlog.Reader]
+	steering *worker[steer.Target]
+
+	// cancelQuery makes the latest query stale, so that its answer is dropped.
+	cancelQuery context.CancelFunc
+	// outdated means that the frame does not show the latest input yet.
+	outdated bool
+	// lookups and commands count those without an answer.
+	lookups, commands int
+
+	refreshedAt, hurryUntil time.Time
+}
+
+// openSession reads the end of a session, and starts its goroutines. brain is nil unless this process runs it.
+func openSession(t *theme, out outside, path string, brain steer.Brain) (screen, error) {
+	owner := &traceOwner{running: brain, caches: map[reflect.Type]any{}}
+	owner.reopen = func() (*sessionlog.Reader, error) { return out.launcher.Open(path) }
+	owner.known.theme = t
+	owner.known.status.Load = event.None
+	forSearch, err := owner.open()
+	if err != nil {
+		return nil, err
+	}
+
+	s := newSession(owner.known, brain != nil)
+	var target steer.Target = owner.reader
+	if brain != nil {
+		target = brain
+		s.unload = func(outside) result { return just(filesChanged{brain.Close()}) }
+	}
+	s.backstage = backstage{
+		lifetime:    out.ctx,
+		reads:       startWorker(out, owner, func() { _ = owner.reader.Close() }), // it has lost nothing
+		searches:    startWorker(out, forSearch, func() { _ = forSearch.Close() }),
+		steering:    startWorker(out, target, func() {}),
+		cancelQuery: func() {},
+	}
+	return s, nil
+}
+
+// open starts the brain, if there is one, and reads the first facts. It returns a second connection.
+func (o *traceOwner) open() (forSearch *sessionlog.Reader, err error) {
+	o.reader, err = o.reopen()
+	if err != nil {
+		return nil, err
+	}
+	if o.running != nil {
+		o.running.Start()
+	}
+	o.trace, err = o.reader.Trace()
+	if err == nil {
+		err = o.refresh()
+	}
+	if err == nil {
+		o.updateFacts()
+		forSearch, err = o.reopen()
+	}
+	if err != nil {
+		_ = o.reader.Close() // err says what matters
+	}
+	return forSearch, err
+}
+
+// update asks for the snapshot that shows the screen's state now.
+func (s *session) update() {
+	s.cancelQuery()
+	s.outdated = true
+	if s.lookups > 0 {
+		return // its answer will ask
+	}
+	q := s.query()
+	q.refresh = s.changing() && !time.Now().Before(s.nextFrameAt())
+	s.submit(q, func(context.Context, *traceOwner) {})
+}
+
+// watch asks for the next frame of a changing screen. There is only ever one such query, so a
+// flood of events is one message a frame, and a session where nothing happens costs nothing.
+func (s *session) watch() {
+	if !s.changing() {
+		return
+	}
+	due := s.nextFrameAt()
+	seen := s.info
+	clockShows := s.replay.playing || !s.replay.on && s.anyOpen
+	q := s.query()
+	q.refresh = true
+	s.submit(q, func(ctx context.Context, owner *traceOwner) {
+		select {
+		case <-time.After(time.Until(due)):
+		case <-ctx.Done():
+			return
+		}
+		if !clockShows {
+			owner.awaitNews(ctx, seen)
+		}
+	})
+}
+
+func (s *session) changing() bool { return s.live() || s.replay.playing }
+
+func (s *session) nextFrameAt() time.Time {
+	pace := framePace
+	switch {
+	case s.replay.playing:
+	case time.Now().Before(s.hurryUntil):
+		pace = hurriedPace
+	case s.status.Paused && s.runsHere:
+		pace = pausedPace
+	case s.continuous():
+		pace = continuousPace
+	}
+	return s.refreshedAt.Add(pace)
+}
+
+// submit has a query answered once wait has returned.
+func (s *session) submit(q query, wait func(context.Context, *traceOwner)) {
+	s.cancelQuery()
+	ctx, cancel := context.WithCancel(s.lifetime)
+	s.cancelQuery = cancel
+	s.reads.submit(func(owner *traceOwner) result {
+		wait(ctx, owner)
+		if ctx.Err() != nil {
+			return nil
+		}
+		snap := owner.answer(q)
+		return func() intent {
+			if ctx.Err() != nil {
+				return nil
+			}
+			if q.refresh {
+				s.refreshedAt = time.Now()
+			}
+			s.outdated = false
+			s.show(snap)
+			s.watch()
+			return nil
+		}
+	})
+}
+
+// behind reports whether an input is still on its way to the screen.
+func (s *session) behind() bool { return s.outdated }
+
+func (s *session) look(find lookup) {
+	s.lookups++
+	onScreen := s.scene
+	s.reads.submit(func(owner *traceOwner) result {
+		found := find(source{onScreen, owner})
+		return func() intent {
+			s.lookups--
+			return s.act(found)
+		}
+	})
+}
+
+func (s *session) searchLog(search logSearch) {
+	s.searches.submit(func(log *sessionlog.Reader) result {
+		found := search(log)
+		return func() intent { return s.act(found()) }
+	})
+}
+
+// steer gives the brain a command, and makes the next frames come at once.
+func (s *session) steer(command steer.Command) {
+	s.commands++
+	s.steering.submit(func(target steer.Target) result {
+		err := target.Do(command)
+		return func() intent {
+			s.commands--
+			s.hurryUntil = time.Now().Add(hurryFor)
+			return s.act(s.steered(command, err))
+		}
+	})
+}
