@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"maps"
+	"iter"
 	"math"
 	"math/bits"
 	"slices"
@@ -36,15 +36,18 @@ type Fold struct {
 
 	paths *paths
 	open  map[int64]*openSpan
-	wakes map[int]*openSpan // the open wakes, by number
-	lanes [maxDepth + 1]uint16
-	spare []*openSpan
+	// The open spans are also a list, in the order of their starts.
+	oldest, newest *openSpan
+	wakes          map[int]*openSpan // the open wakes, by number
+	lanes          [maxDepth + 1]uint16
+	spare          []*openSpan
 
 	last struct{ seq, ns int64 }
 }
 
 type openSpan struct {
 	Span
+	older, newer *openSpan
 	// While children is positive, the time from since on is covered. Else since is where the cover ended.
 	children       int
 	since, covered int64
@@ -107,8 +110,41 @@ func (f *Fold) abandon(which func(*openSpan) bool) {
 }
 
 // sorted returns the open spans, oldest first.
-func (f *Fold) sorted() []*openSpan {
-	return slices.SortedFunc(maps.Values(f.open), func(a, b *openSpan) int { return cmp.Compare(a.Seq, b.Seq) })
+func (f *Fold) sorted() []*openSpan { return slices.Collect(f.openIn(AllWakes)) }
+
+// openIn yields the open spans of one wake, or of AllWakes, oldest first.
+func (f *Fold) openIn(wake int) iter.Seq[*openSpan] {
+	return func(yield func(*openSpan) bool) {
+		for o := f.oldest; o != nil; o = o.newer {
+			if (wake == AllWakes || o.Wake == wake) && !yield(o) {
+				return
+			}
+		}
+	}
+}
+
+func (f *Fold) link(o *openSpan) {
+	o.older = f.newest
+	o.newer = nil
+	if f.newest == nil {
+		f.oldest = o
+	} else {
+		f.newest.newer = o
+	}
+	f.newest = o
+}
+
+func (f *Fold) unlink(o *openSpan) {
+	if o.older == nil {
+		f.oldest = o.newer
+	} else {
+		o.older.newer = o.newer
+	}
+	if o.newer == nil {
+		f.newest = o.older
+	} else {
+		o.newer.older = o.older
+	}
 }
 
 func (f *Fold) start(e *event.Event, kind event.Kind, parentSeq int64) *openSpan {
@@ -182,6 +218,7 @@ func (f *Fold) admit(o *openSpan) {
 		f.open, f.wakes = map[int64]*openSpan{}, map[int]*openSpan{}
 	}
 	f.open[o.Seq] = o
+	f.link(o)
 	if o.holdsLane() {
 		f.lanes[o.Depth] |= 1 << o.Lane
 	}
@@ -235,16 +272,23 @@ func (f *Fold) end(e *event.Event, kind event.Kind, outcome event.Outcome) {
 		o.hook = time.Duration(data.HookMs * 1e6)
 	}
 	if kind == event.Wake {
-		for _, other := range f.open {
-			if other.Wake == o.Wake {
-				if other.Kind == event.Engine || other.Kind == event.Other {
-					f.freeLane(other)
-				}
-				other.until = e.Ns
-			}
-		}
+		f.outlive(o, e.Ns)
 	}
 	f.close(o, outcome, e.Seq, e.Ns)
+}
+
+// outlive marks the spans that a wake leaves open. It does not visit those of earlier wakes,
+// unless the wake's own start is not known.
+func (f *Fold) outlive(wake *openSpan, ns int64) {
+	for o := f.newest; o != nil && (o.Seq >= wake.Seq || wake.Orphan); o = o.older {
+		if o.Wake != wake.Wake {
+			continue
+		}
+		if o.Kind == event.Engine || o.Kind == event.Other {
+			f.freeLane(o)
+		}
+		o.until = ns
+	}
 }
 
 // blame decides whether a failed span threw, or only passed on a child's error.
@@ -276,6 +320,7 @@ func (f *Fold) close(o *openSpan, outcome event.Outcome, seq, ns int64) {
 // drop forgets an open span as of its End.
 func (f *Fold) drop(o *openSpan) {
 	delete(f.open, o.Seq)
+	f.unlink(o)
 	f.freeLane(o)
 	if o.Kind == event.Wake && f.wakes[o.Wake] == o {
 		delete(f.wakes, o.Wake)

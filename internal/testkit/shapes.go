@@ -1,0 +1,71 @@
+package testkit
+
+import (
+	"fmt"
+	"iter"
+	"strings"
+	"time"
+
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+// These make the sessions that are not tidy: an agent that does one thing very often or at great length.
+
+func agentDoing(body func(s *script)) iter.Seq2[event.Event, error] {
+	return func(yield func(event.Event, error) bool) {
+		s := &script{yield: yield}
+		s.loadAgent()
+		body(s)
+	}
+}
+
+// LargeOutputs is one wake with n outputs of almost 4 MiB.
+func LargeOutputs(n int) iter.Seq2[event.Event, error] {
+	return agentDoing(func(s *script) {
+		t := s.beginTurn(1, "Say a lot.")
+		for range n {
+			s.wait(300 * time.Millisecond)
+			s.add(inside(t.phase, event.Output, `{"content":"`+strings.Repeat("word ", 838_000)+`end"}`))
+		}
+		s.endTurn(t, event.Complete, "")
+	})
+}
+
+// ChunkedReply is one wake with a reply of n numbered words, a chunk each.
+func ChunkedReply(n int) iter.Seq2[event.Event, error] {
+	return agentDoing(func(s *script) {
+		t := s.beginTurn(1, "Say it slowly.")
+		for i := 1; i <= n; i++ {
+			s.wait(time.Millisecond)
+			s.add(inside(t.phase, event.Output, fmt.Sprintf(`{"content":"w%d ","chunk":{"of":"a","final":%t}}`, i, i == n)))
+		}
+		s.endTurn(t, event.Complete, "")
+	})
+}
+
+// ManyWakes is n questions and their answers.
+func ManyWakes(n int) iter.Seq2[event.Event, error] {
+	return agentDoing(func(s *script) {
+		for i := 1; i <= n && !s.stopped; i++ {
+			t := s.beginTurn(i, fmt.Sprint("question ", i, "?"))
+			s.add(inside(t.phase, event.Output, fmt.Sprintf(`{"content":"answer %d."}`, i)))
+			s.endTurn(t, event.Complete, "")
+		}
+	})
+}
+
+// OpenSpans is a wake that has begun n systems, of which every tenth holds another, and ended none.
+func OpenSpans(n int) iter.Seq2[event.Event, error] {
+	return agentDoing(func(s *script) {
+		t := s.beginTurn(1, "Do it all at once.")
+		for i := range n {
+			s.wait(3 * time.Microsecond)
+			system := s.start(t.phase, event.System, "wait", 0)
+			if i%10 == 0 {
+				s.wait(time.Microsecond)
+				s.start(system, event.System, "inner", 0)
+			}
+		}
+		s.add(inside(t.phase, event.LogInfo, `{"value":"all begun"}`))
+	})
+}
