@@ -6,10 +6,6 @@ import (
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
-// Open returns the spans without an end, oldest first: running in a live session,
-// else unfinished. The slice is good until the trace next changes.
-func (t *Trace) Open() []Span { return t.open }
-
 // Span returns the span that starts at seq.
 func (t *Trace) Span(seq int64) (Span, bool) {
 	if seq < 0 || seq > t.LastSeq() {
@@ -52,8 +48,9 @@ func (t *Trace) settled(s Span) Span {
 
 // outliving finds a span that is open, or that ended in a later block than it started in.
 func (t *Trace) outliving(seq int64) (Span, bool) {
-	if i, ok := findSpan(t.open, seq); ok {
-		return t.open[i], true
+	open := t.tail.fold.open[seq]
+	if open != nil {
+		return t.asOfNow(open), true
 	}
 	if s, ok := t.crossing[seq]; ok {
 		return s, true

@@ -23,11 +23,12 @@ func (t *Trace) Totals(wake int) (all []*Total, partial bool) {
 	sealed := t.sum(wake)
 	var merged totals
 	merged.merge(sealed.totals)
-	t.eachRecent(func(s *Span) {
+	for s := range t.tail.finished() {
 		if wake == AllWakes || s.Wake == wake {
 			merged.addSpan(s)
 		}
-	})
+	}
+	t.addOpen(&merged, wake)
 	if len(merged) > len(t.known.list) {
 		t.failed(errDamaged)
 		return nil, false
@@ -89,16 +90,6 @@ func (t *Trace) ended(wanted func(path int) bool) *Total {
 	return total
 }
 
-// eachRecent visits the spans that no stored rollup covers.
-func (t *Trace) eachRecent(visit func(*Span)) {
-	for s := range t.tail.finished() {
-		visit(s)
-	}
-	for i := range t.open {
-		visit(&t.open[i])
-	}
-}
-
 func (t *Trace) sum(wake int) *sum {
 	s := t.sums[wake]
 	if s == nil {
@@ -138,13 +129,8 @@ func (t *Trace) sum(wake int) *sum {
 // each column stands for: a power of two, so that columns stay put as more come.
 func (t *Trace) Ticks(width int) (columns []TickColumn, each int64) {
 	place := t.tail.firstTick + t.tail.Ticks
-	count := place
-	for _, s := range t.open {
-		if s.Kind == event.Tick {
-			count++
-		}
-	}
-	profile := tickProfile{shift: shiftFor(count, max(width, 1))}
+	open := t.openDigest().ticks
+	profile := tickProfile{shift: shiftFor(place+int64(len(open)), max(width, 1))}
 	t.walk(false, func(n node) step {
 		switch {
 		case n.Ticks == 0:
@@ -164,11 +150,9 @@ func (t *Trace) Ticks(width int) (columns []TickColumn, each int64) {
 		}
 		return next
 	})
-	for i := range t.open {
-		if t.open[i].Kind == event.Tick {
-			profile.addSpan(place, &t.open[i])
-			place++
-		}
+	for _, tick := range open {
+		profile.addSpan(place, new(t.asOfNow(tick)))
+		place++
 	}
 	return profile.columns, 1 << profile.shift
 }

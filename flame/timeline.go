@@ -81,7 +81,7 @@ func (t *Trace) Timeline(w Window, lanes int) []Row {
 		}
 		return next
 	})
-	later := t.openAt(edge)
+	later := t.openAt(edge, w)
 	for i := range later {
 		g.draw(&later[i], 1, later[i].End-later[i].Start)
 	}
@@ -90,9 +90,9 @@ func (t *Trace) Timeline(w Window, lanes int) []Row {
 }
 
 // openAt returns, as they finally were, the spans that were open at the start of a block.
-func (t *Trace) openAt(index int64) []Span {
+func (t *Trace) openAt(index int64, w Window) []Span {
 	if index > t.sealed {
-		return slices.Clone(t.open)
+		return t.openWithin(w)
 	}
 	var spans []Span
 	var crowded [maxDepth + 1]bool

@@ -34,7 +34,7 @@ type Trace struct {
 	// sealed counts the blocks before tail, the one that the horizon lies in.
 	sealed int64
 	tail   *block
-	open   []Span // at the horizon, oldest first
+	digest openDigest
 
 	blocks      []cachedBlock // the most recently used last
 	heads       map[int64]head
@@ -91,10 +91,7 @@ func (t *Trace) Rewind(seq int64) {
 }
 
 // SetNow moves the clock that running spans end at. It never goes before the latest event.
-func (t *Trace) SetNow(ns int64) {
-	t.now = ns
-	t.listOpen()
-}
+func (t *Trace) SetNow(ns int64) { t.now = ns }
 
 // advance makes the tail the block that the horizon lies in, folded up to it.
 func (t *Trace) advance() {
@@ -119,7 +116,6 @@ func (t *Trace) advance() {
 		t.sealed, t.tail = index, t.resume(from)
 	}
 	t.fill(t.tail, last)
-	t.listOpen()
 }
 
 // resume starts a block without the spans that the gate has removed, which would
@@ -152,17 +148,6 @@ func (t *Trace) fill(b *block, last int64) {
 		b.add(&events[i])
 		if kind, _ := events[i].Span(); kind == event.NoSpan {
 			b.notes = append(b.notes, events[i])
-		}
-	}
-}
-
-func (t *Trace) listOpen() {
-	t.open = t.open[:0]
-	for _, o := range t.tail.fold.sorted() {
-		if t.extent.Live || t.horizon < t.extent.LastSeq {
-			t.open = append(t.open, o.at(event.Running, t.tail.lastSeq, t.End()))
-		} else {
-			t.open = append(t.open, o.at(event.Unfinished, t.tail.lastSeq, cmp.Or(o.until, t.tail.lastNs)))
 		}
 	}
 }

@@ -255,3 +255,38 @@ func TestOddStreamsAreShownAndNotDropped(t *testing.T) {
 	fold.Close()
 	Equal(t, got, []string{"tick failed true", "wake unfinished false", "alien:job unfinished false", "load unfinished false"})
 }
+
+func TestRunningSpansAreTotalledAsTheClockMoves(t *testing.T) {
+	_, trace := Open(t, Store(t, t.TempDir(), OpenSpans(300)))
+	trace.Rewind(trace.LastSeq() - 1)
+	last := trace.End()
+	for _, passed := range []time.Duration{0, 200 * time.Microsecond, time.Hour} {
+		trace.SetNow(last + int64(passed))
+		var want sums
+		var durations []time.Duration
+		for _, span := range trace.Open() {
+			if span.Name == "wait" {
+				want = sums{Count: want.Count + 1, Time: want.Time + span.Duration(), Self: want.Self + span.Self, Max: max(want.Max, span.Duration())}
+				durations = append(durations, span.Duration())
+			}
+		}
+		totals, _ := trace.Totals(1)
+		got := totals[slices.IndexFunc(totals, func(total *flame.Total) bool { return total.Name == "wait" })]
+		Equal(t, sums{Count: got.Count, Time: got.Time, Self: got.Self, Max: got.Max}, want)
+		median := durations[len(durations)/2]
+		if (got.Percentile(50) - median).Abs() > median/30 {
+			t.Errorf("after %v the median is %v, and really %v", passed, got.Percentile(50), median)
+		}
+	}
+}
+
+func TestACrowdedLaneIsDrawnAsAllItsSpansWouldBe(t *testing.T) {
+	for _, outcome := range []event.Outcome{event.Running, event.Complete} {
+		path := Store(t, t.TempDir(), Crowds(7, outcome))
+		spans := bruteForce(Read(t, path).Events)
+		_, trace := Open(t, path)
+		for _, start := range []int64{0, trace.End() / 3} {
+			checkTimeline(t, trace, spans, flame.Window{Start: start, Step: trace.End()/150 + 1, Width: 150})
+		}
+	}
+}

@@ -48,22 +48,33 @@ func (s source) lead() flame.Span {
 }
 
 func (s source) newestOpen() flame.Span {
-	open := s.trace.Open()
-	if len(open) == 0 {
-		return nothing
+	for span := range s.trace.OpenBackward() {
+		return span
 	}
-	return open[len(open)-1]
+	return nothing
 }
 
-// runningIn returns the newest open span in root. Systems come and go too quickly to follow, until an abort.
+// A runner is the span that runningIn found, at one point of the log.
+type runner struct{ lastSeq, root, seq int64 }
+
+// runningIn returns the newest open span in root. Systems come and go too quickly to follow,
+// until an abort. Since there may be any number to pass over, it looks once per event.
 func (s source) runningIn(root flame.Span) flame.Span {
-	running := root
-	for _, span := range s.trace.Open() {
-		if span.Wake == root.Wake && span.Seq > root.Seq && (span.Kind != event.System || s.status.Aborted) {
-			running = span
+	found := kept[runner](s)
+	if found.lastSeq == s.lastSeq && found.root == root.Seq {
+		return or(s.span(found.seq), root)
+	}
+	*found = runner{s.lastSeq, root.Seq, root.Seq}
+	for span := range s.trace.OpenBackward() {
+		if span.Seq <= root.Seq {
+			break
+		}
+		if span.Wake == root.Wake && (span.Kind != event.System || s.status.Aborted) {
+			found.seq = span.Seq
+			return span
 		}
 	}
-	return running
+	return root
 }
 
 // findLatestRoot returns the latest wake, unless a load or an unload after it needs looking at.

@@ -69,3 +69,25 @@ func OpenSpans(n int) iter.Seq2[event.Event, error] {
 		s.add(inside(t.phase, event.LogInfo, `{"value":"all begun"}`))
 	})
 }
+
+// Crowds is wakes that each begin forty systems, one after another. They end with the given
+// outcome in that order too, or are left open if that is event.Running.
+func Crowds(wakes int, outcome event.Outcome) iter.Seq2[event.Event, error] {
+	return agentDoing(func(s *script) {
+		for number := 1; number <= wakes; number++ {
+			t := s.beginTurn(number, "All together.")
+			var systems []event.Event
+			for range 40 {
+				s.wait(20 * time.Millisecond)
+				systems = append(systems, s.start(t.phase, event.System, "wait", 0))
+			}
+			for _, system := range systems {
+				s.wait(20 * time.Millisecond)
+				if outcome != event.Running {
+					s.end(system, outcome)
+				}
+			}
+			s.endTurn(t, event.Complete, "")
+		}
+	})
+}
