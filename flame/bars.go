@@ -129,7 +129,7 @@ func (p *tickProfile) merge(more tickProfile) {
 
 func (b *block) tickProfile(shift int) tickProfile {
 	p, place := tickProfile{shift: shift}, b.firstTick
-	for s := range b.finished() {
+	for _, s := range b.endedSpans() {
 		if s.Kind == event.Tick {
 			p.addSpan(place, s)
 			place++

@@ -134,7 +134,8 @@ type block struct {
 	// notes are the events that are no part of a span. Only readers keep them.
 	notes []event.Event
 	// holes are the runs of seqs that it has no events for, first and last. Only readers keep them.
-	holes [][2]int64
+	holes  [][2]int64
+	lookup blockLookup
 }
 
 func newBlock(from seed, known *paths) *block {
@@ -200,6 +201,7 @@ func tally(e *event.Event) (data struct{ Events, Missed int64 }) {
 func (b *block) started(s *Span) {
 	b.spans = append(b.spans, *s)
 	b.shallowest = min(b.shallowest, s.Depth)
+	b.lookup.forgetEnded()
 }
 
 func (b *block) ended(s *Span) {
@@ -210,6 +212,7 @@ func (b *block) ended(s *Span) {
 	}
 	b.minWake, b.maxWake = min(b.minWake, s.Wake), max(b.maxWake, s.Wake)
 	b.addEnded(s)
+	b.lookup.forgetEnded()
 }
 
 // outlineSpans is the most that an outline holds.

@@ -1,7 +1,9 @@
 package flame
 
 import (
+	"iter"
 	"slices"
+	"sort"
 
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -55,10 +57,10 @@ func (t *Trace) outliving(seq int64) (Span, bool) {
 	if s, ok := t.crossing[seq]; ok {
 		return s, true
 	}
-	if i := slices.IndexFunc(t.tail.inherited, func(s Span) bool { return s.Seq == seq }); i >= 0 {
-		return t.tail.inherited[i], true
+	s, endedInTail := t.tail.findInherited(seq)
+	if endedInTail {
+		return s, true
 	}
-	var s Span
 	found, err := read(t.source, partSpan.key(0, seq), func(c *codec) {
 		s.code(c)
 		c.require(s.Seq == seq)
@@ -85,26 +87,48 @@ func (t *Trace) Children(parent Span, seq int64, back bool, limit int) []Span {
 	}
 	var children []Span
 	t.scan(from, to, back, func(h *head) bool { return h.shallowest <= parent.Depth+1 }, func(n node) bool {
-		var spans []Span
-		if parent.Depth+1 < n.outlined && (parent.Depth < 0 || !t.gated(n)) {
-			spans = t.outline(n)
-		} else {
-			spans = t.block(n).spans
-		}
-		first, _ := findSpan(spans, max(from, n.firstSeq))
-		end, _ := findSpan(spans, to+1)
-		for k := 0; k < end-first && len(children) < limit; k++ {
-			i := first + k
-			if back {
-				i = end - 1 - k
+		for s := range t.spansAt(n, min(parent.Depth+1, maxDepth), max(from, n.firstSeq), to, back) {
+			if len(children) >= limit {
+				break
 			}
-			if spans[i].Parent == parent.Seq {
-				children = append(children, t.settled(spans[i]))
+			if s.Parent == parent.Seq {
+				children = append(children, t.settled(*s))
 			}
 		}
 		return len(children) < limit
 	})
 	return children
+}
+
+// spansAt yields the spans of one depth that start in a block, between two seqs.
+func (t *Trace) spansAt(n node, depth int, from, to int64, back bool) iter.Seq[*Span] {
+	var spans []Span
+	var places []int32
+	if depth < n.outlined && (depth == 0 || !t.gated(n)) {
+		spans = t.outline(n)
+		for i := range spans {
+			if spans[i].Depth == depth {
+				places = append(places, int32(i))
+			}
+		}
+	} else {
+		b := t.block(n)
+		spans = b.spans
+		places = b.atDepth(depth)
+	}
+	first := sort.Search(len(places), func(i int) bool { return spans[places[i]].Seq >= from })
+	end := sort.Search(len(places), func(i int) bool { return spans[places[i]].Seq > to })
+	order := slices.All(places[first:max(first, end)])
+	if back {
+		order = slices.Backward(places[first:max(first, end)])
+	}
+	return func(yield func(*Span) bool) {
+		for _, place := range order {
+			if !yield(&spans[place]) {
+				return
+			}
+		}
+	}
 }
 
 // scan visits the blocks between two seqs that may hold what is wanted, until
@@ -152,7 +176,7 @@ func (t *Trace) NextOrigin(outcome event.Outcome, seq int64, back bool) (found S
 	t.scan(from, to, back, func(h *head) bool {
 		return outcome == event.Failed && h.Failures > 0 || outcome == event.Interrupted && h.Interruptions > 0
 	}, func(n node) bool {
-		for s := range t.block(n).finished() {
+		for _, s := range t.block(n).endedSpans() {
 			if s.Origin && s.Outcome == outcome && s.EndSeq >= from && s.EndSeq <= to && (!ok || back == (s.EndSeq > found.EndSeq)) {
 				found, ok = *s, true
 			}
@@ -182,7 +206,7 @@ func (t *Trace) Trouble(from, to int64) (failures, interruptions int64) {
 		case n.level > 0:
 			return descend
 		default:
-			for s := range t.block(n).finished() {
+			for _, s := range t.block(n).endedSpans() {
 				if s.EndSeq >= from && s.EndSeq <= to {
 					sum.addEnded(s)
 				}

@@ -23,7 +23,7 @@ func (t *Trace) Totals(wake int) (all []*Total, partial bool) {
 	sealed := t.sum(wake)
 	var merged totals
 	merged.merge(sealed.totals)
-	for s := range t.tail.finished() {
+	for _, s := range t.tail.endedSpans() {
 		if wake == AllWakes || s.Wake == wake {
 			merged.addSpan(s)
 		}
@@ -77,14 +77,11 @@ func (t *Trace) Of(kind event.Kind) *Total {
 
 func (t *Trace) ended(wanted func(path int) bool) *Total {
 	total := new(Total)
-	for number, part := range t.sum(AllWakes).totals {
-		if part != nil && wanted(number) {
-			total.merge(part)
-		}
-	}
-	for s := range t.tail.finished() {
-		if wanted(s.path) {
-			total.addSpan(s)
+	for _, parts := range []totals{t.sum(AllWakes).totals, t.tail.endedTotals()} {
+		for number, part := range parts {
+			if part != nil && wanted(number) {
+				total.merge(part)
+			}
 		}
 	}
 	return total
@@ -113,7 +110,7 @@ func (t *Trace) sum(wake int) *sum {
 			return descend
 		default:
 			s.partial = s.partial || t.gated(n)
-			for span := range t.block(n).finished() {
+			for _, span := range t.block(n).endedSpans() {
 				if span.Wake == wake {
 					s.totals.addSpan(span)
 				}

@@ -75,7 +75,7 @@ func (t *Trace) Timeline(w Window, lanes int) []Row {
 		case n.level > 0:
 			return descend
 		default:
-			for s := range t.block(n).finished() {
+			for _, s := range t.block(n).endedSpans() {
 				g.draw(s, 1, s.End-s.Start)
 			}
 		}
@@ -95,13 +95,8 @@ func (t *Trace) openAt(index int64, w Window) []Span {
 		return t.openWithin(w)
 	}
 	var spans []Span
-	var crowded [maxDepth + 1]bool
 	for _, s := range t.edge(index) {
-		// The last lane may hold any number. Its oldest stands for them all.
-		if s.Lane < lastLane || !crowded[s.Depth] {
-			spans = append(spans, t.settled(s))
-		}
-		crowded[s.Depth] = crowded[s.Depth] || s.Lane == lastLane
+		spans = append(spans, t.settled(s))
 	}
 	return spans
 }
@@ -110,6 +105,8 @@ type grid struct {
 	Window
 	lastLane int
 	rows     []Row
+	// barred has, for each row and outcome, a run of columns that bars have taken already.
+	barred [][event.Unfinished + 1]columnRun
 	// place holds each row's index in rows, plus one.
 	place [maxDepth + 1][lastLane + 1]int16
 }
@@ -127,9 +124,14 @@ func (g *grid) draw(s *Span, count, busy int64) {
 	lane := min(s.Lane, g.lastLane)
 	if g.place[s.Depth][lane] == 0 {
 		g.rows = append(g.rows, Row{Depth: s.Depth, Lane: lane, Cells: make([]Cell, g.Width)})
+		g.barred = append(g.barred, [event.Unfinished + 1]columnRun{})
 		g.place[s.Depth][lane] = int16(len(g.rows))
 	}
-	cells := g.rows[g.place[s.Depth][lane]-1].Cells
+	row := g.place[s.Depth][lane] - 1
+	if wide && !g.barred[row][s.Outcome].extend(from, to) {
+		return
+	}
+	cells := g.rows[row].Cells
 	density := float32(busy) / float32(max(s.End-s.Start, 1))
 	for x := from; x < to; x++ {
 		cell := &cells[x]
@@ -141,6 +143,19 @@ func (g *grid) draw(s *Span, count, busy int64) {
 			cell.Span, cell.Dense = s, !wide
 		}
 	}
+}
+
+type columnRun struct{ from, to int }
+
+// extend adds columns to the run, or begins another with them. It reports whether any were new.
+func (r *columnRun) extend(from, to int) bool {
+	before := *r
+	if from > r.to || to < r.from {
+		*r = columnRun{from, to}
+	} else {
+		*r = columnRun{min(r.from, from), max(r.to, to)}
+	}
+	return *r != before
 }
 
 // outranks gives a cell to the graver outcome, and between equals to the bar.

@@ -334,6 +334,7 @@ func (t *Trace) block(n node) *block {
 }
 
 // edge returns the spans that were open at the start of a block, oldest first, as they were then.
+// The last lane may hold any number. Its oldest stands for them all.
 func (t *Trace) edge(index int64) []Span {
 	spans, ok := t.edges[index]
 	if ok {
@@ -341,9 +342,12 @@ func (t *Trace) edge(index int64) []Span {
 	}
 	from, err := readSeed(t.source, index, &t.known)
 	t.failed(err)
+	var crowded [maxDepth + 1]bool
 	for _, o := range from.open {
-		if o.Seq > t.extent.Gated || t.exists(o.Seq) {
+		hidden := o.Lane == lastLane && crowded[o.Depth]
+		if !hidden && (o.Seq > t.extent.Gated || t.exists(o.Seq)) {
 			spans = append(spans, o.Span)
+			crowded[o.Depth] = crowded[o.Depth] || o.Lane == lastLane
 		}
 	}
 	if len(t.edges) == 0 || len(t.edges) >= cachedEdges {
