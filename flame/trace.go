@@ -113,7 +113,11 @@ func (t *Trace) advance() {
 		if index < t.sealed {
 			t.sums = nil
 		}
-		t.sealed, t.tail = index, t.resume(from)
+		if index != t.sealed && t.tail.Events > 0 {
+			t.cache(t.sealed, t.tail)
+		}
+		t.sealed = index
+		t.tail = t.resume(from)
 	}
 	t.fill(t.tail, last)
 }
@@ -311,6 +315,7 @@ func (t *Trace) loaded(n node) *block {
 	}
 	used := t.blocks[i]
 	t.blocks = append(slices.Delete(t.blocks, i, i+1), used)
+	t.fill(used.block, n.lastSeq) // one that was the tail may stop short
 	return used.block
 }
 
@@ -326,11 +331,16 @@ func (t *Trace) block(n node) *block {
 	b := t.resume(from)
 	b.spans = make([]Span, 0, min(n.Events, blockEvents)/2+int64(len(from.open)))
 	t.fill(b, n.lastSeq)
+	t.cache(n.index, b)
+	return b
+}
+
+func (t *Trace) cache(index int64, b *block) {
+	t.blocks = slices.DeleteFunc(t.blocks, func(c cachedBlock) bool { return c.index == index })
 	if len(t.blocks) == cachedBlocks {
 		t.blocks = slices.Delete(t.blocks, 0, 1)
 	}
-	t.blocks = append(t.blocks, cachedBlock{n.index, b})
-	return b
+	t.blocks = append(t.blocks, cachedBlock{index, b})
 }
 
 // edge returns the spans that were open at the start of a block, oldest first, as they were then.
