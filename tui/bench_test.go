@@ -2,48 +2,116 @@ package tui
 
 import (
 	"fmt"
+	"iter"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	tea "github.com/charmbracelet/bubbletea"
 	"github.com/muesli/termenv"
 
 	"github.com/brainflame/brainflame/internal/testkit"
+	"github.com/brainflame/brainflame/runtime/event"
 )
 
-// BenchmarkKey times a key and the frame after it at 200×60. The small session is the baseline.
+var tours = []struct{ name, keys string }{
+	{"move", "kkhhhhjjhhllkk↑↑↓gG"},
+	{"zoom", "kkk\r++++HHL++++--------\b\b\b"},
+	{"jump", "sfsfsfj\r"},
+	{"tree", "\thhkkkk↑↑gjjGlljj\t\t\t\t"},
+	{"details", "jj\t\tjj↓Gg\t\t\t"},
+	{"conversation", "\t\t\tkk↑↑↑gjj↓↓G\t\t"},
+	{"strip", "\t\t\t\thhhh↑↑gllG\t"},
+	{"merged", "2jjl\r\bwkk"},
+	{"table", "3jjoow"},
+	{"events", "4kk↑↑↓gjG"},
+	{"world", "5hhll"},
+	{"replay", "r ..,.\x1b"},
+}
+
+// keyTimes gathers how long keys take, in several runs.
+type keyTimes struct {
+	all     time.Duration
+	keys    int
+	slowest []time.Duration
+}
+
+func (k *keyTimes) beginRun() { k.slowest = append(k.slowest, 0) }
+
+func (k *keyTimes) time(press func()) {
+	began := time.Now()
+	press()
+	took := time.Since(began)
+	k.all += took
+	k.keys++
+	k.slowest[len(k.slowest)-1] = max(k.slowest[len(k.slowest)-1], took)
+}
+
+func (k *keyTimes) report(b *testing.B) {
+	slices.Sort(k.slowest)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(k.all.Seconds()*1e3/float64(k.keys), "ms/key")
+	b.ReportMetric(k.slowest[len(k.slowest)/2].Seconds()*1e3, "ms/slowest-key")
+}
+
+func timeTours(b *testing.B, events iter.Seq2[event.Event, error]) {
+	path := testkit.Store(b, b.TempDir(), events)
+	for _, tour := range tours {
+		b.Run(tour.name, func(b *testing.B) {
+			var times keyTimes
+			for b.Loop() {
+				// Each tour starts with only the first frame's reading cached, as a user's does.
+				d := drive(b, path, termenv.TrueColor, 200, 60)
+				times.beginRun()
+				for _, key := range tour.keys {
+					times.time(func() { d.press(string(key)) })
+				}
+				d.stop()
+			}
+			times.report(b)
+		})
+	}
+}
+
+// BenchmarkKey times a key and the frame that shows it, at 200×60. The small tidy session is the baseline.
 func BenchmarkKey(b *testing.B) {
 	for _, events := range []int{10_000, 10_000_000} {
-		for _, perWake := range []int{events, 100} {
-			ticks := events / 20
-			b.Run(fmt.Sprintf("events=%d/ticks-per-wake=%d", events, min(perWake, ticks)), func(b *testing.B) {
-				shape := testkit.Ticks{Count: ticks, PerWake: perWake, Failed: ticks, Slow: ticks / 3}
-				path := testkit.Store(b, b.TempDir(), shape.Events)
-				for _, tour := range [][2]string{
-					{"move", "kkhhhhjjhhllkk↑↑↓gG"}, {"zoom", "kkk\r++++HHL++++--------\b\b\b"}, {"jump", "sfsfsf"}, {"tree", "\thhkkkk↑↑gjjGlljj\t\t\t\t"},
-					{"strip", "\t\t\t\thhhh↑↑gllG\t"}, {"merged", "2jjl\r\bwkk"}, {"table", "3jjoow"}, {"events", "4kk↑↑↓gjG"}, {"world", "5hhll"}, {"replay", "r ..,.\x1b"},
-				} {
-					b.Run(tour[0], func(b *testing.B) {
-						var all time.Duration
-						var slowest []time.Duration
-						for b.Loop() {
-							// Each tour starts with nothing cached, as a user's does.
-							d, worst := drive(b, path, termenv.TrueColor, 200, 60), time.Duration(0)
-							for _, key := range tour[1] {
-								began := time.Now()
-								d.press(string(key))
-								all, worst = all+time.Since(began), max(worst, time.Since(began))
-							}
-							slowest = append(slowest, worst)
-							d.stop()
-						}
-						slices.Sort(slowest)
-						b.ReportMetric(0, "ns/op")
-						b.ReportMetric(all.Seconds()*1e3/float64(b.N*len([]rune(tour[1]))), "ms/key")
-						b.ReportMetric(slowest[len(slowest)/2].Seconds()*1e3, "ms/slowest-key")
-					})
-				}
+		ticks := events / 20
+		for _, perWake := range []int{ticks, 100} {
+			b.Run(fmt.Sprintf("events=%d,ticks-per-wake=%d", events, perWake), func(b *testing.B) {
+				timeTours(b, testkit.Ticks{Count: ticks, PerWake: perWake, Failed: ticks, Slow: ticks / 3}.Events)
 			})
 		}
+	}
+	b.Run("outputs=10x4MiB", func(b *testing.B) { timeTours(b, testkit.LargeOutputs(10)) })
+	b.Run("chunks=5000", func(b *testing.B) { timeTours(b, testkit.ChunkedReply(5000)) })
+	b.Run("wakes=100000", func(b *testing.B) { timeTours(b, testkit.ManyWakes(100_000)) })
+	b.Run("open-spans=100000", func(b *testing.B) { timeTours(b, testkit.OpenSpans(100_000)) })
+}
+
+// BenchmarkKeyWhileSearching times keys, and then Escape, during a search of two million events
+// that finds nothing. The baseline has no search.
+func BenchmarkKeyWhileSearching(b *testing.B) {
+	path := testkit.Store(b, b.TempDir(), testkit.ManyWakes(250_000))
+	for _, text := range []string{"", "nowhere"} {
+		b.Run("text="+text, func(b *testing.B) {
+			var times keyTimes
+			for b.Loop() {
+				d := drive(b, path, termenv.TrueColor, 200, 60)
+				d.press("/" + text)
+				d.Update(tea.KeyMsg{Type: tea.KeyEnter})
+				times.beginRun()
+				for _, key := range "hhjjkkll" {
+					times.time(func() { d.pressWithoutSearch(key) })
+				}
+				if text != "" && !strings.Contains(d.View(), "searching") {
+					b.Fatal("void: the search had ended")
+				}
+				times.time(func() { d.pressWithoutSearch('\x1b') })
+				d.stop()
+			}
+			times.report(b)
+		})
 	}
 }

@@ -77,16 +77,29 @@ func (d driver) send(msg tea.Msg) string {
 	return d.View()
 }
 
-func (d driver) press(keys string) (frame string) {
+func keyOf(r rune) tea.KeyMsg {
 	special := map[rune]tea.KeyType{'\t': tea.KeyTab, '\r': tea.KeyEnter, '\b': tea.KeyBackspace, '\x1b': tea.KeyEsc, '↓': tea.KeyPgDown, '↑': tea.KeyPgUp}
+	typ, isSpecial := special[r]
+	if isSpecial {
+		return tea.KeyMsg{Type: typ}
+	}
+	return tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune{r}}
+}
+
+func (d driver) press(keys string) (frame string) {
 	for _, r := range keys {
-		if typ, ok := special[r]; ok {
-			frame = d.send(tea.KeyMsg{Type: typ})
-		} else {
-			frame = d.send(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune{r}})
-		}
+		frame = d.send(keyOf(r))
 	}
 	return frame
+}
+
+// pressWithoutSearch waits for the key's frame, and not for a search.
+func (d driver) pressWithoutSearch(key rune) string {
+	d.Update(keyOf(key))
+	for d.session().behind() {
+		d.Update(<-d.results)
+	}
+	return d.View()
 }
 
 func (d driver) text(keys string) string { return ansi.Strip(d.press(keys)) }
