@@ -48,7 +48,15 @@ func driveHome(t *testing.T, dir string, profile termenv.Profile, width, height 
 	return startDriver(t, Config{Launcher: twoBrains{dir}}, profile, width, height)
 }
 
-func (d driver) session() *session { return d.stack[0].screen.(*session) }
+func (d driver) session() *session {
+	for _, l := range d.stack {
+		s, isSession := l.screen.(*session)
+		if isSession {
+			return s
+		}
+	}
+	return nil
+}
 
 // busy reports whether the frame is still waiting for work that an input has started.
 func (d driver) busy() bool {

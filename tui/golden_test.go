@@ -17,6 +17,7 @@ import (
 
 	"github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/sessionlog"
 )
 
 var update = flag.Bool("update", false, "write the golden frames again")
@@ -132,4 +133,17 @@ func TestHomeScreensLookAsTheyDid(t *testing.T) {
 			matchGolden(t, screen.name, d.press(screen.keys))
 		})
 	}
+}
+
+// The snapshot of a paused replay stands in for that of a live wake, whose times would vary.
+func TestALiveScreenLooksAsItDid(t *testing.T) {
+	d := drive(t, storeAs(t, t.TempDir(), "a9e27001", 0, testkit.Agent), termenv.TrueColor, 110, 30)
+	s := d.session()
+	s.runsHere = true
+	d.press("hhhr " + strings.Repeat(",", 24) + "......\t\t\t\t\tAnd 1043?")
+	s.replay = replay{}
+	s.info.Status = sessionlog.Live
+	s.logged.Live = true
+	s.body = s.drawBody()
+	matchGolden(t, "live", d.View())
 }
