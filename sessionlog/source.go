@@ -82,8 +82,9 @@ func (s *source) events(rest string, into []event.Event, args ...any) ([]event.E
 	return into, err
 }
 
-func (s *source) Events(from, to int64) ([]event.Event, error) {
-	return s.events("log WHERE seq BETWEEN ? AND ?", make([]event.Event, 0, min(max(to-from+1, 0), 4096)), from, to)
+func (s *source) Events(from, to int64) (events []event.Event, err error) {
+	err = s.eachBetween(max(from, 0), to, func(e *event.Event) { events = append(events, *e) })
+	return events, err
 }
 
 func (s *source) Extent() (flame.Extent, error) {

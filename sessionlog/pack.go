@@ -1,0 +1,82 @@
+package sessionlog
+
+import (
+	"encoding/binary"
+
+	"github.com/brainflame/brainflame/internal/index"
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+// Most of what a key costs in a long session is reading a block's events, and most of that was
+// the way from C to Go for each row. The aggregate in pack.c makes one value of many rows: for
+// each, nine numbers and a size as varints, and that many bytes. It is three times as quick as the rows, and
+// twice as quick as SQLite's own group_concat.
+const (
+	packRows = `SELECT brainflame_pack(seq, ns, label, back, wake, tick, duration, skew,
+		octet_length(extra), iif(octet_length(extra) > ?, NULL, extra)) FROM log WHERE seq BETWEEN ? AND ?`
+	// packedSeqs bounds a value, together with the payloads that are left out of it.
+	packedSeqs = 4096
+)
+
+// eachBetween calls visit for the events from one seq to another, both included. The event is
+// reused, and its payload is not.
+func (s *source) eachBetween(from, to int64, visit func(*event.Event)) error {
+	for from != event.None && from <= to {
+		last := min(from+packedSeqs-1, to)
+		var packed []byte
+		err := s.db.query(packRows, func(r row) bool {
+			packed = r.bytes(0)
+			return false
+		}, int64(index.LargePayload), from, last)
+		if err == nil {
+			err = s.unpack(packed, visit)
+		}
+		if err != nil || last == to {
+			return err
+		}
+		from, err = s.Nearest(last+1, false) // an import's seqs may lie far apart
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *source) unpack(packed []byte, visit func(*event.Event)) error {
+	number := func() int64 {
+		n, size := binary.Uvarint(packed)
+		packed = packed[size:]
+		return int64(n)
+	}
+	var e event.Event
+	for len(packed) > 0 {
+		r := record{number(), number(), number(), number(), number(), number(), number(), number(), nil}
+		size := number()
+		included := number()
+		if included > 0 {
+			r.extra = packed[:included:included]
+			packed = packed[included:]
+		}
+		label, err := s.label(r.label)
+		if err != nil {
+			return err
+		}
+		e = r.event(label, s.startedMs)
+		if size > index.LargePayload {
+			e.Extra, err = s.largePayload(&e)
+		}
+		if err != nil {
+			return err
+		}
+		visit(&e)
+	}
+	return nil
+}
+
+func (s *source) largePayload(e *event.Event) (payload []byte, err error) {
+	err = s.db.query("SELECT extra FROM log WHERE seq = ?", func(r row) bool {
+		payload = r.bytes(0)
+		return false
+	}, e.Seq)
+	return payload, err
+}
