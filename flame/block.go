@@ -192,6 +192,18 @@ func (b *block) add(e *event.Event) {
 	}
 }
 
+// addForReader is add, with what only readers keep.
+func (b *block) addForReader(e *event.Event) {
+	if e.Seq > b.lastSeq+1 {
+		b.holes = append(b.holes, [2]int64{b.lastSeq + 1, e.Seq - 1})
+	}
+	b.add(e)
+	kind, _ := e.Span()
+	if kind == event.NoSpan {
+		b.notes = append(b.notes, *e)
+	}
+}
+
 // tally reads the counts that a gap and a tick carry. Any other payload gives zeros.
 func tally(e *event.Event) (data struct{ Events, Missed int64 }) {
 	_ = json.Unmarshal(e.Extra, &data)

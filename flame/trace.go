@@ -139,20 +139,25 @@ func (t *Trace) exists(seq int64) bool {
 	return !t.failed(err) && found == seq
 }
 
+// A streamingSource saves the list that [Source.Events] makes. visit must not use the source.
+type streamingSource interface {
+	EachEvent(from, to int64, visit func(*event.Event)) error
+}
+
+// fill folds a block's events up to a seq.
 func (t *Trace) fill(b *block, last int64) {
 	if last <= b.lastSeq {
+		return
+	}
+	stream, streams := t.source.(streamingSource)
+	if streams {
+		t.failed(stream.EachEvent(b.lastSeq+1, last, b.addForReader))
 		return
 	}
 	events, err := t.source.Events(b.lastSeq+1, last)
 	t.failed(err)
 	for i := range events {
-		if events[i].Seq > b.lastSeq+1 {
-			b.holes = append(b.holes, [2]int64{b.lastSeq + 1, events[i].Seq - 1})
-		}
-		b.add(&events[i])
-		if kind, _ := events[i].Span(); kind == event.NoSpan {
-			b.notes = append(b.notes, events[i])
-		}
+		b.addForReader(&events[i])
 	}
 }
 

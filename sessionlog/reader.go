@@ -143,6 +143,12 @@ func (s sharedSource) Events(from, to int64) ([]event.Event, error) {
 	return locked(s.r, func() ([]event.Event, error) { return s.r.source.Events(from, to) })
 }
 
+func (s sharedSource) EachEvent(from, to int64, visit func(*event.Event)) error {
+	s.r.mu.Lock()
+	defer s.r.mu.Unlock()
+	return explain(s.r.path, s.r.source.eachBetween(from, to, visit))
+}
+
 func (s sharedSource) Rollups(from, to int64) ([]flame.Rollup, error) {
 	return locked(s.r, func() ([]flame.Rollup, error) { return s.r.source.Rollups(from, to) })
 }
