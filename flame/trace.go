@@ -105,21 +105,43 @@ func (t *Trace) advance() {
 			return n.descendOr(stop)
 		})
 	}
-	if index != t.sealed || last < t.tail.lastSeq {
+	tail := t.furthestFold(index, last)
+	if tail == nil {
 		from, err := readSeed(t.source, index, &t.known)
 		if t.failed(err) {
 			return
 		}
-		if index < t.sealed {
-			t.sums = nil
-		}
-		if index != t.sealed && t.tail.Events > 0 {
-			t.cache(t.sealed, t.tail)
-		}
-		t.sealed = index
-		t.tail = t.resume(from)
+		tail = t.resume(from)
 	}
+	if tail != t.tail {
+		t.setAsideTail()
+	}
+	if index < t.sealed {
+		t.sums = nil
+	}
+	t.sealed = index
+	t.tail = tail
 	t.fill(t.tail, last)
+}
+
+// furthestFold returns the fold of a block that has got furthest without passing a seq, or nil.
+func (t *Trace) furthestFold(index, last int64) *block {
+	b := t.cached(index)
+	if b != nil && b.lastSeq > last {
+		b = nil
+	}
+	if index == t.sealed && t.tail.lastSeq <= last && (b == nil || b.lastSeq <= t.tail.lastSeq) {
+		return t.tail
+	}
+	return b
+}
+
+// setAsideTail keeps the tail for when it is read as a sealed block, or a replay ends.
+func (t *Trace) setAsideTail() {
+	other := t.cached(t.sealed)
+	if t.tail.Events > 0 && (other == nil || other.lastSeq < t.tail.lastSeq) {
+		t.cache(t.sealed, t.tail)
+	}
 }
 
 // resume starts a block without the spans that the gate has removed, which would
@@ -314,14 +336,22 @@ func (t *Trace) loaded(n node) *block {
 	if t.isTail(n) {
 		return t.tail
 	}
-	i := slices.IndexFunc(t.blocks, func(c cachedBlock) bool { return c.index == n.index })
-	if i < 0 {
-		return nil
+	b := t.cached(n.index)
+	if b != nil {
+		t.fill(b, n.lastSeq) // one that was the tail may stop short
 	}
-	used := t.blocks[i]
-	t.blocks = append(slices.Delete(t.blocks, i, i+1), used)
-	t.fill(used.block, n.lastSeq) // one that was the tail may stop short
-	return used.block
+	return b
+}
+
+// cached returns a block from the cache, or nil, and counts that as a use.
+func (t *Trace) cached(index int64) *block {
+	for _, c := range t.blocks {
+		if c.index == index {
+			t.cache(index, c.block)
+			return c.block
+		}
+	}
+	return nil
 }
 
 // block returns the block, folding it again if need be.

@@ -290,3 +290,23 @@ func TestACrowdedLaneIsDrawnAsAllItsSpansWouldBe(t *testing.T) {
 		}
 	}
 }
+
+func TestRewindingAnywhereShowsWhatAFreshTraceWould(t *testing.T) {
+	path := Store(t, t.TempDir(), Random(5, 14_000))
+	reader, used := Open(t, path)
+	random := rand.New(rand.NewPCG(5, 5))
+	for step := range 40 {
+		seq := random.Int64N(14_000)
+		if step%4 == 3 {
+			seq = math.MaxInt64
+		}
+		fresh, err := reader.Trace()
+		Check(t, err)
+		fresh.Rewind(seq)
+		used.Rewind(seq)
+		Equal(t, used.Open(), fresh.Open())
+		Equal(t, used.Counts(), fresh.Counts())
+		earlier := random.Int64N(used.LastSeq() + 1)
+		Equal(t, used.World(earlier), fresh.World(earlier))
+	}
+}
