@@ -92,7 +92,7 @@ func (p passage) read(s source, width, height int) passage {
 func (t *transcript) linesFrom(s source, seq int64, width, n int) (lines []messageLine) {
 	for pages := 0; len(lines) < n; {
 		next := t.from(seq)
-		if next < len(t.messages) {
+		if next < t.from(s.lastSeq+1) {
 			m := t.messages[next]
 			set := m.lines(s, width)
 			lines = append(lines, set[:min(len(set), n-len(lines))]...)
@@ -132,7 +132,8 @@ func (s scene) margin() int { return min(max(textWidth(s.load.Name), 7), 12) + 3
 
 func (m *message) lines(s source, width int) []messageLine {
 	set := kept[setMessages](s)
-	key := setKey{m.seq(), len(*m), width, s.load.Name}
+	said := m.upTo(s.lastSeq)
+	key := setKey{m.seq(), len(said), width, s.load.Name}
 	lines, ok := (*set)[key]
 	if ok {
 		return lines
@@ -140,19 +141,19 @@ func (m *message) lines(s source, width int) []messageLine {
 	if *set == nil || len(*set) >= maxSetMessages {
 		*set = setMessages{}
 	}
-	lines = m.wrap(s.scene, width)
+	lines = said.wrap(s.scene, width)
 	(*set)[key] = lines
 	return lines
 }
 
-func (m *message) wrap(s scene, width int) (lines []messageLine) {
+func (m message) wrap(s scene, width int) (lines []messageLine) {
 	var joined strings.Builder
 	size := 0
-	for _, p := range *m {
+	for _, p := range m {
 		joined.WriteString(p.text[:min(len(p.text), max(maxWrapped-size, 0))])
 		size += len(p.text)
 	}
-	first := (*m)[0]
+	first := m[0]
 	who, text := speakerOf(s, first, joined.String())
 	if text == "" && who.gutter.text == "" && !strings.HasPrefix(first.typ, "cognet:stimulus:") {
 		return nil

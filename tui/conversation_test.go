@@ -91,3 +91,13 @@ func TestAConversationThatIsScrolledBackStaysPut(t *testing.T) {
 	d.press("↓↓")
 	testkit.Holds(t, d.said(), "line 20")
 }
+
+func TestAReplayShowsAsMuchOfAReplyAsHadCome(t *testing.T) {
+	d := drive(t, testkit.Store(t, t.TempDir(), testkit.ChunkedReply(5)), termenv.Ascii, 100, 30)
+	d.press("r " + strings.Repeat(",", 12))
+	testkit.Equal(t, d.said(), []string{"Say it slowly."})
+	d.press(".....")
+	testkit.Equal(t, d.said(), []string{"Say it slowly.", "w1 w2 w3 "})
+	d.press("\x1b")
+	testkit.Equal(t, d.said(), []string{"Say it slowly.", "w1 w2 w3 w4 w5 "})
+}

@@ -19,6 +19,7 @@ const (
 
 // A transcript is the messages of one stretch of the session: the seqs from low to before high.
 // It is kept by the trace's goroutine, and grows at either end as the conversation is scrolled.
+// During a replay it may go past the trace's end.
 type transcript struct {
 	low, high int64
 	pieces    []*piece
@@ -31,6 +32,11 @@ type transcript struct {
 type message []*piece
 
 func (m *message) seq() int64 { return (*m)[0].seq }
+
+// upTo returns as much of the message as had been said at a seq.
+func (m *message) upTo(seq int64) message {
+	return (*m)[:sort.Search(len(*m), func(i int) bool { return (*m)[i].seq > seq })]
+}
 
 // from returns the place of the first message at or after a seq.
 func (t *transcript) from(seq int64) int {
@@ -54,17 +60,8 @@ func (t *transcript) replace(low, high int64, pieces []*piece) {
 	t.add(pieces)
 }
 
-// narrow keeps only the seqs from low to before high.
-func (t *transcript) narrow(low, high int64) {
-	t.replace(low, high, slices.DeleteFunc(t.pieces, func(p *piece) bool { return p.seq < low || p.seq >= high }))
-}
-
-// reach makes the stretch touch a seq, and end no later than the trace does.
+// reach makes the stretch touch a seq.
 func (t *transcript) reach(s source, seq int64) {
-	end := s.lastSeq + 1
-	if t.high > end {
-		t.narrow(min(t.low, end), end)
-	}
 	if seq < t.low {
 		t.replace(seq, seq, nil)
 	}
@@ -91,7 +88,7 @@ func (t *transcript) forgetFarFrom(seq int64) {
 	if at+keptMessages/2 < len(t.messages) {
 		high = t.messages[at+keptMessages/2].seq()
 	}
-	t.narrow(low, high)
+	t.replace(low, high, slices.DeleteFunc(t.pieces, func(p *piece) bool { return p.seq < low || p.seq >= high }))
 }
 
 // growBack reads further towards the beginning, and reports whether there was any further.
