@@ -148,9 +148,6 @@ func (l *eventList) fetch(s scene) logSearch {
 	l.fetching = round
 	return func(log *sessionlog.Reader) result {
 		searched := searchAWhile(log, filter, from, s.lastSeq, back, eventPage)
-		for i, e := range searched.found {
-			searched.found[i] = forDetails(e)
-		}
 		return doing(func() {
 			if round == l.round {
 				l.fetching = 0

@@ -1,15 +1,15 @@
 package tui
 
 import (
+	"github.com/brainflame/brainflame/internal/index"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
-// forOneLine cuts an event's payload to more than a line can show, so that a list does not decode the rest.
-func forOneLine(e event.Event) event.Event {
-	return e
-}
+// lineOfPayload is more of a payload than one line of the screen can show.
+const lineOfPayload = 2 << 10
 
-// forDetails cuts it to what the details can show.
-func forDetails(e event.Event) event.Event {
+// forOneLine cuts an event's payload, so that a list does not decode what it cannot show.
+func forOneLine(e event.Event) event.Event {
+	e.Extra = index.Abridge(e.Extra, lineOfPayload)
 	return e
 }
