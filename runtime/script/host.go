@@ -33,7 +33,7 @@ func (m *machine) host() map[string]any {
 	host := map[string]any{
 		"enter": m.enter, "leave": m.leave, "end": m.end, "settle": m.settle,
 		"declared": func(names []string) { m.declared = names },
-		"setTimer": m.setTimer, "clearTimer": m.clearTimer, "uuid": uuid.NewString, "trace": m.code.Trace, "decoder": m.decoder,
+		"setTimer": m.setTimer, "clearTimer": m.timers.remove, "uuid": uuid.NewString, "trace": m.code.Trace, "decoder": m.decoder,
 		"now":    func() float64 { return float64(time.Since(began)) / 1e6 },
 		"encode": func(text string) goja.ArrayBuffer { return m.vm.NewArrayBuffer([]byte(text)) },
 

@@ -37,7 +37,7 @@ type machine struct {
 
 	// These belong to the machine's goroutine.
 	current  *frame
-	timers   []timer // the next to fire last
+	timers   timerQueue
 	rejected []rejection
 	settled  []func()
 	world    world.World
@@ -65,12 +65,6 @@ type frame struct {
 type job struct {
 	frame *frame
 	run   func() error
-}
-
-type timer struct {
-	id  int64
-	due time.Time
-	job
 }
 
 type rejection struct {
@@ -149,15 +143,15 @@ func (m *machine) serve() {
 			m.perform(j)
 		}
 		var due <-chan time.Time
-		if n := len(m.timers); n > 0 {
-			next := m.timers[n-1]
-			if wait := time.Until(next.due); wait > 0 {
-				due = time.After(wait)
-			} else {
-				m.timers = m.timers[:n-1]
+		next := m.timers.next()
+		if next != nil {
+			wait := time.Until(next.due)
+			if wait <= 0 {
+				m.timers.remove(next.id)
 				m.perform(next.job)
 				continue
 			}
+			due = time.After(wait)
 		}
 		select {
 		case <-m.nudge:
@@ -222,14 +216,10 @@ func (m *machine) crashed(err error) {
 }
 
 func (m *machine) setTimer(id int64, ms float64, callback goja.Callable) {
-	t := timer{id, time.Now().Add(time.Duration(max(min(ms, 1<<31), 0) * 1e6)), job{m.current, func() error {
+	wait := time.Duration(max(min(ms, 1<<31), 0) * 1e6)
+	run := func() error {
 		_, err := callback(nil)
 		return err
-	}}}
-	at, _ := slices.BinarySearchFunc(m.timers, t.due, func(other timer, due time.Time) int { return due.Compare(other.due) })
-	m.timers = slices.Insert(m.timers, at, t)
-}
-
-func (m *machine) clearTimer(id int64) {
-	m.timers = slices.DeleteFunc(m.timers, func(t timer) bool { return t.id == id })
+	}
+	m.timers.add(&timer{id: id, due: time.Now().Add(wait), job: job{m.current, run}})
 }
