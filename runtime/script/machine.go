@@ -3,7 +3,6 @@ package script
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -38,7 +37,7 @@ type machine struct {
 	// These belong to the machine's goroutine.
 	current  *frame
 	timers   timerQueue
-	rejected []rejection
+	rejected rejectionQueue
 	settled  []func()
 	world    world.World
 
@@ -67,11 +66,6 @@ type job struct {
 	run   func() error
 }
 
-type rejection struct {
-	promise *goja.Promise
-	frame   *frame
-}
-
 func newMachine(ctx context.Context, code *bundle.Bundle) (m *machine, err error) {
 	m = &machine{vm: js.New(), code: code, nudge: make(chan struct{}, 1), calls: map[int64]*call{}, spans: map[int64]*frame{}}
 	m.root = &frame{ctx: ctx, episode: m.episodeOf(ctx)}
@@ -96,14 +90,6 @@ type tracker struct{ m *machine }
 func (t tracker) Grab() any           { return t.m.current }
 func (t tracker) Resumed(grabbed any) { t.m.current = grabbed.(*frame) }
 func (t tracker) Exited()             { t.m.current = t.m.root }
-
-func (m *machine) trackRejection(promise *goja.Promise, operation goja.PromiseRejectionOperation) {
-	if operation == goja.PromiseRejectionReject {
-		m.rejected = append(m.rejected, rejection{promise, m.current})
-	} else {
-		m.rejected = slices.DeleteFunc(m.rejected, func(r rejection) bool { return r.promise == promise })
-	}
-}
 
 // post queues a job. Any goroutine may call it.
 func (m *machine) post(f *frame, run func() error) {
@@ -171,14 +157,10 @@ func (m *machine) perform(j job) {
 	}
 	m.current = j.frame
 	err := protect(j.run)
-	for i := 0; i < len(m.rejected) && err == nil; i++ {
-		r, level := m.rejected[i], "error"
-		if m.current = r.frame; r.frame.ctx.Err() != nil {
-			level = "warning" // most likely the abort, passing through
-		}
-		_, err = m.export("report", m.vm.ToValue("Unhandled rejection"), r.promise.Result(), m.vm.ToValue(level))
+	if err == nil {
+		err = m.reportRejections()
 	}
-	m.rejected = nil
+	m.rejected = rejectionQueue{}
 
 	m.mu.Lock()
 	if m.busy = false; !m.closed {

@@ -78,6 +78,16 @@ func TestWhatNobodyCatchesIsLogged(t *testing.T) {
 	Holds(t, logs(record), "Unhandled rejection: Error: floating", "A timer threw: Error: ticking", "main.ts:5", "no JSON form")
 }
 
+func TestRejectionsThatStayUnhandledAreLoggedInOrder(t *testing.T) {
+	record := Run(t, body(t, `
+		const rejected = [0, 1, 2, 3, 4, 5].map(n => Promise.reject(n))
+		await 0
+		for (const n of [3, 0, 5]) rejected[n].catch(() => {})
+		await nap(1)
+		rejected[1].catch(() => {})`), plain)
+	Equal(t, logs(record), []string{"Unhandled rejection: 1", "Unhandled rejection: 2", "Unhandled rejection: 4"})
+}
+
 func TestASpansParentIsWhereItWasCalled(t *testing.T) {
 	record := Run(t, body(t, `
 		async function* steps() { yield await system("generated", () => nap(1)) }
