@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/dop251/goja"
@@ -29,6 +27,8 @@ type episode struct {
 	deadline time.Time
 	// stopped, guarded by the machine's mutex, means that none of its jobs may run any more.
 	stopped bool
+	// newestSpan, guarded likewise, leads to all its open spans.
+	newestSpan *frame
 }
 
 // A call is Go waiting for one of the brain's functions.
@@ -105,11 +105,10 @@ func (m *machine) force(e *episode, cause error) {
 func (m *machine) abandon(e *episode, cause error) (hadCall bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, id := range slices.Backward(slices.Sorted(maps.Keys(m.spans))) {
-		if f := m.spans[id]; f.episode == e {
-			delete(m.spans, id)
-			_, _ = f.span.End(cause, nil)
-		}
+	for e.newestSpan != nil {
+		f := e.newestSpan
+		m.removeSpan(f)
+		_, _ = f.span.End(cause, nil)
 	}
 	for id, c := range m.calls {
 		if c.episode == e {
@@ -119,6 +118,30 @@ func (m *machine) abandon(e *episode, cause error) (hadCall bool) {
 		}
 	}
 	return hadCall
+}
+
+// addSpan notes that a frame's span is open. m.mu is held.
+func (m *machine) addSpan(f *frame) {
+	m.spans[f.id] = f
+	f.older = f.episode.newestSpan
+	if f.older != nil {
+		f.older.newer = f
+	}
+	f.episode.newestSpan = f
+}
+
+// removeSpan undoes addSpan. m.mu is held.
+func (m *machine) removeSpan(f *frame) {
+	delete(m.spans, f.id)
+	if f.older != nil {
+		f.older.newer = f.newer
+	}
+	if f.newer != nil {
+		f.newer.older = f.older
+	} else {
+		f.episode.newestSpan = f.older
+	}
+	f.older, f.newer = nil, nil
 }
 
 // signal returns the AbortSignal of the current wake.
@@ -157,8 +180,8 @@ func (m *machine) enter(in goja.FunctionCall) goja.Value {
 	m.lastID++
 	id := m.lastID
 	if err == nil {
-		m.current = &frame{ctx: span.Context(), episode: outer.episode, span: span, outer: outer}
-		m.spans[id] = m.current
+		m.current = &frame{ctx: span.Context(), episode: outer.episode, span: span, outer: outer, id: id}
+		m.addSpan(m.current)
 	}
 	m.mu.Unlock()
 	m.check(err)
@@ -176,7 +199,7 @@ func (m *machine) end(in goja.FunctionCall) goja.Value {
 	defer m.mu.Unlock()
 	outcome := event.Interrupted
 	if f := m.spans[id]; f != nil {
-		delete(m.spans, id)
+		m.removeSpan(f)
 		outcome, _ = f.span.End(err, nil)
 	}
 	return m.vm.ToValue(outcome == event.Interrupted)

@@ -59,6 +59,10 @@ type frame struct {
 	// span and outer are set inside a phase or a system.
 	span  *kernel.Span
 	outer *frame
+	// While the span is open, id is its key in the machine's spans, and older and newer
+	// are its neighbours among those of its episode. The machine's mutex guards them.
+	id           int64
+	older, newer *frame
 }
 
 type job struct {

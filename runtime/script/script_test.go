@@ -146,6 +146,19 @@ func TestEndlessRecursionFailsTheSpan(t *testing.T) {
 	Holds(t, record.Find("system:f")[0].Failure().Stack, "main.ts:3")
 }
 
+func TestACrashEndsTheOpenSpansOfItsOwnWakeNewestFirst(t *testing.T) {
+	record := Run(t, body(t, `const dive = (): number => dive() + 1
+		if (stimuli[0].data.content === "leave") return void system("earlier", () => nap(1e9))
+		await Promise.race(["a", "b", "c", "d", "e"].map(name => system(name, () => "be".includes(name) || nap(1e9))))
+		await nap(1)
+		dive()`), plain, "leave", "dive")
+	Equal(t, record.Lines("system:c", "system:f", "system:i"), []string{
+		"system:complete b", "system:complete e",
+		"system:failed d COGNET_STACK_OVERFLOW", "system:failed c COGNET_STACK_OVERFLOW", "system:failed a COGNET_STACK_OVERFLOW",
+		"system:interrupted earlier",
+	})
+}
+
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	dir := Files(t, map[string]string{
 		"mon cerveau é #1 100%/package.json":                `{"sideEffects": false}`,
