@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/internal/testkit/model"
@@ -210,6 +211,15 @@ func TestLeavingAStreamClosesItAndIsNoFailure(t *testing.T) {
 	<-closed
 	Equal(t, record.Lines("engine:c", "engine:f", "phase:c", "phase:f"),
 		[]string{"engine:complete", "phase:complete leave", "engine:failed UNKNOWN", "phase:failed cancel UNKNOWN"})
+}
+
+func TestASlowReaderGetsAStreamInOrder(t *testing.T) {
+	server := model.Serve(model.Says("one two three four", time.Millisecond))
+	defer server.Close()
+	record := Run(t, body(t, `let text = ""
+		for await (const e of kernel.stream({ messages: [] })) { text += e.content ?? "."; await nap(3) }
+		console.log(text)`), runtime.Options{Model: "m", BaseURL: server.URL + "/v1"})
+	Equal(t, logs(record), []string{"one two three fourone two three four.."})
 }
 
 func TestTheExamples(t *testing.T) {

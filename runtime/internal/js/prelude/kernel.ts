@@ -13,7 +13,7 @@ function json(what: string, value: unknown): string {
 /** Starts work in Go at once, under the current span, and yields what it sends. */
 function operate<T>(start: Host["stream"], request: string, signal: AbortSignal | undefined): AsyncGenerator<T> {
     const origin = new Error()
-    const arrived: Parameters<HostListener>[] = []
+    let arrived: Parameters<HostListener>[] = []
     let wake: (() => void) | undefined
     const cancel = start(request, (...news) => {
         arrived.push(news)
@@ -26,10 +26,14 @@ function operate<T>(start: Host["stream"], request: string, signal: AbortSignal 
         try {
             for (;;) {
                 if (arrived.length === 0) await new Promise<void>(resolve => (wake = resolve))
-                const [piece, error] = arrived.shift() ?? []
-                if (error) throw Object.assign(error, { stack: origin.stack })
-                if (piece === undefined) return
-                yield JSON.parse(piece)
+                // All are taken at once, since the engine's shift moves every item that is left.
+                const taken = arrived
+                arrived = []
+                for (const [piece, error] of taken) {
+                    if (error) throw Object.assign(error, { stack: origin.stack })
+                    if (piece === undefined) return
+                    yield JSON.parse(piece)
+                }
             }
         } finally {
             signal?.removeEventListener("abort", abort)
