@@ -14,6 +14,7 @@ package world
 
 import (
 	"cmp"
+	"container/list"
 	"context"
 	"maps"
 	"slices"
@@ -30,12 +31,34 @@ type World struct {
 	mu       sync.Mutex
 	entities map[string]*entity
 	added    int
+	// everyone lists the entities, and holders those that have each component. Unlike
+	// a map, a list takes no longer to go through for having once been large.
+	everyone list.List
+	holders  map[string]*list.List
 	watchers map[string][]*watcher // by component; the slices are never changed in place
 }
 
 type entity struct {
+	name       string
 	order      int
-	components map[string]any
+	inEveryone *list.Element
+	components map[string]holding
+}
+
+// A holding is one entity's component.
+type holding struct {
+	value     any
+	inHolders *list.Element
+}
+
+func (e *entity) passes(filters []Filter) bool {
+	for _, filter := range filters {
+		_, has := e.components[filter.component]
+		if has != filter.wanted {
+			return false
+		}
+	}
+	return true
 }
 
 type watcher struct {
@@ -54,13 +77,39 @@ func (w *World) add(ctx context.Context, name string) *entity {
 	if e == nil {
 		if w.entities == nil {
 			w.entities = map[string]*entity{}
+			w.holders = map[string]*list.List{}
 		}
 		w.added++
-		e = &entity{order: w.added, components: map[string]any{}}
+		e = &entity{name: name, order: w.added, components: map[string]holding{}}
+		e.inEveryone = w.everyone.PushBack(e)
 		w.entities[name] = e
 		record(ctx, event.Label{Type: event.EntityAdd, Entity: kernel.Name(name)}, nil)
 	}
 	return e
+}
+
+// give sets a component, and reports whether the entity had it before.
+func (w *World) give(e *entity, component string, value any) bool {
+	held, had := e.components[component]
+	if !had {
+		if w.holders[component] == nil {
+			w.holders[component] = list.New()
+		}
+		held.inHolders = w.holders[component].PushBack(e)
+	}
+	held.value = value
+	e.components[component] = held
+	return had
+}
+
+// take removes a component that the entity has.
+func (w *World) take(e *entity, component string) {
+	holders := w.holders[component]
+	holders.Remove(e.components[component].inHolders)
+	if holders.Len() == 0 {
+		delete(w.holders, component)
+	}
+	delete(e.components, component)
 }
 
 // Remove removes an entity, its components first. Removing an absent one does nothing.
@@ -69,9 +118,11 @@ func (w *World) Remove(ctx context.Context, name string) {
 	var watchers []*watcher
 	if e := w.entities[name]; e != nil {
 		for _, component := range slices.Sorted(maps.Keys(e.components)) {
+			w.take(e, component)
 			record(ctx, label(event.ComponentRemove, name, component), nil)
 			watchers = append(watchers, w.watchers[component]...)
 		}
+		w.everyone.Remove(e.inEveryone)
 		delete(w.entities, name)
 		record(ctx, event.Label{Type: event.EntityRemove, Entity: kernel.Name(name)}, nil)
 	}
@@ -98,21 +149,42 @@ func With[T any](c Component[T]) Filter { return Filter{string(c), true} }
 // Without selects the entities that lack c.
 func Without[T any](c Component[T]) Filter { return Filter{string(c), false} }
 
-// Query returns the entities that pass every filter, oldest first.
+// Query returns the entities that pass every filter, oldest first. It looks only at
+// those that have the rarest component of its [With] filters; with none, at all.
 func (w *World) Query(filters ...Filter) []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	var names []string
-	for name, e := range w.entities {
-		if !slices.ContainsFunc(filters, func(f Filter) bool {
-			_, has := e.components[f.component]
-			return has != f.wanted
-		}) {
-			names = append(names, name)
+	var found []*entity
+	for element := w.candidates(filters).Front(); element != nil; element = element.Next() {
+		e := element.Value.(*entity)
+		if e.passes(filters) {
+			found = append(found, e)
 		}
 	}
-	slices.SortFunc(names, func(a, b string) int { return cmp.Compare(w.entities[a].order, w.entities[b].order) })
+	slices.SortFunc(found, func(a, b *entity) int { return cmp.Compare(a.order, b.order) })
+	var names []string
+	for _, e := range found {
+		names = append(names, e.name)
+	}
 	return names
+}
+
+// candidates returns the shortest list that has every entity which can pass.
+func (w *World) candidates(filters []Filter) *list.List {
+	shortest := &w.everyone
+	for _, filter := range filters {
+		if !filter.wanted {
+			continue
+		}
+		holders := w.holders[filter.component]
+		if holders == nil {
+			return list.New()
+		}
+		if holders.Len() < shortest.Len() {
+			shortest = holders
+		}
+	}
+	return shortest
 }
 
 // A Component names a value of type T that entities may have.
@@ -123,7 +195,7 @@ func (c Component[T]) Get(w *World, name string) (value T, ok bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if e := w.entities[name]; e != nil {
-		value, ok = e.components[string(c)].(T)
+		value, ok = e.components[string(c)].value.(T)
 	}
 	return value, ok
 }
@@ -135,10 +207,10 @@ func (c Component[T]) Set(ctx context.Context, w *World, name string, value T) {
 	data := recorded(ctx, boxed)
 	w.mu.Lock()
 	e, typ := w.add(ctx, name), event.ComponentAdd
-	if _, has := e.components[string(c)]; has {
+	had := w.give(e, string(c), boxed)
+	if had {
 		typ = event.ComponentUpdate
 	}
-	e.components[string(c)] = boxed
 	record(ctx, label(typ, name, string(c)), data)
 	watchers := w.watchers[string(c)]
 	w.mu.Unlock()
@@ -151,7 +223,7 @@ func (c Component[T]) Remove(ctx context.Context, w *World, name string) {
 	var watchers []*watcher
 	if e := w.entities[name]; e != nil {
 		if _, has := e.components[string(c)]; has {
-			delete(e.components, string(c))
+			w.take(e, string(c))
 			record(ctx, label(event.ComponentRemove, name, string(c)), nil)
 			watchers = w.watchers[string(c)]
 		}
