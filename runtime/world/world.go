@@ -35,7 +35,7 @@ type World struct {
 	// a map, a list takes no longer to go through for having once been large.
 	everyone list.List
 	holders  map[string]*list.List
-	watchers map[string][]*watcher // by component; the slices are never changed in place
+	watchers map[string]*watcherList // by component
 }
 
 type entity struct {
@@ -59,10 +59,6 @@ func (e *entity) passes(filters []Filter) bool {
 		}
 	}
 	return true
-}
-
-type watcher struct {
-	notify func(ctx context.Context, entity string, value any, present bool)
 }
 
 // Add adds an entity. Adding one that exists does nothing.
@@ -115,12 +111,12 @@ func (w *World) take(e *entity, component string) {
 // Remove removes an entity, its components first. Removing an absent one does nothing.
 func (w *World) Remove(ctx context.Context, name string) {
 	w.mu.Lock()
-	var watchers []*watcher
+	var watchers []watcher
 	if e := w.entities[name]; e != nil {
 		for _, component := range slices.Sorted(maps.Keys(e.components)) {
 			w.take(e, component)
 			record(ctx, label(event.ComponentRemove, name, component), nil)
-			watchers = append(watchers, w.watchers[component]...)
+			watchers = append(watchers, w.watchers[component].snapshot()...)
 		}
 		w.everyone.Remove(e.inEveryone)
 		delete(w.entities, name)
@@ -212,7 +208,7 @@ func (c Component[T]) Set(ctx context.Context, w *World, name string, value T) {
 		typ = event.ComponentUpdate
 	}
 	record(ctx, label(typ, name, string(c)), data)
-	watchers := w.watchers[string(c)]
+	watchers := w.watchers[string(c)].snapshot()
 	w.mu.Unlock()
 	notify(ctx, watchers, name, boxed, true)
 }
@@ -220,12 +216,12 @@ func (c Component[T]) Set(ctx context.Context, w *World, name string, value T) {
 // Remove takes the value from the entity. Removing an absent one does nothing.
 func (c Component[T]) Remove(ctx context.Context, w *World, name string) {
 	w.mu.Lock()
-	var watchers []*watcher
+	var watchers []watcher
 	if e := w.entities[name]; e != nil {
 		if _, has := e.components[string(c)]; has {
 			w.take(e, string(c))
 			record(ctx, label(event.ComponentRemove, name, string(c)), nil)
-			watchers = w.watchers[string(c)]
+			watchers = w.watchers[string(c)].snapshot()
 		}
 	}
 	w.mu.Unlock()
@@ -235,26 +231,24 @@ func (c Component[T]) Remove(ctx context.Context, w *World, name string) {
 // Watch calls fn after each write of the component, on the writer's goroutine and
 // with its context, until stop is called. For a removal, present is false.
 func (c Component[T]) Watch(w *World, fn func(ctx context.Context, entity string, value T, present bool)) (stop func()) {
-	added := &watcher{func(ctx context.Context, entity string, value any, present bool) {
-		typed, _ := value.(T)
-		fn(ctx, entity, typed, present)
-	}}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.watchers == nil {
-		w.watchers = map[string][]*watcher{}
+		w.watchers = map[string]*watcherList{}
 	}
-	w.watchers[string(c)] = append(slices.Clone(w.watchers[string(c)]), added)
+	watchers := w.watchers[string(c)]
+	if watchers == nil {
+		watchers = new(watcherList)
+		w.watchers[string(c)] = watchers
+	}
+	added := watchers.add(func(ctx context.Context, entity string, value any, present bool) {
+		typed, _ := value.(T)
+		fn(ctx, entity, typed, present)
+	})
 	return func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.watchers[string(c)] = slices.DeleteFunc(slices.Clone(w.watchers[string(c)]), func(x *watcher) bool { return x == added })
-	}
-}
-
-func notify(ctx context.Context, watchers []*watcher, entity string, value any, present bool) {
-	for _, w := range watchers {
-		w.notify(ctx, entity, value, present)
+		watchers.remove(added)
 	}
 }
 

@@ -1,6 +1,7 @@
 package world_test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -44,4 +45,27 @@ func TestAQueryGivesWhatAskingEachEntityWould(t *testing.T) {
 		Equal(t, w.Query(world.With(components[0]), world.With(components[1]), world.Without(components[2])), want)
 		Equal(t, w.Query(), oldestFirst)
 	}
+}
+
+func TestAWriteTellsThoseWhoWatchedWhenItWasMade(t *testing.T) {
+	hunger := world.Component[int]("hunger")
+	var w world.World
+	var told []string
+	watch := func(name string, then func()) func() {
+		return hunger.Watch(&w, func(_ context.Context, _ string, value int, _ bool) {
+			told = append(told, fmt.Sprint(name, value))
+			then()
+		})
+	}
+	var stopSecond func()
+	stopFirst := watch("first", func() { stopSecond() })
+	stopSecond = watch("second", func() {})
+	watch("third", func() {})
+	hunger.Set(t.Context(), &w, "cat", 1)
+	hunger.Set(t.Context(), &w, "cat", 2)
+	stopFirst()
+	hunger.Set(t.Context(), &w, "cat", 3)
+	watch("fourth", func() {})
+	hunger.Set(t.Context(), &w, "cat", 4)
+	Equal(t, told, []string{"first1", "second1", "third1", "first2", "third2", "third3", "third4", "fourth4"})
 }
