@@ -12,6 +12,7 @@ import (
 type tracks struct {
 	list []track
 	open map[int64]*placed
+	free vacancies
 }
 
 type track struct {
@@ -45,15 +46,19 @@ func (t *tracks) start(s *flame.Span) *placed {
 }
 
 func (t *tracks) push(p *placed, track int) {
+	if len(t.list[track].stack) == 0 {
+		t.free.set(track, occupied)
+	}
 	p.track, t.list[track].stack = track, append(t.list[track].stack, p)
 }
 
 func (t *tracks) freeSince(ns int64) int {
-	i := slices.IndexFunc(t.list, func(k track) bool { return len(k.stack) == 0 && k.until <= ns })
-	if i < 0 {
-		i, t.list = len(t.list), append(t.list, track{})
+	first, found := t.free.first(ns)
+	if found {
+		return first
 	}
-	return i
+	t.list = append(t.list, track{})
+	return len(t.list) - 1
 }
 
 // end takes a span off its track. Those above it outlive it, and are moved, outermost
@@ -64,6 +69,9 @@ func (t *tracks) end(s *flame.Span) (track int, moved []*placed) {
 	k := &t.list[p.track]
 	at := slices.Index(k.stack, p)
 	moved, k.stack, k.until = slices.Clone(k.stack[at+1:]), k.stack[:at], max(k.until, s.End)
+	if len(k.stack) == 0 {
+		t.free.set(p.track, k.until)
+	}
 	if len(moved) > 0 {
 		to := t.freeSince(moved[0].Start)
 		t.list[to].until = s.End
