@@ -2,10 +2,17 @@ package script_test
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	goruntime "runtime"
+	"sync"
+	"syscall"
 	"testing"
+	"time"
 
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime"
+	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/runtime/script"
 	"github.com/brainflame/brainflame/sessionlog"
 )
@@ -43,4 +50,89 @@ func BenchmarkLoad(b *testing.B) {
 			}
 		})
 	}
+}
+
+// BenchmarkOpenSpans holds spans open until an abort, and takes the one with three as its baseline. It reports
+// the CPU time used while they wait, and how long the abort takes to return and to be committed for the UI.
+func BenchmarkOpenSpans(b *testing.B) {
+	for _, spans := range []int{3, 30_000, 100_000, 200_000} {
+		b.Run(fmt.Sprintf("go/spans=%d", spans), func(b *testing.B) { timeAbort(b, goroutinesInSpans(spans, false)) })
+		b.Run(fmt.Sprintf("go-own-contexts/spans=%d", spans), func(b *testing.B) { timeAbort(b, goroutinesInSpans(spans, true)) })
+		b.Run(fmt.Sprintf("typescript/spans=%d", spans), func(b *testing.B) {
+			timeAbort(b, body(b, fmt.Sprintf(`
+				const aborted = new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)))
+				const all = Promise.all(Array.from({ length: %d }, () => system("s", () => aborted)))
+				await kernel.output("cognet:output:text", { content: "open" })
+				await all`, spans)))
+		})
+	}
+}
+
+func goroutinesInSpans(spans int, ownContexts bool) runtime.Brain {
+	return Once(func(ctx context.Context) error {
+		var opened, ended sync.WaitGroup
+		opened.Add(spans)
+		wait := func(ctx context.Context) error {
+			if ownContexts {
+				var cancel context.CancelFunc
+				ctx, cancel = context.WithCancel(ctx)
+				defer cancel()
+			}
+			opened.Done()
+			<-ctx.Done()
+			return ctx.Err()
+		}
+		for range spans {
+			ended.Go(func() { _ = runtime.RunSystem(ctx, "s", wait) })
+		}
+		opened.Wait()
+		err := runtime.Say(ctx, "open")
+		ended.Wait()
+		return errors.Join(err, ctx.Err())
+	})
+}
+
+func timeAbort(b *testing.B, brain runtime.Brain) {
+	var idleCPU, returned, committed time.Duration
+	var shed int64
+	for b.Loop() {
+		rig := Start(b, brain, runtime.Options{}, "go")
+		rig.Await("output", 1)
+		goruntime.GC()
+		time.Sleep(2 * time.Second) // for the log to catch up
+		before := cpuTime(b)
+		time.Sleep(time.Second)
+		idleCPU += cpuTime(b) - before
+
+		info, err := rig.Reader.Info()
+		Check(b, err)
+		began := time.Now()
+		interrupted := make(chan time.Duration)
+		go func() {
+			rig.Interrupt()
+			interrupted <- time.Since(began)
+		}()
+		for e, err := range rig.Reader.Follow(b.Context(), info.Events-1) {
+			Check(b, err)
+			if e.Type == event.Interrupt {
+				committed += time.Since(began)
+				break
+			}
+		}
+		returned += <-interrupted
+		Equal(b, rig.Wait().Lines("system:failed"), nil)
+		shed += rig.Log.Journal().ShedSoFar()
+	}
+	runs := float64(b.N)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(100*idleCPU.Seconds()/runs, "%core-waiting")
+	b.ReportMetric(returned.Seconds()*1e3/runs, "ms-to-return")
+	b.ReportMetric(committed.Seconds()*1e3/runs, "ms-to-commit")
+	b.ReportMetric(float64(shed)/runs, "shed")
+}
+
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	Check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
