@@ -55,7 +55,7 @@ func Entries(ctx context.Context, after int64) ([]event.Event, error) {
 	if err != nil {
 		return nil, err
 	}
-	return span.Load().Log.Entries(after)
+	return span.Load().Entries(after)
 }
 
 // StoreGet decodes the value kept under key into v, and reports whether there

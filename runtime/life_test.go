@@ -150,6 +150,25 @@ func TestTheStoreOutlastsSessionsAndEntriesAResume(t *testing.T) {
 	Equal(t, resumed.Find("run:start")[1].Wake, 2)
 }
 
+func TestAReaderOfEntriesMissesNone(t *testing.T) {
+	var seen []string
+	cursor := event.None
+	catchUp := func(ctx context.Context) error {
+		entries, err := runtime.Entries(ctx, cursor)
+		for _, e := range entries {
+			cursor = e.Seq
+			seen = append(seen, e.Text())
+		}
+		return err
+	}
+	brain := Brain(func(ctx context.Context, tick *runtime.Tick) error {
+		tick.Stop()
+		return errors.Join(catchUp(ctx), catchUp(ctx), runtime.Say(ctx, "heard"), catchUp(ctx))
+	}, runtime.Plugin{Boot: catchUp})
+	Check(t, Run(t, brain, runtime.Options{}, "one", "two").Err)
+	Equal(t, seen, []string{"one", "heard", "two", "heard"})
+}
+
 func TestEachWorldWriteIsAnEvent(t *testing.T) {
 	var w world.World
 	hunger, tag := world.Component[int]("hunger"), world.Component[bool]("tag")

@@ -39,6 +39,9 @@ type Load struct {
 	postponed postponed
 	closed    bool
 	shared    map[any]any
+	// Once knowsLastEntry is set, the session has no entry after lastEntry.
+	lastEntry      int64
+	knowsLastEntry bool
 }
 
 // InSource returns the path of name in the brain's folder, or "" if it has no folder.

@@ -125,6 +125,10 @@ func (l *Load) commit(ctx context.Context, s *Span, typ string, data any) (event
 		}
 		e, _ := s.place(event.Label{Type: typ}, extra)
 		e, ok := l.Log.Append(e, journal.Entry)
+		if ok {
+			l.lastEntry = e.Seq
+			l.knowsLastEntry = true
+		}
 		l.Mutex.Unlock()
 		if ok {
 			return e, nil
@@ -136,6 +140,32 @@ func (l *Load) commit(ctx context.Context, s *Span, typ string, data any) (event
 			return e, Errorf("LOG_FULL", "the log has no room for %s: is the disk full, or does another program hold its lock?", typ)
 		}
 	}
+}
+
+// Entries returns the entries after a seq. It does not ask the log when there can be none,
+// since the log would go through every wake since then to find that out.
+func (l *Load) Entries(after int64) ([]event.Event, error) {
+	l.Mutex.Lock()
+	upToDate := l.knowsLastEntry && after >= l.lastEntry && !l.closed
+	l.Mutex.Unlock()
+	if upToDate {
+		return nil, nil
+	}
+	entries, err := l.Log.Entries(after)
+	if err != nil {
+		return entries, err
+	}
+	last := after
+	if len(entries) > 0 {
+		last = entries[len(entries)-1].Seq
+	}
+	l.Mutex.Lock()
+	defer l.Mutex.Unlock()
+	if !l.knowsLastEntry {
+		l.lastEntry = last
+		l.knowsLastEntry = true
+	}
+	return entries, nil
 }
 
 // value encodes what has to be kept whole or refused.
