@@ -15,6 +15,7 @@ import (
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
 var plain runtime.Options
@@ -295,4 +296,24 @@ func TestAnAbortAfterAFailureDoesNotHideIt(t *testing.T) {
 	}), plain, "go")
 	rigs <- rig
 	Equal(t, rig.Wait().Lines("interrupt", "tick:f", "run:f"), []string{"interrupt", "tick:failed UNKNOWN", "run:failed UNKNOWN"})
+}
+
+func TestAnAbortIsCommittedAndCountsBeforeItsCancellingIsOver(t *testing.T) {
+	spans := make(chan *kernel.Span)
+	fail := make(chan struct{})
+	rig := Start(t, Once(func(ctx context.Context) error {
+		span, _ := kernel.From(ctx, "test")
+		spans <- span
+		<-fail
+		return io.EOF
+	}), runtime.Options{}, "go")
+	slowCancel := func(error) {
+		rig.Await("interrupt", 1)
+		close(fail)
+		rig.Await("run:", 2)
+	}
+	(<-spans).Abort(slowCancel, kernel.ByUser)
+	record := rig.Wait()
+	Equal(t, record.Lines("interrupt", "tick:", "run:"), []string{"run:start", "tick:start", "interrupt", "tick:interrupted", "run:interrupted"})
+	Holds(t, string(record.Find("run:interrupted")[0].Extra), `"user"`)
 }

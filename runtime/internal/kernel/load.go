@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/brainflame/brainflame/internal/journal"
@@ -57,7 +58,18 @@ type episode struct {
 	load *Load
 	// signal is done once the episode is aborted, and never because it ended.
 	signal context.Context
-	ended  bool // guarded by load.Mutex
+	// abortedBy is set, with load.Mutex held, just before [Span.Abort] cancels signal.
+	abortedBy atomic.Pointer[Abort]
+	ended     bool // guarded by load.Mutex
+}
+
+// cause returns why the episode has been aborted, or nil.
+func (e *episode) cause() error {
+	reason := e.abortedBy.Load()
+	if reason != nil {
+		return *reason
+	}
+	return context.Cause(e.signal)
 }
 
 // An Abort is the cause of a wake's cancelled context, and the reason that the log gives.

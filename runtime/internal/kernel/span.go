@@ -31,7 +31,9 @@ func (s *Span) Load() *Load { return s.episode.load }
 func (s *Span) Signal() context.Context { return s.episode.signal }
 
 // Aborted reports whether the span's wake has been aborted.
-func (s *Span) Aborted() bool { return s.episode.signal.Err() != nil }
+func (s *Span) Aborted() bool {
+	return s.episode.abortedBy.Load() != nil || s.episode.signal.Err() != nil
+}
 
 // Abortable returns a context that is done when the span's is or its wake is
 // aborted, even if the brain has detached the one from the other.
@@ -39,7 +41,7 @@ func (s *Span) Abortable() (context.Context, context.CancelCauseFunc) {
 	ctx, cancel := context.WithCancelCause(s.Context())
 	stop := context.AfterFunc(s.Signal(), func() { cancel(context.Cause(s.Signal())) })
 	if s.Aborted() {
-		cancel(context.Cause(s.Signal()))
+		cancel(s.episode.cause())
 	}
 	return ctx, func(cause error) {
 		stop()
@@ -103,7 +105,7 @@ func (s *Span) start(extra []byte) (*Span, error) {
 	case s.episode.ended || l.closed || s.record.Wake == 0 && (kind == event.Phase || kind == event.System):
 		return nil, Errorf(CodeBeforeLoad, "%s needs a live wake: call it from the loop, or from a wake or tick hook", kind)
 	case kind == event.Tick && s.Aborted():
-		return nil, context.Cause(s.episode.signal)
+		return nil, s.episode.cause()
 	}
 	l.open(s, extra)
 	return s, nil
@@ -193,7 +195,7 @@ func (s *Span) EndAs(outcome event.Outcome, failure *event.Error, fields map[str
 
 // reason is the payload of an interrupted wake.
 func (s *Span) reason() map[string]any {
-	reason, _ := errors.AsType[Abort](context.Cause(s.episode.signal))
+	reason, _ := errors.AsType[Abort](s.episode.cause())
 	return map[string]any{"reason": reason}
 }
 

@@ -78,18 +78,24 @@ func (s *Span) place(label event.Label, extra []byte) (e event.Event, inShed boo
 	return e, s != nil && !s.kept
 }
 
-// Abort cancels a wake first and logs that second, so that it never depends on room in
-// the log. Both are one step, so nothing that the abort causes is recorded before it.
+// Abort marks a wake as aborted and logs that, in one step, so that nothing which the abort
+// causes is recorded before it. With no room in the log, the event is shed and the abort goes on.
+//
+// Cancelling takes as long as the brain has contexts and goroutines that wait. It comes
+// last, and without the mutex, so that the event can be committed meanwhile.
 func (s *Span) Abort(cancel context.CancelCauseFunc, reason Abort) {
+	defer cancel(reason)
 	l := s.Load()
 	extra := l.Payload(map[string]Abort{"reason": reason})
 	l.Mutex.Lock()
 	defer l.Mutex.Unlock()
-	cancel(reason)
-	if e, _ := s.place(event.Label{Type: event.Interrupt}, extra); !l.closed {
-		if _, ok := l.Log.Append(e, journal.Lifecycle); !ok {
-			l.Log.Shed(1)
-		}
+	s.episode.abortedBy.Store(&reason)
+	if l.closed {
+		return
+	}
+	e, _ := s.place(event.Label{Type: event.Interrupt}, extra)
+	if _, ok := l.Log.Append(e, journal.Lifecycle); !ok {
+		l.Log.Shed(1)
 	}
 }
 
