@@ -35,6 +35,8 @@ type Load struct {
 	// Mutex is the log's. It makes "may this still be written?" and the write one step,
 	// and is never held while waiting.
 	Mutex *sync.Mutex
+	// turnstile is where the brain's goroutines queue for Mutex.
+	turnstile sync.Mutex
 	// Each open span is in one of these.
 	recorded  spanList
 	postponed postponed
@@ -43,6 +45,17 @@ type Load struct {
 	// Once knowsLastEntry is set, the session has no entry after lastEntry.
 	lastEntry      int64
 	knowsLastEntry bool
+}
+
+// lockInTurn locks Mutex for the brain. However many of its goroutines want it, only
+// one waits there, so that an abort and the log's drain never queue behind the rest.
+func (l *Load) lockInTurn() {
+	if l.Mutex.TryLock() {
+		return
+	}
+	l.turnstile.Lock()
+	defer l.turnstile.Unlock()
+	l.Mutex.Lock()
 }
 
 // InSource returns the path of name in the brain's folder, or "" if it has no folder.

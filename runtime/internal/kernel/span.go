@@ -99,7 +99,7 @@ func child(ctx context.Context, kind event.Kind) (*Span, error) {
 
 func (s *Span) start(extra []byte) (*Span, error) {
 	l, kind := s.Load(), s.record.Kind
-	l.Mutex.Lock()
+	l.lockInTurn()
 	defer l.Mutex.Unlock()
 	switch {
 	case s.episode.ended || l.closed || s.record.Wake == 0 && (kind == event.Phase || kind == event.System):
@@ -188,7 +188,7 @@ func (s *Span) EndAs(outcome event.Outcome, failure *event.Error, fields map[str
 	if failure != nil || len(fields) > 0 {
 		extra = l.ending(failure, fields)
 	}
-	l.Mutex.Lock()
+	l.lockInTurn()
 	l.end(s, outcome, extra)
 	l.Mutex.Unlock()
 }

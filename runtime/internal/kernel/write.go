@@ -43,7 +43,7 @@ func (l *Load) Record(typ string, data any, class journal.Class) error {
 
 func (l *Load) record(s *Span, label event.Label, data any, class journal.Class) error {
 	extra := l.Payload(data)
-	l.Mutex.Lock()
+	l.lockInTurn()
 	defer l.Mutex.Unlock()
 	if l.closed {
 		return errUnloaded(label.Type)
@@ -124,7 +124,7 @@ func (l *Load) commit(ctx context.Context, s *Span, typ string, data any) (event
 		return event.Event{}, err
 	}
 	for deadline := time.Now().Add(entryPatience); ; time.Sleep(2 * time.Millisecond) {
-		l.Mutex.Lock()
+		l.lockInTurn()
 		if l.closed {
 			l.Mutex.Unlock()
 			return event.Event{}, errUnloaded(typ)
