@@ -52,9 +52,11 @@ type spool struct {
 	labelTables
 	reserved int // for the ends of open spans
 	retrier  journal.Retrier
-	skew     int64
-	checked  int64 // when skew was worked out
-	scratch  []byte
+	// crowded means that the room set aside for ends keeps the postponed starts out of even an empty ring.
+	crowded bool
+	skew    int64
+	checked int64 // when skew was worked out
+	scratch []byte
 	// recent holds the highlights that may not be committed yet. They are never changed in
 	// place, so readers need no copy. told is closed, if someone made it, when there is another.
 	recent    []event.Event
@@ -181,6 +183,7 @@ func (s *spool) ShedSoFar() int64 {
 func (s *spool) Postponed(starts int, by journal.Retrier) {
 	if !s.ring.closed {
 		s.retrier = by
+		s.crowded = false
 		s.ring.postponed = int64(starts)
 		s.ring.saveMarks()
 		s.rouse()
@@ -193,6 +196,7 @@ func (s *spool) retryPostponed() {
 	defer s.mu.Unlock()
 	if s.ring.postponed > 0 {
 		s.retrier.Retry()
+		s.crowded = s.ring.used() == 0
 	}
 }
 
@@ -280,11 +284,13 @@ func (s *spool) backlog() backlog {
 	return s.ring.backlog()
 }
 
-// rest reports whether there is nothing to drain, and if so arms stir.
+// rest reports whether there is nothing to drain, and if so arms stir. In a crowded
+// ring only an end makes room for a postponed start, and that end stirs the drain.
 func (s *spool) rest() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.idle = s.ring.used() == 0 && s.ring.shed == 0 && s.ring.postponed == 0
+	worthRetrying := s.ring.postponed > 0 && !s.crowded
+	s.idle = s.ring.used() == 0 && s.ring.shed == 0 && !worthRetrying
 	return s.idle
 }
 
