@@ -37,6 +37,7 @@ type trial struct {
 
 // BenchmarkGrowth runs each shape at its N and at 10 N. It reports what the larger run costs
 // above an empty one, and how many times the smaller's that is. Neither ratio should pass 13.
+// One run's ratio can be off by a third on a busy machine; a larger -benchtime averages several.
 //
 //	go test ./cli -run xxx -bench 'Growth$' -benchtime 1x -timeout 30m
 func BenchmarkGrowth(b *testing.B) {
@@ -63,18 +64,28 @@ func BenchmarkGrowth(b *testing.B) {
 }
 
 func compareSizes(b *testing.B, s shape, language string, measure func(trial, *testing.B) cost) {
-	var empty, small, large cost
+	var emptyRuns, smallRuns, largeRuns []cost
 	for b.Loop() {
-		empty = measure(trial{emptyShape, language, 1}, b)
-		small = measure(trial{s, language, s.n}, b)
-		large = measure(trial{s, language, 10 * s.n}, b)
+		emptyRuns = append(emptyRuns, measure(trial{emptyShape, language, 1}, b))
+		smallRuns = append(smallRuns, measure(trial{s, language, s.n}, b))
+		largeRuns = append(largeRuns, measure(trial{s, language, 10 * s.n}, b))
 	}
-	small, large = small.above(empty), large.above(empty)
+	empty := meanOf(emptyRuns)
+	small := meanOf(smallRuns).above(empty)
+	large := meanOf(largeRuns).above(empty)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(large.cpu.Seconds()*1e3, "cpu-ms")
 	b.ReportMetric(float64(large.cpu)/float64(small.cpu), "cpu-ratio")
 	b.ReportMetric(large.megabytes, "MB")
 	b.ReportMetric(large.megabytes/small.megabytes, "MB-ratio")
+}
+
+func meanOf(runs []cost) (mean cost) {
+	for _, run := range runs {
+		mean.cpu += run.cpu / time.Duration(len(runs))
+		mean.megabytes += run.megabytes / float64(len(runs))
+	}
+	return mean
 }
 
 func (c cost) above(empty cost) cost {
