@@ -16,6 +16,7 @@ import (
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/runtime/internal/kernel"
+	"github.com/brainflame/brainflame/sessionlog"
 )
 
 var plain runtime.Options
@@ -298,22 +299,28 @@ func TestAnAbortAfterAFailureDoesNotHideIt(t *testing.T) {
 	Equal(t, rig.Wait().Lines("interrupt", "tick:f", "run:f"), []string{"interrupt", "tick:failed UNKNOWN", "run:failed UNKNOWN"})
 }
 
-func TestAnAbortIsCommittedAndCountsBeforeItsCancellingIsOver(t *testing.T) {
-	spans := make(chan *kernel.Span)
-	fail := make(chan struct{})
-	rig := Start(t, Once(func(ctx context.Context) error {
-		span, _ := kernel.From(ctx, "test")
-		spans <- span
-		<-fail
-		return io.EOF
-	}), runtime.Options{}, "go")
-	slowCancel := func(error) {
-		rig.Await("interrupt", 1)
-		close(fail)
-		rig.Await("run:", 2)
+func TestAnAbortIsCommittedBeforeItsSignalAndNothingFailsBetween(t *testing.T) {
+	log, err := sessionlog.Create(t.TempDir(), "test", sessionlog.Options{})
+	Check(t, err)
+	defer log.Close()
+	load := &kernel.Load{Mutex: log.Journal().Mutex(), Log: log.Journal()}
+	signal, cancel := context.WithCancelCause(t.Context())
+	wake := load.Root(signal, event.Wake, 1, nil)
+	system, err := kernel.Start(wake.Context(), event.System, "s")
+	Check(t, err)
+
+	ended := make(chan event.Outcome, 1)
+	slowCancel := func(cause error) {
+		go func() {
+			outcome, _ := system.End(io.EOF, nil)
+			if signal.Err() == nil {
+				t.Errorf("the span was %v before the brain could see the abort", outcome)
+			}
+			ended <- outcome
+		}()
+		Eventually(t, "the abort in the log", func() bool { return len(Read(t, log.Path()).Find("interrupt")) > 0 })
+		cancel(cause)
 	}
-	(<-spans).Abort(slowCancel, kernel.ByUser)
-	record := rig.Wait()
-	Equal(t, record.Lines("interrupt", "tick:", "run:"), []string{"run:start", "tick:start", "interrupt", "tick:interrupted", "run:interrupted"})
-	Holds(t, string(record.Find("run:interrupted")[0].Extra), `"user"`)
+	wake.Abort(slowCancel, kernel.ByUser)
+	Equal(t, <-ended, event.Interrupted)
 }

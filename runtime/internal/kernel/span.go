@@ -30,9 +30,13 @@ func (s *Span) Load() *Load { return s.episode.load }
 // Signal returns the context that is done once the span's wake is aborted.
 func (s *Span) Signal() context.Context { return s.episode.signal }
 
-// Aborted reports whether the span's wake has been aborted.
+// Aborted reports whether the span's wake has been aborted. If so, the brain can see that too:
+// between the logging of an abort and its signal, this waits for the signal.
 func (s *Span) Aborted() bool {
-	return s.episode.abortedBy.Load() != nil || s.episode.signal.Err() != nil
+	if s.episode.abortedBy.Load() != nil {
+		<-s.episode.signal.Done()
+	}
+	return s.episode.signal.Err() != nil
 }
 
 // Abortable returns a context that is done when the span's is or its wake is
@@ -104,7 +108,7 @@ func (s *Span) start(extra []byte) (*Span, error) {
 	switch {
 	case s.episode.ended || l.closed || s.record.Wake == 0 && (kind == event.Phase || kind == event.System):
 		return nil, Errorf(CodeBeforeLoad, "%s needs a live wake: call it from the loop, or from a wake or tick hook", kind)
-	case kind == event.Tick && s.Aborted():
+	case kind == event.Tick && s.episode.cause() != nil:
 		return nil, s.episode.cause()
 	}
 	l.open(s, extra)
