@@ -205,3 +205,38 @@ func watchMemory(pid int) <-chan float64 {
 	}()
 	return peak
 }
+
+// BenchmarkOpenSpans shows a brain that waits with spans open, and then presses Escape. Three spans are the
+// baseline. The screen turns amber when the abort is on record; the wake ends when every span has.
+func BenchmarkOpenSpans(b *testing.B) {
+	aborted := shapes[slices.IndexFunc(shapes, func(s shape) bool { return s.pace == untilAborted })]
+	for _, language := range languages {
+		for _, spans := range []int{3, 30_000, 100_000} {
+			b.Run(fmt.Sprintf("%s/spans=%d", language, spans), func(b *testing.B) {
+				var busy, toAmber, toEnd []float64
+				for b.Loop() {
+					u, args := trial{aborted, language, spans}.prepare(b)
+					s := u.showAt(200, 60, args...)
+					s.awaitGently("finished")
+					time.Sleep(2 * time.Second)
+					before := cpuTime(b, s.Command.Process.Pid)
+					time.Sleep(2 * time.Second)
+					busy = append(busy, 100*(cpuTime(b, s.Command.Process.Pid)-before).Seconds()/2)
+
+					began := time.Now()
+					s.press(escape, "wake 1 ■ interrupt")
+					toAmber = append(toAmber, time.Since(began).Seconds()*1e3)
+					s.awaitGently("wake 1 ■ interrupted")
+					toEnd = append(toEnd, time.Since(began).Seconds()*1e3)
+					s.Close()
+				}
+				b.ReportMetric(0, "ns/op")
+				b.ReportMetric(median(busy), "%core-waiting")
+				b.ReportMetric(median(toAmber), "ms-to-amber")
+				b.ReportMetric(median(toEnd), "ms-to-the-end")
+			})
+		}
+	}
+}
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

@@ -191,11 +191,11 @@ func (s *session) searchLog(search logSearch) {
 // steer gives the brain a command, and makes the next frames come at once.
 func (s *session) steer(command steer.Command) {
 	s.commands++
+	s.hurryUntil = time.Now().Add(hurryFor)
 	s.steering.submit(func(target steer.Target) result {
 		err := target.Do(command)
 		return func() intent {
 			s.commands--
-			s.hurryUntil = time.Now().Add(hurryFor)
 			return s.act(s.steered(command, err))
 		}
 	})
