@@ -2,20 +2,21 @@ package flame
 
 import (
 	"encoding/binary"
-	"errors"
 	"slices"
+
+	"github.com/brainflame/brainflame/internal/index"
 )
 
 // A codec reads or writes a rollup as varints. Each type describes its layout
-// once, in a code method that serves both ways. The layouts are part of the
-// session format: changing one needs a new format version.
+// once, in a code method that serves both ways. A layout never changes: what is
+// new goes in a new [index.Part].
 type codec struct {
 	data    []byte
 	reading bool
 	damaged bool
 }
 
-var errDamaged = errors.New("a rollup is damaged")
+var errDamaged = index.ErrDamaged
 
 func encode(code func(*codec)) []byte {
 	var c codec
@@ -68,7 +69,7 @@ func (c *codec) require(rule bool) {
 
 // The most that a seq, or a count of events, and a time in nanoseconds can be.
 const (
-	maxSeq = 1<<54 - 1
+	maxSeq = index.MaxNumber
 	maxNs  = 1 << 62
 )
 

@@ -17,4 +17,10 @@
 //
 // Holding all spans in memory was rejected because a day at 125 Hz has a hundred
 // million; a flat list of blocks, because even its rollups take a second to read.
+//
+// # Rollups are a cache
+//
+// A [Roller] can make them all again from the events, except where the gate has removed
+// some. [Cover] completes what must be kept of such a block, and [Roller.Restore] takes
+// that in place of its events. Those two and [ReadBlock] are for sessionlog alone.
 package flame

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/brainflame/brainflame/internal/index"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -44,28 +45,27 @@ const (
 	blockEvents = 4096
 	blockBytes  = 1 << 20
 	// fanBits is the log of how many nodes make one of the next level.
-	fanBits = 4
+	fanBits = index.FanBits
 	fan     = 1 << fanBits
 )
 
-// A part is one of the things stored about a node. They are apart so that a
-// question reads only what it needs.
-type part int64
+// A part is one of the things stored about a node.
+type part index.Part
 
 const (
-	partHead part = iota
-	partTotals
-	partBars
-	partTicks
-	partWorld
-	partSeed    // of a block: the state at its end
-	partOutline // of a block, if it has any spans
-	partPaths   // by the number of the first: the paths that appeared in a block
-	partSpan    // by seq: a span that crossed a block's edge
+	partHead    = part(index.Head)
+	partTotals  = part(index.Totals)
+	partBars    = part(index.Bars)
+	partTicks   = part(index.Ticks)
+	partWorld   = part(index.World)
+	partSeed    = part(index.Seed)
+	partOutline = part(index.Outline)
+	partPaths   = part(index.Paths)
+	partSpan    = part(index.Span)
+	partCover   = part(index.Cover)
 )
 
-// key packs a part, a level and an index. Seqs up to 2^54 fit the index.
-func (p part) key(level int, index int64) int64 { return int64(p)<<58 | int64(level)<<54 | index }
+func (p part) key(level int, number int64) int64 { return index.Part(p).Key(level, number) }
 
 // read decodes one stored part, and reports whether it was there.
 func read(source Source, key int64, code func(*codec)) (bool, error) {
@@ -80,7 +80,7 @@ func read(source Source, key int64, code func(*codec)) (bool, error) {
 func need(source Source, key int64, code func(*codec)) error {
 	found, err := read(source, key, code)
 	if err == nil && !found {
-		return fmt.Errorf("rollup %x is missing", key)
+		return fmt.Errorf("%w: rollup %x is missing", errDamaged, key)
 	}
 	return err
 }
@@ -110,10 +110,11 @@ func readSeed(source Source, index int64, known *paths) (seed, error) {
 		}
 		stored = append(stored, batch...)
 	}
-	if len(stored) != from.paths {
+	// A rebuild may have put them in other batches since the seed was read.
+	if len(stored) < from.paths {
 		return from, errDamaged
 	}
-	for _, p := range stored[len(known.list):] {
+	for _, p := range stored[len(known.list):from.paths] {
 		if p.parent < noPath || p.parent >= len(known.list) {
 			return from, errDamaged
 		}
@@ -130,6 +131,8 @@ type Roller struct {
 	known  paths
 	stored int // how many of the known paths are stored
 	block  *block
+	// renumbered gives the number in known of each path of the index that it restores from.
+	renumbered []int
 }
 
 // NewRoller carries on from where source ends. The roller hands what it makes to
@@ -164,6 +167,12 @@ func (r *Roller) Add(e *event.Event) (sealed bool, err error) {
 }
 
 func (r *Roller) seal() error {
+	spans := r.block.outline() // which settles a part of the head
+	return r.sealAs(r.block.summary(), spans)
+}
+
+// sealAs stores the block with the given summary and outline, and begins the next.
+func (r *Roller) sealAs(whole *summary, spans outline) error {
 	b, next := r.block, r.block.seed()
 	var err error
 	put := func(key int64, code func(*codec)) {
@@ -172,7 +181,7 @@ func (r *Roller) seal() error {
 		}
 	}
 	put(partSeed.key(0, r.blocks), next.code)
-	if spans := b.outline(); len(spans) > 0 {
+	if b.outlined > b.shallowest {
 		put(partOutline.key(0, r.blocks), spans.code)
 	}
 	if fresh := r.known.list[r.stored:]; len(fresh) > 0 {
@@ -183,7 +192,6 @@ func (r *Roller) seal() error {
 		put(partSpan.key(0, b.inherited[i].Seq), b.inherited[i].code)
 	}
 
-	whole := b.summary()
 	for level, index := 0, r.blocks; err == nil; level, index = level+1, index>>fanBits {
 		for p, code := range whole.parts() {
 			put(part(p).key(level, index), code)
