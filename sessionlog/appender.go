@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/index"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -29,6 +30,10 @@ type appender struct {
 	state  state
 	roller *flame.Roller // nil when it does not match the database
 	gate   *gate         // nil when everything is kept
+	stamp  stamp
+	// unindexed is set for good once the index is found old or damaged. Events then go in
+	// without rollups, and the gate rests, since nothing would keep the totals of what it removed.
+	unindexed bool
 	// opened is the session's opened_ns if this is its live writer, and else 0.
 	opened int64
 
@@ -37,8 +42,18 @@ type appender struct {
 	starts []int // where in bound each row begins
 }
 
-// transact runs fn, which may define labels and add events, in one transaction.
+// transact runs fn, which may define labels and add events, in one transaction. If the
+// index turns out to be damaged, it runs fn again without it.
 func (a *appender) transact(fn func() error) error {
+	err := a.transactOnce(fn)
+	if errors.Is(err, index.ErrDamaged) {
+		a.unindexed = true
+		err = a.transactOnce(fn)
+	}
+	return err
+}
+
+func (a *appender) transactOnce(fn func() error) error {
 	before := a.state
 	err := a.db.transact(func() error {
 		stored, err := readState(a.db)
@@ -48,18 +63,18 @@ func (a *appender) transact(fn func() error) error {
 		if a.opened != 0 && stored.openedNs != a.opened {
 			return errors.New("another process has resumed the session")
 		}
-		// Someone else recovering the same session may have got further.
-		if a.roller == nil || stored.lastSeq != a.state.lastSeq {
-			a.startedMs = stored.startedMs
-			if a.roller, err = flame.NewRoller(&a.source, a.putRollup); err != nil {
-				return err
-			}
+		a.startedMs = stored.startedMs
+		if err := a.prepareRoller(&stored); err != nil {
+			return err
 		}
 		a.state, a.bound, a.starts = stored, a.bound[:0], a.starts[:0]
 		if err := fn(); err != nil {
 			return err
 		}
 		if err := a.flush(); err != nil {
+			return err
+		}
+		if err := a.saveStamp(); err != nil {
 			return err
 		}
 		return a.state.save(a.db)
@@ -71,8 +86,38 @@ func (a *appender) transact(fn func() error) error {
 	return err
 }
 
+// prepareRoller makes the roller match the database, or does without one.
+func (a *appender) prepareRoller(stored *state) error {
+	stamp, err := readStamp(a.db)
+	if err != nil {
+		return err
+	}
+	// Someone else may have got further in recovering the same session, or rebuilt its index.
+	isBehind := stored.lastSeq != a.state.lastSeq || stamp != a.stamp
+	a.stamp = stamp
+	a.unindexed = a.unindexed || !stamp.isCurrent()
+	switch {
+	case a.unindexed:
+		a.roller = nil
+	case a.roller == nil || isBehind:
+		a.roller, err = flame.NewRoller(&a.source, a.putRollup)
+	}
+	return err
+}
+
+func (a *appender) saveStamp() error {
+	if a.stamp.format < checksumFormat {
+		return nil // such an index is never taken for current
+	}
+	if a.unindexed {
+		a.stamp.rows = staleRows
+	}
+	return a.db.exec("UPDATE session SET index_rows = ?", a.stamp.rows)
+}
+
 func (a *appender) putRollup(r flame.Rollup) error {
-	return a.db.exec("INSERT INTO rollups VALUES (?, ?)", r.Key, r.Data)
+	a.stamp.rows++
+	return putRollup(a.db, r)
 }
 
 func (a *appender) define(id int64, label event.Label) error {
@@ -104,12 +149,22 @@ func (a *appender) add(r *record) error {
 	}
 	a.state.lastSeq, a.state.lastNs = e.Seq, e.Ns
 	a.state.events++
-	sealed, err := a.roller.Add(&e)
+	if a.unindexed {
+		return nil
+	}
+	return a.addToIndex(&e)
+}
+
+func (a *appender) addToIndex(e *event.Event) error {
+	if err := putExcerpt(e, a.putRollup); err != nil {
+		return err
+	}
+	sealed, err := a.roller.Add(e)
 	if sealed {
 		a.state.blocks++
 	}
 	if a.gate != nil {
-		a.gate.see(&e, sealed)
+		a.gate.see(e, sealed)
 	}
 	return err
 }

@@ -127,6 +127,15 @@ func (c *conn) transact(fn func() error) error {
 	return err
 }
 
+// atOneMoment runs fn, which only reads, without seeing what others commit meanwhile.
+func (c *conn) atOneMoment(fn func() error) error {
+	if err := c.exec("BEGIN"); err != nil {
+		return err
+	}
+	defer c.exec("ROLLBACK") //nolint:errcheck // after some errors SQLite has rolled back by itself
+	return fn()
+}
+
 func ordinals(args []any) []driver.NamedValue {
 	named := make([]driver.NamedValue, len(args))
 	for i, arg := range args {

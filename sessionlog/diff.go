@@ -1,39 +1,55 @@
 package sessionlog
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/index"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
 // Diff compares the session files at two paths: see [flame.Diff]. Each must have a tick.
 func Diff(before, after string) ([]flame.Change, error) {
-	a, err := tickedTotals(before)
+	return DiffWith(index.Reading{}, before, after)
+}
+
+// DiffWith is [Diff] with a way of reading. It is not for callers outside brainflame.
+func DiffWith(reading index.Reading, before, after string) ([]flame.Change, error) {
+	a, err := tickedTotals(reading, before)
 	if err != nil {
 		return nil, err
 	}
-	b, err := tickedTotals(after)
+	b, err := tickedTotals(reading, after)
 	if err != nil {
 		return nil, err
 	}
 	return flame.Diff(a, b), nil
 }
 
-func tickedTotals(path string) ([]*flame.Total, error) {
+func tickedTotals(reading index.Reading, path string) ([]*flame.Total, error) {
 	r, err := Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer r.Close() //nolint:errcheck // read only
+	r.Configure(reading)
+	totals, err := r.totals()
+	if errors.Is(err, index.ErrDamaged) {
+		totals, err = r.totals()
+	}
+	if err == nil && !slices.ContainsFunc(totals, func(t *flame.Total) bool { return t.Kind == event.Tick && t.Count > 0 }) {
+		return nil, fmt.Errorf("session %s has no ticks to compare", idOf(path))
+	}
+	return totals, err
+}
+
+func (r *Reader) totals() ([]*flame.Total, error) {
 	trace, err := r.Trace()
 	if err != nil {
 		return nil, err
 	}
 	totals, _ := trace.Totals(flame.AllWakes)
-	if trace.Err() == nil && !slices.ContainsFunc(totals, func(t *flame.Total) bool { return t.Kind == event.Tick && t.Count > 0 }) {
-		return nil, fmt.Errorf("session %s has no ticks to compare", idOf(path))
-	}
 	return totals, trace.Err()
 }

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/brainflame/brainflame/internal/index"
 )
 
 // draftPrefix starts the name of a file that is not whole yet. Its maker holds a lock on
@@ -97,12 +99,12 @@ func newDraft(dir, brain string, status Status, startedMs int64) (*draft, error)
 	d.db, err = connect(d.file.Name(), "mode=rw&nolock=1&_journal_mode=OFF&_synchronous=OFF")
 	_ = os.Remove(d.file.Name()) // it lasts while it is open
 	if err == nil {
-		err = d.db.script(fmt.Sprintf("BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s COMMIT;",
-			applicationID, formatVersion, schema))
+		err = d.db.script(fmt.Sprintf("BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s COMMIT;",
+			applicationID, formatVersion, schema, indexSchema))
 	}
 	if err == nil {
-		err = d.db.exec("INSERT INTO session (brain, status, started_ms, opened_ns) VALUES (?, ?, ?, ?)",
-			brain, string(status), startedMs, time.Now().UnixNano())
+		err = d.db.exec("INSERT INTO session (brain, status, started_ms, opened_ns, index_version) VALUES (?, ?, ?, ?, ?)",
+			brain, string(status), startedMs, time.Now().UnixNano(), int64(index.Version))
 	}
 	if err != nil {
 		d.close()

@@ -36,8 +36,8 @@ type drain struct {
 // batch commits the first of a backlog, and returns the position after that. It skips what
 // the database already has, so it may be run again, or by two processes at once.
 func (d *drain) batch(b backlog) (to uint64, err error) {
-	d.frames = frameReader{data: b.data, at: b.from, end: b.to, buffer: d.frames.buffer}
 	err = d.transact(func() error {
+		d.frames = frameReader{data: b.data, at: b.from, end: b.to, buffer: d.frames.buffer}
 		for n := 0; n < batchEvents && d.frames.at-b.from < batchBytes; n++ {
 			record, ok := d.frames.next()
 			if !ok {

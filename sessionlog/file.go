@@ -19,7 +19,7 @@ var schema string
 const (
 	// applicationID marks an SQLite file as a session: "bflm".
 	applicationID = 0x62666c6d
-	formatVersion = 1
+	formatVersion = 2
 
 	// The suffixes of the files beside a session's database.
 	spoolSuffix = "-spool"

@@ -43,6 +43,7 @@ type Info struct {
 	// Trouble says why events are not reaching the file. It is empty when all is well.
 	Trouble string
 	// Loss says what the session has lost for good to damage. It is empty when that is nothing.
+	// Only a reader that has made a trace knows whether totals are among it.
 	Loss    string
 	Started time.Time
 	// Length is the time from the start to the latest event.

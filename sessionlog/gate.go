@@ -24,6 +24,8 @@ type gate struct {
 	due    bool
 	// decided is how far it has thinned, and removed counts the events that it has deleted.
 	decided, removed int64
+	// block is the first that it may yet thin.
+	block int64
 
 	current  gatedTick
 	inTick   bool
@@ -41,8 +43,8 @@ type gatedTick struct {
 	took      time.Duration
 }
 
-func newGate(keep int, lastSeq int64) *gate {
-	return &gate{keep: int64(keep), seen: lastSeq, sealed: event.None, decided: lastSeq}
+func newGate(keep int, from state) *gate {
+	return &gate{keep: int64(keep), seen: from.lastSeq, sealed: event.None, decided: from.lastSeq, block: from.blocks}
 }
 
 func (g *gate) removedEvents() int64 {

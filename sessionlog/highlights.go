@@ -22,8 +22,12 @@ import (
 func (r *Reader) Highlights(after, before int64, limit int) ([]event.Event, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	events, err := r.source.events("highlights CROSS JOIN log USING (seq) WHERE seq > ? AND seq < ? ORDER BY seq DESC LIMIT ?",
-		nil, after, before, int64(limit))
+	var events []event.Event
+	const latest = "highlights CROSS JOIN log USING (seq) WHERE seq > ? AND seq < ? ORDER BY seq DESC LIMIT ?"
+	err := r.eachExcerpted(latest, nil, func(e *event.Event) bool {
+		events = append(events, *e)
+		return true
+	}, after, before, int64(limit))
 	slices.Reverse(events)
 	return events, explain(r.path, err)
 }

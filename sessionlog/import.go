@@ -40,7 +40,7 @@ func Import(dir, brain string, events iter.Seq2[event.Event, error]) (string, er
 			duration: int64(e.Duration), skew: e.Ms - a.startedMs - e.Ns/1e6, extra: e.Extra,
 		})
 	}
-	err = a.transact(func() error {
+	err = a.transactOnce(func() error {
 		for e, err := range events {
 			if err == nil {
 				err = add(&e)

@@ -9,3 +9,4 @@ var errNoCgo = errors.New("this brainflame was built without cgo, which SQLite n
 func isBusy(error) bool        { return false }
 func isCorrupt(error) bool     { return false }
 func isNotDatabase(error) bool { return false }
+func isBadTable(error) bool    { return false }

@@ -18,9 +18,12 @@ const (
 	packedSeqs = 4096
 )
 
+type payloadReader func(*event.Event) ([]byte, error)
+
 // eachBetween calls visit for the events from one seq to another, both included. The event is
-// reused, and its payload is not.
-func (s *source) eachBetween(from, to int64, visit func(*event.Event)) error {
+// reused, and its payload is not. It takes the payloads over index.LargePayload from large.
+func (s *source) eachBetween(from, to int64, large payloadReader, visit func(*event.Event)) error {
+	from = max(from, 0)
 	for from != event.None && from <= to {
 		last := min(from+packedSeqs-1, to)
 		var packed []byte
@@ -29,7 +32,7 @@ func (s *source) eachBetween(from, to int64, visit func(*event.Event)) error {
 			return false
 		}, int64(index.LargePayload), from, last)
 		if err == nil {
-			err = s.unpack(packed, visit)
+			err = s.unpack(packed, large, visit)
 		}
 		if err != nil || last == to {
 			return err
@@ -42,7 +45,7 @@ func (s *source) eachBetween(from, to int64, visit func(*event.Event)) error {
 	return nil
 }
 
-func (s *source) unpack(packed []byte, visit func(*event.Event)) error {
+func (s *source) unpack(packed []byte, large payloadReader, visit func(*event.Event)) error {
 	number := func() int64 {
 		n, size := binary.Uvarint(packed)
 		packed = packed[size:]
@@ -63,7 +66,7 @@ func (s *source) unpack(packed []byte, visit func(*event.Event)) error {
 		}
 		e = r.event(label, s.startedMs)
 		if size > index.LargePayload {
-			e.Extra, err = s.largePayload(&e)
+			e.Extra, err = large(&e)
 		}
 		if err != nil {
 			return err
@@ -73,7 +76,7 @@ func (s *source) unpack(packed []byte, visit func(*event.Event)) error {
 	return nil
 }
 
-func (s *source) largePayload(e *event.Event) (payload []byte, err error) {
+func (s *source) wholePayload(e *event.Event) (payload []byte, err error) {
 	err = s.db.query("SELECT extra FROM log WHERE seq = ?", func(r row) bool {
 		payload = r.bytes(0)
 		return false

@@ -5,8 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brainflame/brainflame/flame"
-	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/internal/index"
 )
 
 // pollEvery is how often a reader looks at a session that another process writes.
@@ -17,8 +16,14 @@ type Reader struct {
 	path   string
 	writer *Writer // set if it came from there
 
-	mu     sync.Mutex
-	source source
+	// cache has a lock of its own, which a rebuild holds. That one comes before mu.
+	cache cache
+
+	mu      sync.Mutex
+	source  source
+	reading index.Reading
+	// lostTotals is what a rebuild has found to be gone, in words.
+	lostTotals string
 	// stuck is why the spool of a writer that is gone could not be drained.
 	stuck  string
 	search labelSearch
@@ -44,8 +49,17 @@ func Open(path string) (*Reader, error) {
 	return r, nil
 }
 
-// Close closes the reader.
+// Configure says how to read. Call it at most once, before anything else. It is not for
+// callers outside brainflame.
+func (r *Reader) Configure(reading index.Reading) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.reading = reading
+}
+
+// Close closes the reader, and stops any rebuild of its index.
 func (r *Reader) Close() error {
+	r.cache.close()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.letGo()
@@ -66,6 +80,10 @@ func (r *Reader) Info() (Info, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	stored, live, trouble, err := r.look()
+	if stored.loss != "" && r.lostTotals != "" {
+		stored.loss += "; "
+	}
+	stored.loss += r.lostTotals
 	return stored.info(r.path, live, trouble), err
 }
 
@@ -115,44 +133,4 @@ func (r *Reader) Wait(ctx context.Context, seen Info) (Info, error) {
 		case <-time.After(pause):
 		}
 	}
-}
-
-// Trace returns the session as spans and totals. It reads through r, which must stay open.
-func (r *Reader) Trace() (*flame.Trace, error) {
-	return flame.NewTrace(sharedSource{r})
-}
-
-// sharedSource is the reader's source under its lock, with errors that name the file.
-type sharedSource struct{ r *Reader }
-
-func locked[T any](r *Reader, read func() (T, error)) (T, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	value, err := read()
-	return value, explain(r.path, err)
-}
-
-func (s sharedSource) Extent() (flame.Extent, error) {
-	s.r.mu.Lock()
-	defer s.r.mu.Unlock()
-	stored, live, _, err := s.r.look()
-	return flame.Extent{Blocks: stored.blocks, LastSeq: stored.lastSeq, Gated: stored.gatedSeq, Live: live}, err
-}
-
-func (s sharedSource) Events(from, to int64) ([]event.Event, error) {
-	return locked(s.r, func() ([]event.Event, error) { return s.r.source.Events(from, to) })
-}
-
-func (s sharedSource) EachEvent(from, to int64, visit func(*event.Event)) error {
-	s.r.mu.Lock()
-	defer s.r.mu.Unlock()
-	return explain(s.r.path, s.r.source.eachBetween(from, to, visit))
-}
-
-func (s sharedSource) Rollups(from, to int64) ([]flame.Rollup, error) {
-	return locked(s.r, func() ([]flame.Rollup, error) { return s.r.source.Rollups(from, to) })
-}
-
-func (s sharedSource) Nearest(seq int64, back bool) (int64, error) {
-	return locked(s.r, func() (int64, error) { return s.r.source.Nearest(seq, back) })
 }

@@ -1,4 +1,4 @@
--- Format version 1. docs/events.md describes what of this is for users.
+-- Format version 2, together with index.sql. docs/events.md describes what of this is for users.
 
 -- One row, kept up to date by every commit, so that listing reads nothing else.
 CREATE TABLE session (
@@ -16,7 +16,9 @@ CREATE TABLE session (
 	interrupted   INTEGER NOT NULL DEFAULT 0,
 	blocks        INTEGER NOT NULL DEFAULT 0,
 	gated_seq     INTEGER NOT NULL DEFAULT -1,
-	first_message TEXT NOT NULL DEFAULT ''
+	first_message TEXT NOT NULL DEFAULT '',
+	index_version INTEGER NOT NULL DEFAULT 0,
+	index_rows    INTEGER NOT NULL DEFAULT 0 -- in rollups and thinned; -1 once a writer has gone on without them
 );
 
 -- The same label may have several ids. Absent names are NULL.
@@ -46,8 +48,6 @@ CREATE TABLE log (
 
 -- The entries, and the events of wakes, loads and unloads.
 CREATE TABLE highlights (seq INTEGER PRIMARY KEY);
-
-CREATE TABLE rollups (key INTEGER PRIMARY KEY, data BLOB NOT NULL);
 
 CREATE VIEW events (seq, ms, ns, type, wake, tick, phase, system, data) AS
 SELECT seq, (SELECT started_ms FROM session) + ns / 1000000 + ifnull(skew, 0), ns, type, wake, tick, phase, system,

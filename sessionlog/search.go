@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/brainflame/brainflame/internal/index"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -34,9 +35,13 @@ func (r *Reader) Search(text string, from int64, back bool, limit int) (found []
 		low, high, order, step = max(from-searchStride, 0), from, " ORDER BY seq DESC", -1
 		next = low - 1
 	}
-	err = r.source.each("log WHERE seq BETWEEN ? AND ? AND (extra NOT NULL OR ? = '' OR label IN (SELECT value FROM json_each(?)))"+order,
-		func(e *event.Event) bool {
+	needsPayload := func(e *event.Event) bool { return !labelHolds(&e.Label, text) }
+	err = r.eachExcerpted("log WHERE seq BETWEEN ? AND ? AND (extra NOT NULL OR ? = '' OR label IN (SELECT value FROM json_each(?)))"+order,
+		needsPayload, func(e *event.Event) bool {
 			if labelHolds(&e.Label, text) || payloadHolds(e.Extra, text) {
+				if r.reading.Excerpts {
+					e.Extra = index.Excerpted(e.Extra)
+				}
 				found = append(found, *e)
 			}
 			if len(found) >= limit {

@@ -59,9 +59,14 @@ func labelOf(r row) *event.Label {
 
 // each calls visit for the log's rows in "FROM " + rest, until it returns false.
 func (s *source) each(rest string, visit func(*event.Event) bool, args ...any) error {
+	return s.eachWith("extra", rest, visit, args...)
+}
+
+// eachWith is each, with the payloads that the expression extra gives.
+func (s *source) eachWith(extra, rest string, visit func(*event.Event) bool, args ...any) error {
 	var labelErr error
 	var e event.Event
-	err := s.db.query("SELECT seq, ns, label, back, wake, tick, duration, skew, extra FROM "+rest, func(r row) bool {
+	err := s.db.query("SELECT seq, ns, label, back, wake, tick, duration, skew, "+extra+" FROM "+rest, func(r row) bool {
 		rec := record{r.int(0), r.int(1), r.int(2), r.int(3), r.int(4), r.int(5), r.int(6), r.int(7), r.bytes(8)}
 		var label *event.Label
 		if label, labelErr = s.label(rec.label); labelErr != nil {
@@ -83,7 +88,7 @@ func (s *source) events(rest string, into []event.Event, args ...any) ([]event.E
 }
 
 func (s *source) Events(from, to int64) (events []event.Event, err error) {
-	err = s.eachBetween(max(from, 0), to, func(e *event.Event) { events = append(events, *e) })
+	err = s.eachBetween(from, to, s.wholePayload, func(e *event.Event) { events = append(events, *e) })
 	return events, err
 }
 
@@ -92,12 +97,8 @@ func (s *source) Extent() (flame.Extent, error) {
 	return flame.Extent{Blocks: stored.blocks, LastSeq: stored.lastSeq, Gated: stored.gatedSeq}, err
 }
 
-func (s *source) Rollups(from, to int64) (rollups []flame.Rollup, err error) {
-	err = s.db.query("SELECT key, data FROM rollups WHERE key BETWEEN ? AND ?", func(r row) bool {
-		rollups = append(rollups, flame.Rollup{Key: r.int(0), Data: r.bytes(1)})
-		return true
-	}, from, to)
-	return rollups, err
+func (s *source) Rollups(from, to int64) ([]flame.Rollup, error) {
+	return readRollups(s.db, from, to)
 }
 
 func (s *source) Nearest(seq int64, back bool) (int64, error) {

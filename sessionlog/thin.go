@@ -1,6 +1,11 @@
 package sessionlog
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/index"
+)
 
 // A stretch is the seqs, or the ids of labels, from first to last.
 type stretch struct{ first, last int64 }
@@ -22,10 +27,12 @@ type thinning struct {
 	// Each event up to decided then either stays for good or is gone.
 	decided int64
 	held    bool // more would be due but for a reader
+	// block is the one that the last of the doomed events lies in, once that is known.
+	block int64
 }
 
 func (g *gate) plan(readers *holds) thinning {
-	t := thinning{decided: g.seen}
+	t := thinning{decided: g.seen, block: g.block}
 	if g.inTick {
 		t.decided = g.current.first - 1
 	}
@@ -47,15 +54,17 @@ func (g *gate) plan(readers *holds) thinning {
 // thin deletes what has become old. It follows a commit, so that all that the gate has seen is in the file.
 func (w *Writer) thin() error {
 	g := w.drain.gate
-	if g == nil || !g.due {
+	if g == nil || !g.due || w.drain.unindexed {
 		return nil
 	}
 	t := g.plan(&w.holds)
 	if t.decided > g.decided {
-		if err := w.drain.transact(func() error { return w.carryOut(t) }); err != nil {
+		err := w.drain.transact(func() error { return w.carryOut(&t) })
+		if err != nil || w.drain.unindexed {
 			return err
 		}
 	}
+	g.block = t.block
 	g.queue = g.queue[t.ticks:]
 	g.decided = t.decided
 	g.due = t.held
@@ -65,7 +74,13 @@ func (w *Writer) thin() error {
 	return nil
 }
 
-func (w *Writer) carryOut(t thinning) error {
+func (w *Writer) carryOut(t *thinning) error {
+	if w.drain.unindexed {
+		return nil
+	}
+	if err := w.drain.prepareIndexFor(t); err != nil {
+		return err
+	}
 	db := w.drain.db
 	var kept, orphaned []int64
 	var err error
@@ -90,6 +105,47 @@ func (w *Writer) carryOut(t thinning) error {
 		w.spool.keepLabel(id)
 	}
 	return w.deleteLabels(orphaned, t.decided)
+}
+
+// prepareIndexFor makes data of the totals of the blocks that are about to be thinned, and
+// deletes the excerpts of the doomed events.
+func (a *appender) prepareIndexFor(t *thinning) error {
+	for _, doomed := range t.doomed {
+		deleted, err := deleteRollups(a.db, index.Excerpt.Key(0, doomed.first), index.Excerpt.Key(0, doomed.last))
+		if err != nil {
+			return err
+		}
+		a.stamp.rows -= deleted
+	}
+	for number, doomed := t.block, t.doomed; len(doomed) > 0; number++ {
+		block, err := flame.ReadBlock(&a.source, number)
+		if err == nil && doomed[0].first <= block.LastSeq {
+			err = a.keepTotals(block)
+		}
+		if err != nil {
+			return err
+		}
+		for len(doomed) > 0 && doomed[0].last <= block.LastSeq {
+			doomed = doomed[1:]
+		}
+		t.block = number
+	}
+	return nil
+}
+
+func (a *appender) keepTotals(block index.Block) error {
+	cover, err := flame.Cover(&a.source, block)
+	if err != nil {
+		return err
+	}
+	kept, err := a.Rollups(cover.Key, cover.Key)
+	if err != nil || len(kept) > 0 {
+		return err
+	}
+	if err := a.putRollup(cover); err != nil {
+		return err
+	}
+	return moveToThinned(a.db, block.Number)
 }
 
 func appendLabelsIn(ids []int64, db *conn, events stretch) ([]int64, error) {

@@ -63,7 +63,8 @@ func Create(dir, brain string, options Options) (*Writer, error) {
 }
 
 // Resume carries on in the session at path, with the stores of the data folder
-// dir. A session whose process died is recovered first.
+// dir. A session whose process died is recovered first, and an old or damaged
+// index is rebuilt.
 func Resume(dir, path string, options Options) (*Writer, error) {
 	info, err := Stat(path)
 	switch {
@@ -76,12 +77,16 @@ func Resume(dir, path string, options Options) (*Writer, error) {
 	case info.Trouble != "":
 		err = errors.New(info.Trouble)
 	default:
-		var w *Writer
-		if w, err = start(dir, info.Path, options, nil); err == nil {
-			return w, nil
-		}
+		err = mendIndex(info.Path)
 	}
-	return nil, fmt.Errorf("cannot resume %s: %w", info.ID, err)
+	var w *Writer
+	if err == nil {
+		w, err = start(dir, info.Path, options, nil)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot resume %s: %w", info.ID, err)
+	}
+	return w, nil
 }
 
 // start makes a session live. A new one comes with its draft.
@@ -127,8 +132,8 @@ func start(dir, path string, options Options, fresh *draft) (_ *Writer, err erro
 	}
 	w.drain.opened = opened
 	w.spool = newSpool(path, r, cmp.Or(options.ringSize, maxRingSize), w.drain.state, lastLabel)
-	if options.Keep > 0 {
-		w.drain.gate = newGate(options.Keep, w.drain.state.lastSeq)
+	if options.Keep > 0 && !w.drain.unindexed {
+		w.drain.gate = newGate(options.Keep, w.drain.state)
 		w.spool.removable = map[int64]*knownLabel{}
 	}
 	w.holds.patience = cmp.Or(options.holdFor, holdFor)
