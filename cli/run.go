@@ -103,6 +103,9 @@ func (t *tool) runBrain(ctx context.Context, ref string, f *runFlags) (err error
 		if f.resume, err = sessionlog.Find(f.Dir, f.resume); err != nil {
 			return err
 		}
+		if err := rebuildBeforeResume(ctx, f.resume); err != nil {
+			return err
+		}
 	}
 	headless := f.headless || !isTerminal(os.Stdout)
 	feed := make(chan string, len(f.messages)+1)

@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/sessionlog"
 )
@@ -71,15 +72,18 @@ func (t *tool) sessions() *cobra.Command {
 
 func (t *tool) interrupt() *cobra.Command {
 	return t.onSession("interrupt SESSION", "Abort the running wake of a session in another process, as Escape does",
-		func(_ context.Context, reader *sessionlog.Reader, info sessionlog.Info) error {
+		func(ctx context.Context, reader *sessionlog.Reader, info sessionlog.Info) error {
 			if info.Status != sessionlog.Live {
 				return fmt.Errorf("session %s is not live, so there is nothing to interrupt", info.ID)
 			}
-			trace, err := reader.Trace()
+			var status flame.Status
+			err := withTrace(ctx, reader, func(trace *flame.Trace) error {
+				status = trace.Status()
+				return nil
+			})
 			if err != nil {
 				return err
 			}
-			status := trace.Status()
 			if !status.Awake {
 				say("no wake is running in session %s", info.ID)
 				return nil

@@ -24,31 +24,23 @@ import (
 func (t *tool) show() *cobra.Command {
 	var wake, tick uint
 	command := t.onSession("show SESSION", "Print a session's span tree", func(ctx context.Context, reader *sessionlog.Reader, info sessionlog.Info) error {
-		trace, err := reader.Trace()
-		if err != nil {
-			return err
-		}
-		p := treePrinter{trace: trace, out: bufio.NewWriter(os.Stdout)}
-		found := false
-		for root := range children(trace, trace.Root()) {
-			var err error
+		isFirstTry := true
+		return withTrace(ctx, reader, func(trace *flame.Trace) error {
+			if !isFirstTry {
+				say("brainflame: the index of session %s was damaged, so its tree begins again", info.ID)
+			}
+			isFirstTry = false
+			p := treePrinter{trace: trace, out: bufio.NewWriter(os.Stdout)}
+			found, err := p.selection(ctx, int(wake), int(tick))
 			switch {
-			case wake+tick > 0 && (root.Kind != event.Wake || wake > 0 && root.Wake != int(wake)):
-			case tick == 0:
-				found, err = true, p.tree(ctx, root)
-			default:
-				if span, ok := findTick(trace, root, int(tick)); ok {
-					found, err = true, cmp.Or(p.line(root), p.tree(ctx, span))
-				}
-			}
-			if err != nil {
+			case err != nil || found || wake+tick == 0:
 				return err
+			case tick > 0:
+				return fmt.Errorf("session %s has no such tick", info.ID)
+			default:
+				return fmt.Errorf("session %s has no such wake", info.ID)
 			}
-		}
-		if err := cmp.Or(p.out.Flush(), trace.Err()); err != nil || found || wake+tick == 0 {
-			return err
-		}
-		return fmt.Errorf("session %s has no such %s", info.ID, map[bool]string{true: "tick", false: "wake"}[tick > 0])
+		})
 	})
 	command.Flags().UintVar(&wake, "wake", 0, "print only wake `N`")
 	command.Flags().UintVar(&tick, "tick", 0, "print only tick `N`")
@@ -90,6 +82,29 @@ func findTick(trace *flame.Trace, wake flame.Span, n int) (flame.Span, bool) {
 type treePrinter struct {
 	trace *flame.Trace
 	out   *bufio.Writer
+}
+
+// selection prints a wake, a tick, or with zeros everything, and reports whether there was any.
+func (p treePrinter) selection(ctx context.Context, wake, tick int) (found bool, err error) {
+	for root := range children(p.trace, p.trace.Root()) {
+		isChosen := root.Kind == event.Wake && (wake == 0 || root.Wake == wake)
+		switch {
+		case (wake != 0 || tick != 0) && !isChosen:
+		case tick == 0:
+			found = true
+			err = p.tree(ctx, root)
+		default:
+			span, ok := findTick(p.trace, root, tick)
+			if ok {
+				found = true
+				err = cmp.Or(p.line(root), p.tree(ctx, span))
+			}
+		}
+		if err != nil {
+			return found, err
+		}
+	}
+	return found, p.out.Flush()
 }
 
 func (p treePrinter) tree(ctx context.Context, span flame.Span) error {

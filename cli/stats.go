@@ -39,15 +39,16 @@ type totalJSON struct {
 
 func (t *tool) stats() *cobra.Command {
 	var asJSON bool
-	command := t.onSession("stats SESSION", "Print where a session's time went, by path", func(_ context.Context, reader *sessionlog.Reader, _ sessionlog.Info) error {
-		trace, err := reader.Trace()
+	command := t.onSession("stats SESSION", "Print where a session's time went, by path", func(ctx context.Context, reader *sessionlog.Reader, _ sessionlog.Info) error {
+		var totals []*flame.Total
+		var counts flame.Counts
+		err := withTrace(ctx, reader, func(trace *flame.Trace) error {
+			totals, _ = trace.Totals(flame.AllWakes)
+			counts = trace.Counts()
+			return nil
+		})
 		if err != nil {
 			return err
-		}
-		totals, _ := trace.Totals(flame.AllWakes)
-		counts := trace.Counts()
-		if trace.Err() != nil {
-			return trace.Err()
 		}
 		paths := []totalJSON{}
 		rows := [][]string{{"PATH", "COUNT", "TOTAL", "SELF", "P50", "P99", "MAX", "FAILED", "INTERRUPTED", "UNFINISHED"}}
@@ -107,7 +108,7 @@ func (t *tool) diff() *cobra.Command {
 	command := &cobra.Command{
 		Use: "diff SESSION SESSION", Short: "Compare two sessions' time per tick and failures, by path",
 		Args: takes, ValidArgsFunction: t.completeSession,
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(c *cobra.Command, args []string) error {
 			var limit float64
 			if n, _ := fmt.Sscanf(strings.TrimSuffix(failOver, "%"), "%g%s", &limit, new(string)); failOver != "" && (n != 1 || !(limit >= 0)) {
 				return usagef("--fail-over takes a percentage such as 10, not %q", failOver)
@@ -117,7 +118,9 @@ func (t *tool) diff() *cobra.Command {
 			if err = cmp.Or(beforeErr, err); err != nil {
 				return err
 			}
-			changes, err := sessionlog.Diff(before, after)
+			var meter rebuildMeter
+			changes, err := sessionlog.DiffWith(meter.reading(c.Context()), before, after)
+			meter.end()
 			if err != nil {
 				return err
 			}

@@ -27,7 +27,13 @@ func (t *tool) export() *cobra.Command {
 	var format, path, address string
 	command := t.onSession("export SESSION", "Write a session in another tool's format, or send it over OTLP",
 		func(ctx context.Context, reader *sessionlog.Reader, info sessionlog.Info) error {
-			trace, err := reader.Trace()
+			var totals []*flame.Total
+			var lastSeq int64
+			err := withTrace(ctx, reader, func(trace *flame.Trace) error {
+				totals, _ = trace.Totals(flame.AllWakes)
+				lastSeq = trace.LastSeq()
+				return nil
+			})
 			if err != nil {
 				return err
 			}
@@ -37,16 +43,14 @@ func (t *tool) export() *cobra.Command {
 				for e, err := range reader.Events(event.None) {
 					sayIfOvertaken(&e)
 					if e.Seq%4096 == 0 && (path != "" || address != "" || !isTerminal(os.Stdout)) {
-						meter.report(e.Seq, trace.LastSeq())
+						meter.report(e.Seq, lastSeq)
 					}
 					if !yield(e, cmp.Or(err, context.Cause(ctx))) {
 						return
 					}
 				}
 			}}
-			if session.Totals, _ = trace.Totals(flame.AllWakes); trace.Err() != nil {
-				return trace.Err()
-			}
+			session.Totals = totals
 			if address != "" {
 				return send(ctx, address, session, info.Status == sessionlog.Live)
 			}
