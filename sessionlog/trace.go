@@ -48,6 +48,8 @@ type traceSource struct {
 	// blocks is what the latest Extent said, and edges what the cache's were when the trace began.
 	blocks int64
 	edges  int
+	// unmended is why a rebuild failed. Without it, every question would read the whole session again.
+	unmended error
 }
 
 func (r *Reader) newTraceSource() (*traceSource, error) {
@@ -100,8 +102,11 @@ func mending[T any](s *traceSource, read func() (T, error)) (T, error) {
 		if !errors.Is(err, index.ErrDamaged) {
 			return value, err
 		}
-		if err := s.r.rebuild(); err != nil {
-			return nothing, err
+		if s.unmended == nil {
+			s.unmended = s.r.rebuild()
+		}
+		if s.unmended != nil {
+			return nothing, s.unmended
 		}
 	}
 	if s.edges != c.edges {
