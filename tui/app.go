@@ -30,6 +30,8 @@ type layer struct {
 	screen
 	ctx    context.Context
 	cancel context.CancelFunc
+	// While its rebuild is under way, that is shown in its place.
+	rebuild rebuilding
 }
 
 // finished brings a result back to the layer that it was for.
@@ -52,6 +54,7 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		a.resize(msg.Width, msg.Height)
 	case finished:
 		if msg.result != nil && msg.layer.ctx.Err() == nil {
+			msg.layer.rebuild = rebuilding{} // unless this says that it goes on
 			a.carryOut(msg.layer, msg.result())
 		}
 	case tea.MouseMsg:
@@ -63,6 +66,10 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		a.held = append(a.held, singleKeys(msg)...)
 	}
 	a.releaseHeld()
+	if a.top().rebuild.underWay() && slices.ContainsFunc(a.held, isEscape) {
+		a.held = nil
+		a.pop()
+	}
 	return a, tea.Batch(a.commands...)
 }
 
@@ -113,6 +120,8 @@ func (a *app) resize(width, height int) {
 
 func (a *app) carryOut(asker *layer, asked intent) {
 	switch asked := asked.(type) {
+	case rebuilding:
+		asker.rebuild = asked
 	case notice:
 		asker.notify(asked)
 	case task:
@@ -152,7 +161,7 @@ func (a *app) carryOut(asker *layer, asked intent) {
 
 func (a *app) add(s screen) {
 	ctx, cancel := context.WithCancel(context.Background())
-	a.stack = append(a.stack, &layer{s, ctx, cancel})
+	a.stack = append(a.stack, &layer{screen: s, ctx: ctx, cancel: cancel})
 }
 
 func (a *app) enter() {
@@ -178,6 +187,9 @@ func (a *app) View() string {
 		return ""
 	}
 	lines := a.top().draw(a.width, a.height)
+	if a.top().rebuild.underWay() {
+		lines = a.top().rebuild.draw(a.theme, a.width, a.height)
+	}
 	if lines != nil {
 		a.lastFrame = frame(lines, a.width, a.height)
 	}

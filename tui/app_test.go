@@ -103,27 +103,25 @@ func TestATickWithNoWakeGetsAPanel(t *testing.T) {
 	testkit.Holds(t, d.text("s"), "waits left out", "tick 2", "sense")
 }
 
-func TestADamagedRollupIsABannerAtWorst(t *testing.T) {
-	whole, err := os.ReadFile(testkit.Store(t, t.TempDir(), testkit.Ticks{Count: 450, PerWake: 150, Failed: 30}.Events))
+func TestADamagedRollupChangesNothingOnScreen(t *testing.T) {
+	const tour = "f23\r1gs5"
+	whole := storeAs(t, t.TempDir(), "damaged", 0, testkit.Ticks{Count: 450, PerWake: 150, Failed: 30}.Events)
+	file, err := os.ReadFile(whole)
 	testkit.Check(t, err)
-	said := 0
-	for seed := range 30 {
-		path := filepath.Join(t.TempDir(), "damaged.db")
-		testkit.Check(t, os.WriteFile(path, whole, 0o600))
-		damageARollup(t, path, rand.New(rand.NewPCG(uint64(seed), 4)))
-		d := startDriver(t, Config{Session: path}, termenv.TrueColor, 120, 30)
-		err := d.err
-		if err == nil {
-			d.mash(t, seed, 40)
-			err = d.session().unreadable
+	frames := func(path string) (frames []string) {
+		d := drive(t, path, termenv.Ascii, 120, 30)
+		for _, key := range tour {
+			_, belowHeader, _ := strings.Cut(d.text(string(key)), "\n") // which has the file's size
+			frames = append(frames, belowHeader)
 		}
-		if err != nil {
-			testkit.Holds(t, err, "rollup")
-			said++
-		}
+		return frames
 	}
-	if said == 0 {
-		t.Error("no damage was noticed")
+	want := frames(whole)
+	for seed := range 20 {
+		path := filepath.Join(t.TempDir(), "damaged.db")
+		testkit.Check(t, os.WriteFile(path, file, 0o600))
+		damageARollup(t, path, rand.New(rand.NewPCG(uint64(seed), 4)))
+		testkit.Equal(t, frames(path), want)
 	}
 }
 

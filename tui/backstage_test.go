@@ -54,6 +54,18 @@ func (d driver) await(text string) {
 	}
 }
 
+// awaitSignal takes results until a channel gives something.
+func (d driver) awaitSignal(signal <-chan struct{}) {
+	for {
+		select {
+		case msg := <-d.results:
+			d.Update(msg)
+		case <-signal:
+			return
+		}
+	}
+}
+
 // typeAhead presses keys without waiting for their frames.
 func (d driver) typeAhead(keys string) {
 	for _, r := range keys {
@@ -130,7 +142,7 @@ func TestTypingAndEscapeDoNotWaitForTheTrace(t *testing.T) {
 	d.typeAhead("\rnext")
 	testkit.Holds(t, ansi.Strip(d.View()), "❯ next", "wake 1 ▶ running")
 	d.typeAhead("↑↑\x1b")
-	<-aborted
+	d.awaitSignal(aborted)
 	testkit.Equal(t, len(d.held), 2)
 
 	release()
@@ -184,14 +196,8 @@ func TestASearchShowsProgressAndHoldsUpNoKey(t *testing.T) {
 	ended := make(chan struct{})
 	d.session().searches.submit(func(*sessionlog.Reader) result { return doing(func() { close(ended) }) })
 	release()
-	for waiting := true; waiting; {
-		select {
-		case msg := <-d.results:
-			d.send(msg)
-		case <-ended:
-			waiting = false
-		}
-	}
+	d.awaitSignal(ended)
+	d.press("1")
 	testkit.Equal(t, d.session().selected.Name, "refund")
 }
 

@@ -31,8 +31,8 @@ type diff struct {
 const graphAt = 3
 
 func comparing(t *theme, before, after sessionlog.Info) screen {
-	return opening{open: func(outside) (screen, error) {
-		changes, err := sessionlog.Diff(before.Path, after.Path)
+	return opening{open: func(out outside) (screen, error) {
+		changes, err := sessionlog.DiffWith(out.reading(), before.Path, after.Path)
 		if err != nil {
 			return nil, err
 		}

@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"os"
 	"testing"
@@ -25,9 +27,21 @@ func startDriver(t testing.TB, config Config, profile termenv.Profile, width, he
 	nowhere, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	testkit.Check(t, err)
 	config.Input = nowhere
-	config.Output = nowhere
-	d := driver{results: make(chan tea.Msg, 1024)}
-	d.app, d.stop = newApp(config, themeFor(profile), func(msg tea.Msg) { d.results <- msg })
+	config.Output = cmp.Or(config.Output, nowhere)
+	// As with Bubble Tea, a sender waits until its message is taken or the UI has ended.
+	d := driver{results: make(chan tea.Msg)}
+	running, end := context.WithCancel(context.Background())
+	var stop func()
+	d.app, stop = newApp(config, themeFor(profile), func(msg tea.Msg) {
+		select {
+		case d.results <- msg:
+		case <-running.Done():
+		}
+	})
+	d.stop = func() {
+		end()
+		stop()
+	}
 	t.Cleanup(func() {
 		d.stop()
 		_ = nowhere.Close()

@@ -17,8 +17,7 @@ import (
 // or not their pane is on screen.
 func copyDetails(describe description) lookup {
 	return func(s source) intent {
-		// The trace's own connection reads only excerpts of large payloads.
-		log, err := s.reopen()
+		log, err := s.openWhole()
 		if err != nil {
 			return notice(err.Error())
 		}

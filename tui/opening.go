@@ -39,6 +39,11 @@ func openingBrain(t *theme, brain steer.Brain) screen {
 // launching starts a brain in a new session, or in the session file at resume.
 func launching(t *theme, ref, resume string) screen {
 	return opening{open: func(out outside) (screen, error) {
+		if resume != "" {
+			if err := out.rebuildFirst(resume); err != nil {
+				return nil, err
+			}
+		}
 		brain, err := out.launcher.Launch(ref, resume)
 		if err != nil {
 			return nil, err

@@ -42,10 +42,10 @@ type backstage struct {
 // openSession reads the end of a session, and starts its goroutines. brain is nil unless this process runs it.
 func openSession(t *theme, out outside, path string, brain steer.Brain) (screen, error) {
 	owner := &traceOwner{running: brain, caches: map[reflect.Type]any{}}
-	owner.reopen = func() (*sessionlog.Reader, error) { return out.launcher.Open(path) }
+	owner.openWhole = func() (*sessionlog.Reader, error) { return out.launcher.Open(path) }
 	owner.known.theme = t
 	owner.known.status.Load = event.None
-	forSearch, err := owner.open()
+	forSearch, err := owner.open(out, path)
 	if err != nil {
 		return nil, err
 	}
@@ -67,8 +67,8 @@ func openSession(t *theme, out outside, path string, brain steer.Brain) (screen,
 }
 
 // open starts the brain, if there is one, and reads the first facts. It returns a second connection.
-func (o *traceOwner) open() (forSearch *sessionlog.Reader, err error) {
-	o.reader, err = o.reopen()
+func (o *traceOwner) open(out outside, path string) (forSearch *sessionlog.Reader, err error) {
+	o.reader, err = out.open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func (o *traceOwner) open() (forSearch *sessionlog.Reader, err error) {
 	}
 	if err == nil {
 		o.updateFacts()
-		forSearch, err = o.reopen()
+		forSearch, err = out.open(path)
 	}
 	if err != nil {
 		_ = o.reader.Close() // err says what matters

@@ -2,11 +2,13 @@ package tui
 
 import (
 	"context"
+	"errors"
 	"math"
 	"reflect"
 	"time"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/index"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -34,8 +36,8 @@ type snapshot struct {
 type traceOwner struct {
 	reader *sessionlog.Reader
 	trace  *flame.Trace
-	// reopen makes another connection to the session.
-	reopen func() (*sessionlog.Reader, error)
+	// openWhole makes a connection that gives whole payloads. The one above gives excerpts of large ones.
+	openWhole func() (*sessionlog.Reader, error)
 	// running is nil unless this process runs the brain.
 	running steer.Brain
 	caches  map[reflect.Type]any
@@ -43,12 +45,14 @@ type traceOwner struct {
 	// known has the latest facts, and no choice.
 	known scene
 	// lastEvent is the latest in the log, whose two times tie the session's clock to the wall's.
-	lastEvent event.Event
-	rewound   bool
+	lastEvent         event.Event
+	rewound, replaced bool
 }
 
 // answer makes the snapshot for a query.
 func (o *traceOwner) answer(q query) (snap snapshot) {
+	o.replaceSpoiltTrace()
+	o.known.unreadable = o.trace.Err()
 	if q.refresh {
 		snap.err = o.refresh()
 	}
@@ -73,9 +77,23 @@ func (o *traceOwner) answer(q query) (snap snapshot) {
 	}
 	snap.scene = s.scene
 	if s.unreadable == nil && o.trace.Err() != nil {
-		return o.answer(q) // with a banner that says so
+		return o.answer(q) // from the new trace, or with a banner
 	}
 	return snap
+}
+
+// replaceSpoiltTrace starts afresh, once, if the index has been rebuilt too differently for the trace to go on.
+func (o *traceOwner) replaceSpoiltTrace() {
+	if o.replaced || !errors.Is(o.trace.Err(), index.ErrDamaged) {
+		return
+	}
+	o.replaced = true
+	trace, err := o.reader.Trace()
+	if err == nil {
+		o.trace = trace
+		o.known.version++
+		_ = o.refresh() // the next one says so if it fails again
+	}
 }
 
 // refresh takes in what the log has gained.
@@ -124,7 +142,6 @@ func (o *traceOwner) updateFacts() {
 	f.status = status
 	f.logged = o.trace.Extent()
 	f.counts = o.trace.Counts()
-	f.unreadable = o.trace.Err()
 
 	s := source{o.known, o}
 	f.latestRoot = s.findLatestRoot()
