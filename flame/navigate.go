@@ -239,14 +239,34 @@ func (t *Trace) Notes(span Span) (notes []event.Event, all bool) {
 		inside[seq] = known
 		return known
 	}
+	var during [][]event.Event
+	count := 0
 	for _, n := range blocks {
-		for _, e := range t.block(n).notes {
-			if e.Seq > span.Seq && e.Seq <= span.EndSeq && within(e.Ref) {
-				notes = append(notes, e)
+		during = append(during, t.block(n).notesBetween(span.Seq, span.EndSeq))
+		count += len(during[len(during)-1])
+	}
+	notes = slices.Grow(notes, count)
+	// Neighbours mostly lie in the same span.
+	ref, refIsWithin := span.Seq, true
+	for _, events := range during {
+		for i := range events {
+			if events[i].Ref != ref {
+				ref = events[i].Ref
+				refIsWithin = within(ref)
+			}
+			if refIsWithin {
+				notes = append(notes, events[i])
 			}
 		}
 	}
 	return notes, last.index <= first.index+1
+}
+
+// notesBetween returns those after one seq, up to another.
+func (b *block) notesBetween(after, last int64) []event.Event {
+	from := sort.Search(len(b.notes), func(i int) bool { return b.notes[i].Seq > after })
+	to := sort.Search(len(b.notes), func(i int) bool { return b.notes[i].Seq > last })
+	return b.notes[from:max(from, to)]
 }
 
 // Event returns the event at seq, unless the gate has removed it.

@@ -25,31 +25,16 @@ var noteLabels = map[string]string{
 }
 
 // A note is a log line or an entry, or all the chunks of one.
-type note []*event.Event
+type note struct {
+	events []*event.Event
+	// pieces are those of the events, if they are entries.
+	pieces []*piece
+}
 
 // describeNotes lists the logs and entries inside a span, and then its world writes.
 func describeNotes(s source, span flame.Span, whole func(event.Event) event.Event) (out []paragraph) {
 	events, all := s.trace.Notes(span)
-	var joiner payload.Joiner[note]
-	var notes []*note
-	var writes []*event.Event
-	for i := range events {
-		e := &events[i]
-		if e.Entity != "" {
-			writes = append(writes, e)
-			continue
-		}
-		var chunk *payload.Chunk
-		if e.IsEntry() {
-			chunk = s.pieceOf(*e).chunk
-		}
-		n, begins := joiner.Add(chunk)
-		*n = append(*n, e)
-		if begins {
-			notes = append(notes, n)
-		}
-	}
-
+	notes, writes := sortNotes(s, events)
 	if len(notes) > maxNotes || !all && len(events) > 0 {
 		out = append(out, s.aside("Its latest events; view 4 has them all."))
 	}
@@ -66,12 +51,40 @@ func describeNotes(s source, span flame.Span, whole func(event.Event) event.Even
 	return out
 }
 
-func (n note) describe(s source, whole func(event.Event) event.Event) paragraph {
-	var text strings.Builder
-	for _, e := range n {
-		text.WriteString(noteText(*e, s.pieceOf(whole(*e))))
+// sortNotes decodes only the entries, which may be chunks.
+func sortNotes(s source, events []event.Event) (notes []*note, writes []*event.Event) {
+	var joiner payload.Joiner[note]
+	for i := range events {
+		e := &events[i]
+		switch {
+		case e.Entity != "":
+			writes = append(writes, e)
+		case e.IsEntry():
+			p := s.pieceOf(*e)
+			n, begins := joiner.Add(p.chunk)
+			n.events = append(n.events, e)
+			n.pieces = append(n.pieces, p)
+			if begins {
+				notes = append(notes, n)
+			}
+		default:
+			notes = append(notes, &note{events: []*event.Event{e}})
+		}
 	}
-	typ := n[0].Type
+	return notes, writes
+}
+
+func (n *note) describe(s source, whole func(event.Event) event.Event) paragraph {
+	var text strings.Builder
+	for i, read := range n.events {
+		e := whole(*read)
+		if n.pieces != nil && len(e.Extra) == len(read.Extra) {
+			text.WriteString(n.pieces[i].text)
+		} else {
+			text.WriteString(noteText(e, s.pieceOf(e)))
+		}
+	}
+	typ := n.events[0].Type
 	p := s.says(cmp.Or(noteLabels[typ], strings.TrimPrefix(typ, "cognet:")), text.String())
 	if typ == event.LogError {
 		p.label.style = s.outcome[event.Failed]
