@@ -158,7 +158,9 @@ func (r *Reader) extendPrivate() (flame.Extent, error) {
 		return flame.Extent{}, explain(r.path, err)
 	}
 	r.noteLoss(b)
-	return flame.Extent{Blocks: b.blocks, LastSeq: b.session.lastSeq, Gated: b.session.gatedSeq}, nil
+	// A trace expects rollups wherever the gate has been, and lost totals may leave it none at the end.
+	gated := min(b.session.gatedSeq, b.sealed.seq)
+	return flame.Extent{Blocks: b.blocks, LastSeq: b.session.lastSeq, Gated: gated}, nil
 }
 
 // mendIndex rebuilds the index of a session that is to be resumed, if a writer could not carry it on.
