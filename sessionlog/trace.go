@@ -18,7 +18,9 @@ func (r *Reader) Trace() (*flame.Trace, error) {
 	if err != nil {
 		return nil, err
 	}
+	source.isCounted = true
 	trace, err := flame.NewTrace(source)
+	source.isCounted = false
 	if !errors.Is(err, index.ErrDamaged) {
 		return trace, err
 	}
@@ -48,6 +50,8 @@ type traceSource struct {
 	// blocks is what the latest Extent said, and edges what the cache's were when the trace began.
 	blocks int64
 	edges  int
+	// isCounted is set while the trace opens, just after the index's rows have been counted.
+	isCounted bool
 	// unmended is why a rebuild failed. Without it, every question would read the whole session again.
 	unmended error
 }
@@ -161,7 +165,9 @@ func (s *traceSource) fileRollups(from, to int64) ([]flame.Rollup, error) {
 	switch part {
 	case index.Span: // which most spans do not have
 	case index.Paths: // whose keys have gaps
-		err = checkRowCount(db)
+		if !s.isCounted {
+			err = checkRowCount(db)
+		}
 	default:
 		nodes := s.blocks >> (index.FanBits * level)
 		if int64(len(rollups)) < min(to-from+1, nodes-first) {
