@@ -14,3 +14,6 @@ func (w *Writer) IsIdle() bool {
 	defer w.spool.mu.Unlock()
 	return w.spool.idle
 }
+
+// IsClosing reports whether Close has been called, even if it has not returned.
+func (r *Reader) IsClosing() bool { return r.cache.isClosed.Load() }

@@ -328,6 +328,21 @@ func TestARebuildCanBeCancelledAtAnyPoint(t *testing.T) {
 	}
 }
 
+func TestClosingAReaderStopsItsRebuild(t *testing.T) {
+	path := copyOf(t, releasedSession)
+	reader, err := sessionlog.Open(path)
+	Check(t, err)
+	closed := make(chan error, 1)
+	reader.Configure(index.Reading{Progress: func(int64, int64) {
+		go func() { closed <- reader.Close() }()
+		Eventually(t, "the close", reader.IsClosing)
+	}})
+	_, err = reader.Trace()
+	Holds(t, err, "closed")
+	Check(t, <-closed)
+	checkUntouched(t, path, read(t, releasedSession))
+}
+
 func TestAnIndexIsNotInstalledUnderAWriterThatCameMeanwhile(t *testing.T) {
 	t.Parallel()
 	path := copyOf(t, releasedSession)
