@@ -31,4 +31,17 @@
 // Readers see only what is committed, from a cursor of their own. A slow one
 // delays nobody, in this process or another, and misses nothing unless the gate
 // overtakes it, which it is told.
+//
+// # The index
+//
+// The rollups that a trace reads are a cache. Each has a checksum, and the session
+// records their number and their version. [Reader.Trace] and [Resume] build them again
+// from the events when any of those is wrong. That happens in a private database, which
+// then replaces the file's index in one transaction, or stays with the reader if the file
+// is read-only, locked or live. Rebuilding in place was rejected because it would hold
+// the write lock for as long as it takes to read the session.
+//
+// A writer that meets a bad index goes on without it, and without the gate. Before the
+// gate removes events, it moves their totals out of the cache, since nothing could make
+// those again.
 package sessionlog
