@@ -173,6 +173,8 @@ func TestADamagedIndexGivesTheSameAnswers(t *testing.T) {
 	for name, statement := range damages {
 		check(name, statement)
 	}
+	check("well formed and wrong", fmt.Sprintf("UPDATE rollups SET data = (SELECT data FROM rollups WHERE key = %d) WHERE key = %d",
+		index.Totals.Key(0, 0), index.Totals.Key(1, 0)))
 	check("older", "UPDATE session SET index_version = index_version - 1")
 	check("newer", "UPDATE session SET index_version = index_version + 1")
 	t.Run("numbers changed", func(t *testing.T) {
@@ -366,6 +368,7 @@ func TestAnIndexIsNotInstalledUnderAWriterThatCameMeanwhile(t *testing.T) {
 	after := visitTo(t, path)
 	Equal(t, got, after.views)
 	Equal(t, after.rebuilds, 0)
+	Equal(t, numberIn(t, path, "SELECT blocks FROM session"), (trace.LastSeq()+1)/4096)
 }
 
 // The baseline is to read the same events and do nothing with them.
