@@ -2,11 +2,18 @@ package flame
 
 import "github.com/brainflame/brainflame/runtime/event"
 
-// resolutionSteps is how many columns wide a node may be drawn from its bars alone.
-const resolutionSteps = 64
+const (
+	// resolutionSteps is how many columns wide a node may be drawn from its bars alone.
+	resolutionSteps = 64
+	// A small block gets a step for every eventsPerStep, or its bars would rival its events in size.
+	eventsPerStep = 64
+	fewestSteps   = 16
+)
 
 // resolution is the shortest span, and the shortest gap, that a node's bars keep.
-func (h *head) resolution() int64 { return (h.lastNs - h.firstNs) / resolutionSteps }
+func (h *head) resolution() int64 {
+	return (h.lastNs - h.firstNs) / min(max(h.Events/eventsPerStep, fewestSteps), resolutionSteps)
+}
 
 // A bar is one span, or a run of short ones in one lane with one outcome. Keeping
 // outcomes apart is what leaves one failure among a million spans red at any zoom.

@@ -3,7 +3,7 @@
 //
 // There is one fold, [Fold], and three users of it. An export streams events
 // through it. The log's writer runs it inside a [Roller], which cuts the stream
-// into blocks of a few thousand events and sums each up. A [Trace] answers a
+// into blocks of a thousand events or more and sums each up. A [Trace] answers a
 // viewer's questions from those rollups, and folds a block again only when the
 // question is about what is inside it.
 //

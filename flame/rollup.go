@@ -40,10 +40,9 @@ type Extent struct {
 }
 
 const (
-	// A block is sealed at blockEvents events or blockBytes of payload, whichever
+	// A block is sealed at its number of events or at blockBytes of payload, whichever
 	// comes first, so that folding it again takes a few milliseconds.
-	blockEvents = 4096
-	blockBytes  = 1 << 20
+	blockBytes = 1 << 20
 	// fanBits is the log of how many nodes make one of the next level.
 	fanBits = index.FanBits
 	fan     = 1 << fanBits
@@ -131,6 +130,8 @@ type Roller struct {
 	known  paths
 	stored int // how many of the known paths are stored
 	block  *block
+	// size is the number of events at which the block is sealed.
+	size int64
 	// renumbered gives the number in known of each path of the index that it restores from.
 	renumbered []int
 }
@@ -142,7 +143,7 @@ func NewRoller(source Source, store func(Rollup) error) (*Roller, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Roller{source: source, store: store, blocks: extent.Blocks}
+	r := &Roller{source: source, store: store, blocks: extent.Blocks, size: blockSize(source)}
 	from, err := readSeed(source, r.blocks, &r.known)
 	if err != nil {
 		return nil, err
@@ -160,7 +161,7 @@ func (r *Roller) Add(e *event.Event) (sealed bool, err error) {
 	b := r.block
 	b.add(e)
 	// A seed lists the open spans. Growing the block with them keeps the total linear.
-	if b.Events < 2*int64(len(b.fold.open)) || b.Events < blockEvents && b.bytes < blockBytes {
+	if b.Events < 2*int64(len(b.fold.open)) || b.Events < r.size && b.bytes < blockBytes {
 		return false, nil
 	}
 	return true, r.seal()
@@ -169,6 +170,17 @@ func (r *Roller) Add(e *event.Event) (sealed bool, err error) {
 func (r *Roller) seal() error {
 	spans := r.block.outline() // which settles a part of the head
 	return r.sealAs(r.block.summary(), spans)
+}
+
+// A sizedSource chooses how many events make a block.
+type sizedSource interface{ BlockEvents() int64 }
+
+func blockSize(source Source) int64 {
+	sized, chooses := source.(sizedSource)
+	if !chooses {
+		return index.LargeBlock
+	}
+	return sized.BlockEvents()
 }
 
 // sealAs stores the block with the given summary and outline, and begins the next.

@@ -5,12 +5,13 @@ import (
 	"math"
 	"slices"
 
+	"github.com/brainflame/brainflame/internal/index"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
 const (
-	// cachedBlocks is more than any one frame reads, and about 15 MB.
-	cachedBlocks = 14
+	// cachedBlocks is more than any one frame reads, and 8 MB of small ones.
+	cachedBlocks = 24
 	// cachedEdges is more than a tree has rows.
 	cachedEdges = 128
 	// cachedParts bounds each cache of small rollups. A full one is emptied.
@@ -234,7 +235,7 @@ func (t *Trace) walk(back bool, visit func(node) step) {
 
 // walkSealed is walk over the first so many blocks. It reports whether it got through.
 func (t *Trace) walkSealed(blocks int64, back bool, visit func(node) step) bool {
-	var nodes []node
+	nodes := make([]node, 0, 4*fan)
 	for level := 0; blocks>>(fanBits*level) > 0; level++ {
 		count := blocks >> (fanBits * level)
 		for index := count - 1; index >= count&^(fan-1); index-- {
@@ -364,7 +365,7 @@ func (t *Trace) block(n node) *block {
 		return newBlock(firstSeed(), &t.known)
 	}
 	b := t.resume(from)
-	b.spans = make([]Span, 0, min(n.Events, blockEvents)/2+int64(len(from.open)))
+	b.spans = make([]Span, 0, min(n.Events, index.LargeBlock)/2+int64(len(from.open)))
 	t.fill(b, n.lastSeq)
 	t.cache(n.index, b)
 	return b

@@ -95,6 +95,7 @@ func (a *appender) prepareRoller(stored *state) error {
 	// Someone else may have got further in recovering the same session, or rebuilt its index.
 	isBehind := stored.lastSeq != a.state.lastSeq || stamp != a.stamp
 	a.stamp = stamp
+	a.blockEvents = stamp.blockEvents
 	a.unindexed = a.unindexed || !stamp.isCurrent()
 	switch {
 	case a.unindexed:

@@ -42,6 +42,10 @@ func newBuilder(path string) (*builder, error) {
 	var err error
 	b.db, err = openForReading(path)
 	if err == nil {
+		b.stamp, err = readStamp(b.db)
+		b.blockEvents = b.stamp.blockEvents
+	}
+	if err == nil {
 		b.private, err = connect("", "mode=rwc&_journal_mode=OFF&_synchronous=OFF")
 	}
 	if err == nil {

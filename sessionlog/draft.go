@@ -75,7 +75,7 @@ type draft struct {
 	path string
 }
 
-func newDraft(dir, brain string, status Status, startedMs int64) (*draft, error) {
+func newDraft(dir, brain string, status Status, startedMs, blockEvents int64) (*draft, error) {
 	if errNoCgo != nil {
 		return nil, errNoCgo
 	}
@@ -103,8 +103,8 @@ func newDraft(dir, brain string, status Status, startedMs int64) (*draft, error)
 			applicationID, formatVersion, schema, indexSchema))
 	}
 	if err == nil {
-		err = d.db.exec("INSERT INTO session (brain, status, started_ms, opened_ns, index_version) VALUES (?, ?, ?, ?, ?)",
-			brain, string(status), startedMs, time.Now().UnixNano(), int64(index.Version))
+		err = d.db.exec("INSERT INTO session (brain, status, started_ms, opened_ns, index_version, block_events) VALUES (?, ?, ?, ?, ?, ?)",
+			brain, string(status), startedMs, time.Now().UnixNano(), int64(index.Version), blockEvents)
 	}
 	if err != nil {
 		d.close()

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/index"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -114,7 +115,7 @@ func FuzzRecords(f *testing.F) {
 	f.Add(withLengths(label(1, "cognet:tick:complete"), encoded(record{seq: 1 << 40, ns: 1 << 61, label: 1, tick: -1}, ""), []byte{9}))
 	f.Fuzz(func(t *testing.T, pending []byte) {
 		checkRoundTrip(t, pending)
-		made, err := newDraft(t.TempDir(), "fuzzed", Live, 0)
+		made, err := newDraft(t.TempDir(), "fuzzed", Live, 0, index.SmallBlock)
 		if err != nil {
 			t.Fatal(err)
 		}

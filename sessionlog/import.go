@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/brainflame/brainflame/internal/index"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
 // Import makes a session of the given events, and returns its path. Their Seq must
 // rise and their Ns must not fall. If anything fails, no session is left behind.
 func Import(dir, brain string, events iter.Seq2[event.Event, error]) (string, error) {
-	d, err := newDraft(dir, brain, Imported, 0)
+	d, err := newDraft(dir, brain, Imported, 0, index.SmallBlock)
 	if err != nil {
 		return "", err
 	}

@@ -16,6 +16,7 @@ import (
 // upgradeFormat1 leaves only the index's tables to be made anew.
 const upgradeFormat1 = `ALTER TABLE session ADD COLUMN index_version INTEGER NOT NULL DEFAULT 0;
 	ALTER TABLE session ADD COLUMN index_rows INTEGER NOT NULL DEFAULT 0;
+	ALTER TABLE session ADD COLUMN block_events INTEGER NOT NULL DEFAULT 4096;
 	PRAGMA user_version = 2`
 
 var errMovedOn = errors.New("the session has changed since its index was built")

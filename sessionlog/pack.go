@@ -45,17 +45,28 @@ func (s *source) eachBetween(from, to int64, large payloadReader, visit func(*ev
 	return nil
 }
 
-func (s *source) unpack(packed []byte, large payloadReader, visit func(*event.Event)) error {
-	number := func() int64 {
+// takeNumbers fills numbers from the front of packed, and returns the rest.
+func takeNumbers(numbers []int64, packed []byte) []byte {
+	for i := range numbers {
+		if packed[0] < 0x80 { // as most are
+			numbers[i] = int64(packed[0])
+			packed = packed[1:]
+			continue
+		}
 		n, size := binary.Uvarint(packed)
+		numbers[i] = int64(n)
 		packed = packed[size:]
-		return int64(n)
 	}
+	return packed
+}
+
+func (s *source) unpack(packed []byte, large payloadReader, visit func(*event.Event)) error {
+	var n [10]int64
 	var e event.Event
 	for len(packed) > 0 {
-		r := record{number(), number(), number(), number(), number(), number(), number(), number(), nil}
-		size := number()
-		included := number()
+		packed = takeNumbers(n[:], packed)
+		r := record{n[0], n[1], n[2], n[3], n[4], n[5], n[6], n[7], nil}
+		size, included := n[8], n[9]
 		if included > 0 {
 			r.extra = packed[:included:included]
 			packed = packed[included:]

@@ -24,19 +24,21 @@ const (
 
 // A stamp is what a session says of its own index.
 type stamp struct {
-	format, version, rows int64
+	format, version, rows, blockEvents int64
 }
 
 func (s stamp) isCurrent() bool { return s.version == index.Version && s.rows != staleRows }
 
 func readStamp(db *conn) (stamp, error) {
 	format, err := db.number(0, "PRAGMA user_version")
-	s := stamp{format: format}
+	s := stamp{format: format, blockEvents: index.LargeBlock}
 	if err != nil || format < checksumFormat {
 		return s, err
 	}
-	err = db.query("SELECT index_version, index_rows FROM session", func(r row) bool {
-		s.version, s.rows = r.int(0), r.int(1)
+	err = db.query("SELECT index_version, index_rows, block_events FROM session", func(r row) bool {
+		s.version = r.int(0)
+		s.rows = r.int(1)
+		s.blockEvents = min(max(r.int(2), index.SmallBlock), index.LargeBlock)
 		return false
 	})
 	return s, err

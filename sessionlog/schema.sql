@@ -18,7 +18,8 @@ CREATE TABLE session (
 	gated_seq     INTEGER NOT NULL DEFAULT -1,
 	first_message TEXT NOT NULL DEFAULT '',
 	index_version INTEGER NOT NULL DEFAULT 0,
-	index_rows    INTEGER NOT NULL DEFAULT 0 -- in rollups and thinned; -1 once a writer has gone on without them
+	index_rows    INTEGER NOT NULL DEFAULT 0, -- in rollups and thinned; -1 once a writer has gone on without them
+	block_events  INTEGER NOT NULL DEFAULT 4096
 );
 
 -- The same label may have several ids. Absent names are NULL.

@@ -12,7 +12,9 @@ import (
 type source struct {
 	db        *conn
 	startedMs int64
-	labels    map[int64]*event.Label
+	// blockEvents is set only for a roller.
+	blockEvents int64
+	labels      map[int64]*event.Label
 }
 
 var errNoLabel = errors.New("an event has a label that was never defined")
@@ -91,6 +93,8 @@ func (s *source) Events(from, to int64) (events []event.Event, err error) {
 	err = s.eachBetween(from, to, s.wholePayload, func(e *event.Event) { events = append(events, *e) })
 	return events, err
 }
+
+func (s *source) BlockEvents() int64 { return s.blockEvents }
 
 func (s *source) Extent() (flame.Extent, error) {
 	stored, err := readState(s.db)

@@ -34,8 +34,8 @@ func viewsOf(t testing.TB, trace *flame.Trace) views {
 	for _, column := range columns {
 		v.Pictures = append(v.Pictures, fmt.Sprint("ticks ", each, column.First, column.Slowest, column.Max, column.Worst))
 	}
-	// At the start of the last block, the world comes from the rollups alone.
-	for _, seq := range []int64{trace.Extent().Blocks * 4096, trace.LastSeq()} {
+	// At the start of a block, the world comes from the rollups alone.
+	for _, seq := range []int64{trace.LastSeq() / 4096 * 4096, trace.LastSeq()} {
 		digest := crc32.NewIEEE()
 		world := trace.World(seq)
 		for _, fact := range world {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brainflame/brainflame/internal/index"
 	"github.com/brainflame/brainflame/internal/journal"
 )
 
@@ -49,7 +50,11 @@ type Writer struct {
 
 // Create starts a session in the data folder dir, which it makes if need be.
 func Create(dir, brain string, options Options) (*Writer, error) {
-	d, err := newDraft(dir, brain, Live, time.Now().UnixMilli())
+	blockEvents := int64(index.SmallBlock)
+	if options.Keep > 0 {
+		blockEvents = index.LargeBlock
+	}
+	d, err := newDraft(dir, brain, Live, time.Now().UnixMilli(), blockEvents)
 	if err != nil {
 		return nil, err
 	}

@@ -65,3 +65,12 @@ const (
 	// Everything means that the session's totals are exact up to its end.
 	Everything
 )
+
+// The numbers of events that make a block. A session keeps to one, so that an index which is
+// rebuilt beside a live gate has the same blocks as the writer's.
+const (
+	// SmallBlock is quick to fold again for a jump.
+	SmallBlock = 1024
+	// LargeBlock is for a gated session, whose file is mostly rollups, and is that of format 1.
+	LargeBlock = 4096
+)
