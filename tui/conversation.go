@@ -58,7 +58,7 @@ type setKey struct {
 }
 
 func (c *conversation) reading() reading {
-	return newReading(c.passage.read, func(p passage) { c.passage = p })
+	return newReading(c.read, func(p passage) { c.passage = p })
 }
 
 func (p passage) read(s source, width, height int) passage {

@@ -68,7 +68,7 @@ func (r *eventRows) restart(at int64) {
 }
 
 func (l *eventList) reading() reading {
-	return newReading(l.eventRows.read, func(rows eventRows) { l.eventRows = rows })
+	return newReading(l.read, func(rows eventRows) { l.eventRows = rows })
 }
 
 func (r eventRows) read(s source, _, _ int) eventRows {

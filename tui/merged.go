@@ -63,7 +63,7 @@ func (*merged) traits() viewTraits { return viewTraits{name: "Merged", totals: t
 
 func (*merged) hints(s scene) []string { return scopeHint(s) }
 
-func (m *merged) reading() reading { return newReading(m.scope.read, m.take) }
+func (m *merged) reading() reading { return newReading(m.read, m.take) }
 
 func (m *merged) take(totals scope) {
 	m.scope = totals

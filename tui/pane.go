@@ -38,8 +38,8 @@ type pane interface {
 // what hands its answer to the pane, on the UI's.
 type reading func(s source, width, height int) (deliver func())
 
-// newReading makes a reading. read must hold copies of what it needs of the pane, and
-// return nothing that it will change later.
+// newReading makes a reading. read must hold copies of what it needs of the pane, as a method
+// with a value receiver does, and return nothing that it will change later.
 func newReading[T any](read func(s source, width, height int) T, take func(T)) reading {
 	return func(s source, width, height int) func() {
 		answer := read(s, width, height)

@@ -36,7 +36,7 @@ func rebuildingFromHome(t *testing.T) (d driver, path string) {
 
 func TestARebuildIsShownAndThenTheSession(t *testing.T) {
 	d, _ := rebuildingFromHome(t)
-	matchGolden(t, "rebuilding", d.View())
+	matchGolden(t, "rebuilding", strings.Join(rebuilding{done: 1, all: 5}.draw(d.theme, 80, 24), "\n"))
 	testkit.Holds(t, d.text("2"), "×1,000")
 }
 

@@ -34,7 +34,7 @@ const (
 var heights = []string{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}
 
 func (p *strip) reading() reading {
-	return newReading(p.tickProfile.read, func(profile tickProfile) { p.tickProfile = profile })
+	return newReading(p.read, func(profile tickProfile) { p.tickProfile = profile })
 }
 
 func (p tickProfile) read(s source, width, _ int) tickProfile {

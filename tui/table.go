@@ -65,7 +65,7 @@ func (t *table) key(scene, tea.KeyMsg) intent {
 	return nil
 }
 
-func (t *table) reading() reading { return newReading(t.scope.read, t.take) }
+func (t *table) reading() reading { return newReading(t.read, t.take) }
 
 func (t *table) take(totals scope) {
 	if !totals.sameAs(t.scope) {

@@ -51,7 +51,7 @@ func (p drawnPanel) timeAt(x int) int64 { return p.Start + int64(x-p.x)*p.Step }
 func (*timeline) traits() viewTraits { return viewTraits{name: "Timeline", withTree: true} }
 
 func (t *timeline) reading() reading {
-	return newReading(t.framing.read, func(c chart) { t.chart = c })
+	return newReading(t.read, func(c chart) { t.chart = c })
 }
 
 // awaitsFirstMessage is when the timeline has only a hint to show.

@@ -41,7 +41,7 @@ type treeRow struct {
 }
 
 func (t *tree) reading() reading {
-	return newReading(t.outline.read, func(o outline) { t.outline = o })
+	return newReading(t.read, func(o outline) { t.outline = o })
 }
 
 func (o outline) read(s source, width, height int) outline {

@@ -33,7 +33,7 @@ func (*worldView) traits() viewTraits { return viewTraits{name: "World"} }
 func (*worldView) hints(scene) []string { return []string{"← →", "tick"} }
 
 func (w *worldView) reading() reading {
-	return newReading(w.worldPage.read, func(page worldPage) { w.worldPage = page })
+	return newReading(w.read, func(page worldPage) { w.worldPage = page })
 }
 
 func (p worldPage) read(s source, _, height int) worldPage {
