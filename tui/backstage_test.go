@@ -172,6 +172,12 @@ func TestKeysTypedAheadActOnWhatEachBeforeShowed(t *testing.T) {
 	testkit.Equal(t, hasty.text("h"), patient.text(keys+"h"))
 }
 
+func TestATerminalWithNoSizeGetsAFrameOnceItHasOne(t *testing.T) {
+	d := drive(t, testkit.Store(t, t.TempDir(), testkit.Agent), termenv.Ascii, 0, 0)
+	testkit.Equal(t, d.text("f2345\t\tj1"), "")
+	testkit.Holds(t, d.send(tea.WindowSizeMsg{Width: 100, Height: 30}), "Timeline", "NO_REFUND")
+}
+
 func TestAStaleAnswerIsDropped(t *testing.T) {
 	d := drive(t, testkit.Store(t, t.TempDir(), testkit.Agent), termenv.Ascii, 100, 30)
 	d.Update(tea.WindowSizeMsg{Width: 60, Height: 20})
