@@ -100,7 +100,11 @@ func (d *diff) draw(width, height int) []string {
 	}
 	lines = append(lines, d.render(width, max(height/2-graphAt, 1), func(l *line, total *flame.Total, width int, picked bool) {
 		change := d.of[total]
-		d.bar(l, bar{paint: d.paintOf(change), picked: picked, label: map[bool]string{true: "▸ "}[picked] + total.Name, figure: plain.Growth(change.Percent()), texture: " "}, width)
+		label := total.Name
+		if picked {
+			label = "▸ " + label
+		}
+		d.bar(l, bar{paint: d.paintOf(change), picked: picked, label: label, figure: plain.Growth(change.Percent()), texture: " "}, width)
 	})...)
 
 	nameWidth := min(max(width-46, 12), 60)
@@ -124,6 +128,9 @@ func (d *diff) draw(width, height int) []string {
 		l.right(text, plain.Duration(c.Before), 10).right(text, plain.Duration(c.After), 10).right(growth, plain.Growth(c.Percent()), 10)
 		lines = append(lines, l.right(failures, fmt.Sprintf("%d → %d", c.FailedBefore, c.FailedAfter), 14).to(text, width).String())
 	}
-	escape := map[bool]string{true: "zoom out", false: "back"}[d.zoomed()]
+	escape := "back"
+	if d.zoomed() {
+		escape = "zoom out"
+	}
 	return append(frame(lines, width, height-1), d.hints(width, "esc", escape, "arrows", "move", "enter", "zoom", "?", "keys").String())
 }

@@ -1,8 +1,8 @@
 // Package tui is the terminal UI: the home screen, and a session as a live flame graph.
 //
 // It knows a session only through its log. A brain that runs in this process, one
-// that runs in another, a past session and a replay are all drawn by the same code
-// from a flame.Trace. Programs reach it through cli.Main.
+// that runs in another, a past session and a replay are all drawn by the same code,
+// from snapshots of a flame.Trace. Programs reach it through cli.Main.
 package tui
 
 import (

@@ -163,8 +163,8 @@ func (s *Span) Settle(err *error) {
 }
 
 // End ends the span as its callback's error says, with fields in the payload. It
-// returns the outcome and the error that goes outward. This is the one place
-// where a failure is told from an interruption: the wake's signal decides.
+// returns the outcome and the error that goes outward. The wake's signal tells a
+// failure from an interruption, and never the error's shape.
 func (s *Span) End(err error, fields map[string]any) (event.Outcome, error) {
 	outcome := event.Complete
 	var failure *event.Error
