@@ -54,7 +54,8 @@ func Render(c Context) ([]engine.Message, error) {
 	if system := strings.TrimSpace(strings.Join(parts, "\n\n")); system != "" {
 		messages = append(messages, engine.Message{Role: "system", Content: system})
 	}
-	for _, t := range newest(turnsOf(c.History), cmp.Or(max(c.Budget, 0), defaultBudget)) {
+	budget := cmp.Or(max(c.Budget, 0), defaultBudget)
+	for _, t := range newest(turnsOf(recent(c.History, budget)), budget) {
 		// Many chat templates insist that speakers take turns.
 		if n := len(messages); n > 0 && messages[n-1].Role == t[0].Role {
 			messages[n-1].Content = strings.TrimSpace(messages[n-1].Content + "\n\n" + t[0].Content)
@@ -63,6 +64,26 @@ func Render(c Context) ([]engine.Message, error) {
 		messages = append(messages, t...)
 	}
 	return messages, nil
+}
+
+// recent leaves out the exchanges that are far too old to fit, so that a long session costs
+// what a short one does. The TypeScript prelude does the same before it encodes a history.
+func recent(history []event.Event, budget int) []event.Event {
+	older, exchange := 0, 0
+	for i, e := range slices.Backward(history) {
+		if e.Type == event.Stimulus || e.Type == event.Output || e.Type == event.Action {
+			exchange += len(payload.EntryOf(e).Text)
+		}
+		if e.Type != event.Stimulus {
+			continue
+		}
+		older += min(exchange, budget/2) // which is the least that a longer one is cut to
+		exchange = 0
+		if older/2 > budget {
+			return history[i:]
+		}
+	}
+	return history
 }
 
 // A turn is a message and the results of its calls, which are shown together or not at all.

@@ -244,3 +244,13 @@ func TestTheExamples(t *testing.T) {
 	}
 	Equal(t, strings.Join(roles, ", "), "user six sevens?, assistant , tool 42")
 }
+
+func TestRenderDoesNotEncodeWhatIsFarTooOldToShow(t *testing.T) {
+	record := Run(t, body(t, `
+		const history: any[] = Array.from({ length: 100 }, (_, i) => ({
+			type: i % 2 ? "cognet:output:text" : "cognet:stimulus:text", time: { seq: i, ms: 0 }, data: { content: "says " + i },
+		}))
+		history[0].toJSON = () => { throw new Error("it was encoded") }
+		console.log(air.render({ history, budget: 30 }).map(m => m.content).join("|"))`), runtime.Options{}, "go")
+	Equal(t, logs(record), []string{"[earlier messages are left out]\n\nsays 96|says 97|says 98|says 99"})
+}

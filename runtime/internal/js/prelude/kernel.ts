@@ -78,7 +78,34 @@ globalThis.kernel = {
     run: run as typeof kernel.run,
 }
 
-globalThis.air = { render: (context = {}) => JSON.parse(host.render(json("what air.render was given", context))) ?? [] }
+const spoken = new Set<unknown>(["cognet:stimulus:text", "cognet:output:text", "cognet:action:typescript"])
+
+/** Saves encoding the exchanges that `recent` in package air would leave out. */
+function recent(history: Entry[], budget: number): Entry[] {
+    let older = 0
+    let exchange = 0
+    for (let i = history.length - 1; i >= 0; i--) {
+        const entry = history[i] as { type?: string; data?: { content?: unknown } } | undefined
+        const text = entry?.data?.content
+        if (spoken.has(entry?.type) && typeof text === "string") exchange += text.length
+        if (entry?.type !== "cognet:stimulus:text") continue
+        older += Math.min(exchange, budget / 2)
+        exchange = 0
+        if (older > 2 * budget + 2) return history.slice(i)
+    }
+    return history
+}
+
+globalThis.air = {
+    render(context = {}) {
+        let shown = context
+        if (Array.isArray(context?.history)) {
+            const budget = Number(context.budget) > 0 ? Number(context.budget) : 48_000
+            shown = { ...context, history: recent(context.history, budget) }
+        }
+        return JSON.parse(host.render(json("what air.render was given", shown))) ?? []
+    },
+}
 
 globalThis.world = {
     add: host.add,
