@@ -369,3 +369,19 @@ func TestFilesThatKeepBeingWrittenNeitherStallNorCauseAReload(t *testing.T) {
 	u.await("tick:complete", 2)
 	Equal(t, len(u.last().Find("load:start")), 4)
 }
+
+func TestLeavingALaunchedBrainEndsItsSession(t *testing.T) {
+	u := newUser(t)
+	s := u.show()
+	s.press("", "Brains")
+	s.press("/faulty"+enter+enter, "Send a message")
+	s.press("hang"+enter, "▶ wait-for-ever")
+	s.press(tab+"q", "Stop the running wake")
+	s.press("y", "Sessions", "closed")
+	Equal(t, len(u.last().Find("unload:complete")), 1)
+	files, err := filepath.Glob(filepath.Join(u.data(), "sessions", "*"))
+	Check(t, err)
+	Equal(t, len(files), 1)
+	s.Type("q")
+	s.ends(0)
+}

@@ -5,6 +5,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
 )
@@ -117,6 +118,8 @@ type (
 	showSpan struct{ span flame.Span }
 	// openSpan is jumpTo in the first view.
 	openSpan struct{ span flame.Span }
+	// order gives the brain a command.
+	order struct{ command steer.Command }
 	// several are carried out in order. None of them may be for the app.
 	several []intent
 	// A lookup runs on the trace's goroutine, for the scene on screen. Keys wait for its answer.
@@ -124,6 +127,16 @@ type (
 	// A logSearch runs on the search's goroutine and connection. Nothing waits for it.
 	logSearch func(log *sessionlog.Reader) result
 )
+
+func (pick) isIntent()      {}
+func (jumpTo) isIntent()    {}
+func (showSpan) isIntent()  {}
+func (openSpan) isIntent()  {}
+func (order) isIntent()     {}
+func (several) isIntent()   {}
+func (lookup) isIntent()    {}
+func (logSearch) isIntent() {}
+func (result) isIntent()    {}
 
 // pickFound picks what find returns.
 func pickFound(find func(s source) flame.Span) lookup {

@@ -29,7 +29,7 @@ func (simpleScreen) ready(tea.Msg) bool { return true }
 func (simpleScreen) notify(notice)      {}
 
 // An intent is what a pane asks of its screen, or a screen of the app. nil asks for nothing.
-type intent any
+type intent interface{ isIntent() }
 
 // The intents that the app carries out. It does so at once, so that the next key already goes
 // to the next screen.
@@ -48,3 +48,13 @@ type (
 	// runEditor gives the terminal to a program until it ends.
 	runEditor struct{ command *exec.Cmd }
 )
+
+func (push) isIntent()         {}
+func (become) isIntent()       {}
+func (goBack) isIntent()       {}
+func (fail) isIntent()         {}
+func (filesChanged) isIntent() {}
+func (notice) isIntent()       {}
+func (runEditor) isIntent()    {}
+func (task) isIntent()         {}
+func (rebuilding) isIntent()   {}

@@ -4,7 +4,6 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/brainflame/brainflame/flame"
-	"github.com/brainflame/brainflame/internal/steer"
 )
 
 // A session is the screen for one log: live here, live elsewhere, or past.
@@ -166,8 +165,8 @@ func (s *session) carryOut(asked intent) (forApp intent) {
 		if asked != nil {
 			s.searchLog(asked)
 		}
-	case steer.Command:
-		s.steer(asked)
+	case order:
+		s.steer(asked.command)
 	default:
 		return asked
 	}

@@ -54,11 +54,11 @@ func (s *session) escape() escape {
 	}
 }
 
-func (s *session) interrupt() steer.Command {
+func (s *session) interrupt() order {
 	if s.runsHere {
-		return steer.Interrupt{Wake: steer.AnyWake}
+		return order{steer.Interrupt{Wake: steer.AnyWake}}
 	}
-	return steer.Interrupt{Wake: s.status.Wake.Wake}
+	return order{steer.Interrupt{Wake: s.status.Wake.Wake}}
 }
 
 // typedInto returns the field that a key edits, or nil if it is a command.
@@ -187,12 +187,12 @@ func (s *session) enterSearch() intent {
 func (s *session) send() intent {
 	text := s.message.text()
 	if strings.TrimSpace(text) == "" {
-		return steer.Resume{}
+		return order{steer.Resume{}}
 	}
 	s.message.commit()
 	s.endReplay()
 	s.follow()
-	return steer.Send{Text: text}
+	return order{steer.Send{Text: text}}
 }
 
 func (s *session) togglePause() intent {
@@ -200,9 +200,9 @@ func (s *session) togglePause() intent {
 	case !s.continuous():
 		return notice("Only a continuous brain has a clock to pause.")
 	case s.status.Paused:
-		return steer.Resume{}
+		return order{steer.Resume{}}
 	default:
-		return steer.Pause{}
+		return order{steer.Pause{}}
 	}
 }
 

@@ -50,16 +50,32 @@ func openSession(t *theme, out outside, path string, brain steer.Brain) (screen,
 		return nil, err
 	}
 
+	// The last connection to go tidies the session's files up, so they go one after another.
+	searchClosed := make(chan struct{})
+	allClosed := make(chan struct{})
+	closeSearch := func() {
+		defer close(searchClosed)
+		_ = forSearch.Close() // it has no events to lose
+	}
+	closeReader := func() {
+		defer close(allClosed)
+		<-searchClosed
+		_ = owner.reader.Close()
+	}
+
 	s := newSession(owner.known, brain != nil)
 	var target steer.Target = owner.reader
 	if brain != nil {
 		target = brain
-		s.unload = func(outside) result { return just(filesChanged{brain.Close()}) }
+		s.unload = task(func(outside) result {
+			<-allClosed
+			return just(filesChanged{brain.Close()})
+		})
 	}
 	s.backstage = backstage{
 		lifetime:    out.ctx,
-		reads:       startWorker(out, owner, func() { _ = owner.reader.Close() }), // it has lost nothing
-		searches:    startWorker(out, forSearch, func() { _ = forSearch.Close() }),
+		reads:       startWorker(out, owner, closeReader),
+		searches:    startWorker(out, forSearch, closeSearch),
 		steering:    startWorker(out, target, func() {}),
 		cancelQuery: func() {},
 	}
