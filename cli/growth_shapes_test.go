@@ -68,7 +68,7 @@ var shapes = []shape{
 	{"listeners-removed", 10_000, inOneTick, stopListening},
 
 	{"store-keys", 500, inOneTick, fillStore},
-	{"knowledge-files", 100, inOneTick, fillKnowledge},
+	{"knowledge-files", 500, inOneTick, fillKnowledge},
 
 	{"entities", 3000, inOneTick, addAndRemoveEntities},
 	{"entities-queried", 1000, inOneTick, queryRareEntities},
