@@ -15,6 +15,8 @@ import (
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
+const stripTour = "\t\t\t\thhhh↑↑gllG\t"
+
 var tours = []struct{ name, keys string }{
 	{"move", "kkhhhhjjhhllkk↑↑↓gG"},
 	{"zoom", "kkk\r++++HHL++++--------\b\b\b"},
@@ -22,7 +24,7 @@ var tours = []struct{ name, keys string }{
 	{"tree", "\thhkkkk↑↑gjjGlljj\t\t\t\t"},
 	{"details", "jj\t\tjj↓Gg\t\t\t"},
 	{"conversation", "\t\t\tkk↑↑↑gjj↓↓G\t\t"},
-	{"strip", "\t\t\t\thhhh↑↑gllG\t"},
+	{"strip", stripTour},
 	{"merged", "2jjl\r\bwkk"},
 	{"table", "3jjoow"},
 	{"events", "4kk↑↑↓gjG"},
@@ -48,10 +50,22 @@ func (k *keyTimes) time(press func()) {
 	k.slowest[len(k.slowest)-1] = max(k.slowest[len(k.slowest)-1], took)
 }
 
+// tour starts with only the first frame's reading cached, as a user does.
+func (k *keyTimes) tour(b *testing.B, path, keys string) {
+	d := drive(b, path, termenv.TrueColor, 200, 60)
+	defer d.stop()
+	k.beginRun()
+	for _, key := range keys {
+		k.time(func() { d.press(string(key)) })
+	}
+}
+
+func (k *keyTimes) meanMs() float64 { return k.all.Seconds() * 1e3 / float64(k.keys) }
+
 func (k *keyTimes) report(b *testing.B) {
 	slices.Sort(k.slowest)
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(k.all.Seconds()*1e3/float64(k.keys), "ms/key")
+	b.ReportMetric(k.meanMs(), "ms/key")
 	b.ReportMetric(k.slowest[len(k.slowest)/2].Seconds()*1e3, "ms/slowest-key")
 }
 
@@ -61,26 +75,40 @@ func timeTours(b *testing.B, events iter.Seq2[event.Event, error]) {
 		b.Run(tour.name, func(b *testing.B) {
 			var times keyTimes
 			for b.Loop() {
-				// Each tour starts with only the first frame's reading cached, as a user's does.
-				d := drive(b, path, termenv.TrueColor, 200, 60)
-				times.beginRun()
-				for _, key := range tour.keys {
-					times.time(func() { d.press(string(key)) })
-				}
-				d.stop()
+				times.tour(b, path, tour.keys)
 			}
 			times.report(b)
 		})
 	}
 }
 
+func tidy(events, ticksPerWake int) iter.Seq2[event.Event, error] {
+	ticks := events / 20
+	return testkit.Ticks{Count: ticks, PerWake: ticksPerWake, Failed: ticks, Slow: ticks / 3}.Events
+}
+
+// BenchmarkStrip takes turns between a small session and a large one, so that a host's
+// changes of speed do not show in their ratio.
+func BenchmarkStrip(b *testing.B) {
+	smallPath := testkit.Store(b, b.TempDir(), tidy(10_000, 500))
+	largePath := testkit.Store(b, b.TempDir(), tidy(10_000_000, 500_000))
+	var small, large keyTimes
+	for b.Loop() {
+		small.tour(b, smallPath, stripTour)
+		large.tour(b, largePath, stripTour)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(small.meanMs(), "ms/key-small")
+	b.ReportMetric(large.meanMs(), "ms/key-large")
+	b.ReportMetric(large.meanMs()/small.meanMs(), "ratio")
+}
+
 // BenchmarkKey times a key and the frame that shows it, at 200×60. The small tidy session is the baseline.
 func BenchmarkKey(b *testing.B) {
 	for _, events := range []int{10_000, 10_000_000} {
-		ticks := events / 20
-		for _, perWake := range []int{ticks, 100} {
+		for _, perWake := range []int{events / 20, 100} {
 			b.Run(fmt.Sprintf("events=%d,ticks-per-wake=%d", events, perWake), func(b *testing.B) {
-				timeTours(b, testkit.Ticks{Count: ticks, PerWake: perWake, Failed: ticks, Slow: ticks / 3}.Events)
+				timeTours(b, tidy(events, perWake))
 			})
 		}
 	}

@@ -12,7 +12,7 @@ const (
 	// transcriptPage is how many highlights are read at a time.
 	transcriptPage = 256
 	// maxPagesAKey ends the search among wakes in which nothing was said. The next key goes on with it.
-	maxPagesAKey = 8
+	maxPagesAKey = 2
 	// A transcript with twice this many messages forgets those far from the screen.
 	keptMessages = 512
 )
