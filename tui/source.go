@@ -82,9 +82,11 @@ func (s source) neighbour(span flame.Span, step int) flame.Span {
 
 // latest returns up to n of parent's children of one kind that start before a seq, nearest first.
 func (s source) latest(parent flame.Span, kind event.Kind, before int64, n int) []flame.Span {
-	// A few more are asked for, since other kinds may stand between.
-	found := s.trace.Children(parent, before, true, n+4)
-	found = slices.DeleteFunc(found, func(child flame.Span) bool { return child.Kind != kind })
+	isOther := func(child flame.Span) bool { return child.Kind != kind }
+	found := s.trace.Children(parent, before, true, n)
+	if slices.ContainsFunc(found, isOther) {
+		found = slices.DeleteFunc(s.trace.Children(parent, before, true, n+4), isOther)
+	}
 	return found[:min(len(found), n)]
 }
 
