@@ -25,6 +25,7 @@ func connect(path, parameters string) (*conn, error) {
 		return nil, errNoCgo
 	}
 	countConnection(path, 1)
+	parameters += "&_mutex=no" // SQLite would lock the connection for each value read or bound
 	// Without the "file:" prefix the driver drops mode and immutable in silence.
 	raw, err := new(sqlite3.SQLiteDriver).Open("file:" + (&url.URL{Path: path}).EscapedPath() + "?" + parameters)
 	if err != nil {
