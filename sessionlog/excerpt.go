@@ -10,8 +10,8 @@ import (
 )
 
 // smallExtra selects a payload, or a zero byte, which no JSON is, in place of a large one.
-// SQLite takes octet_length from the row's header, without reading the value.
-var smallExtra = fmt.Sprintf("CASE WHEN octet_length(extra) > %d THEN x'00' ELSE extra END", index.LargePayload)
+// SQLite answers both questions from the row's header, without reading the value.
+var smallExtra = fmt.Sprintf("CASE WHEN extra IS NULL THEN NULL WHEN octet_length(extra) > %d THEN x'00' ELSE extra END", index.LargePayload)
 
 func isLeftOut(extra []byte) bool { return len(extra) == 1 && extra[0] == 0 }
 

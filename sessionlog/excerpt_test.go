@@ -108,6 +108,10 @@ func TestAnExcerptIsReadWithoutItsPayload(t *testing.T) {
 	found, _, err := reader.Search("", output.Seq, false, 1)
 	Check(t, err)
 	checkExcerpt(t, "Search", found[0], output)
+	trace, err := reader.Trace()
+	Check(t, err)
+	traced, _ := trace.Event(output.Seq)
+	checkExcerpt(t, "Trace", traced, output)
 }
 
 func TestTheGateTakesExcerptsWithTheirEvents(t *testing.T) {

@@ -28,7 +28,7 @@ void sqlite3_result_blob(sqlite3_context *, const void *, int, void (*)(void *))
 void sqlite3_result_error_code(sqlite3_context *, int);
 void sqlite3_result_error_nomem(sqlite3_context *);
 
-enum { NUMBERS = 9, MAX_VARINT = 10 };
+enum { NUMBERS = 8, MAX_VARINT = 10 };
 
 static char *put_varint(char *to, unsigned long long n) {
 	for (; n >= 0x80; n >>= 7) {

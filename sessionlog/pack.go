@@ -3,20 +3,17 @@ package sessionlog
 import (
 	"encoding/binary"
 
-	"github.com/brainflame/brainflame/internal/index"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
 // Most of what a key costs in a long session is reading a block's events, and most of that was
 // the way from C to Go for each row. The aggregate in pack.c makes one value of many rows: for
-// each, nine numbers and a size as varints, and that many bytes. It is three times as quick as the rows, and
+// each, eight numbers and a size as varints, and that many bytes. It is three times as quick as the rows, and
 // twice as quick as SQLite's own group_concat.
-const (
-	packRows = `SELECT brainflame_pack(seq, ns, label, back, wake, tick, duration, skew,
-		octet_length(extra), iif(octet_length(extra) > ?, NULL, extra)) FROM log WHERE seq BETWEEN ? AND ?`
-	// packedSeqs bounds a value, together with the payloads that are left out of it.
-	packedSeqs = 4096
-)
+var packRows = "SELECT brainflame_pack(seq, ns, label, back, wake, tick, duration, skew, " + smallExtra + ") FROM log WHERE seq BETWEEN ? AND ?"
+
+// packedSeqs bounds a value, together with the payloads that are left out of it.
+const packedSeqs = 4096
 
 type payloadReader func(*event.Event) ([]byte, error)
 
@@ -30,7 +27,7 @@ func (s *source) eachBetween(from, to int64, large payloadReader, visit func(*ev
 		err := s.db.query(packRows, func(r row) bool {
 			packed = r.bytes(0)
 			return false
-		}, int64(index.LargePayload), from, last)
+		}, from, last)
 		if err == nil {
 			err = s.unpack(packed, large, visit)
 		}
@@ -61,22 +58,22 @@ func takeNumbers(numbers []int64, packed []byte) []byte {
 }
 
 func (s *source) unpack(packed []byte, large payloadReader, visit func(*event.Event)) error {
-	var n [10]int64
+	var n [9]int64
 	var e event.Event
 	for len(packed) > 0 {
 		packed = takeNumbers(n[:], packed)
 		r := record{n[0], n[1], n[2], n[3], n[4], n[5], n[6], n[7], nil}
-		size, included := n[8], n[9]
-		if included > 0 {
-			r.extra = packed[:included:included]
-			packed = packed[included:]
+		size := n[8]
+		if size > 0 {
+			r.extra = packed[:size:size]
+			packed = packed[size:]
 		}
 		label, err := s.label(r.label)
 		if err != nil {
 			return err
 		}
 		e = r.event(label, s.startedMs)
-		if size > index.LargePayload {
+		if isLeftOut(e.Extra) {
 			e.Extra, err = large(&e)
 		}
 		if err != nil {

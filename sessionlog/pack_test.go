@@ -11,7 +11,7 @@ import (
 
 func TestATraceReadsEachEventAsTheStreamDoes(t *testing.T) {
 	path := Store(t, t.TempDir(), func(yield func(event.Event, error) bool) {
-		for i, size := range []int{0, 1, 127, 128, 64<<10 - 12, 64 << 10, 1 << 20} {
+		for i, size := range []int{0, 1, 127, 128, 64<<10 - 12, 64 << 10, 70_000} {
 			e := event.Event{Label: event.Label{Type: event.LogInfo}, Ref: event.None, Wake: i, Tick: 1 << (4 * i)}
 			e.Seq = int64(i) << 32 // far apart, as an import's may be
 			e.Ns = int64(i) * (math.MaxInt64 >> 8)
