@@ -158,14 +158,16 @@ func (b *block) seed() seed {
 	return s
 }
 
-func (b *block) add(e *event.Event) {
+// add returns the kind of span that the event starts or ends, if any.
+func (b *block) add(e *event.Event) event.Kind {
 	if b.Events == 0 {
 		b.firstNs = e.Ns
 	}
 	b.Events++
 	b.lastSeq, b.lastNs = e.Seq, e.Ns
 	b.bytes += len(e.Extra)
-	b.fold.Add(e)
+	kind, outcome := e.Span()
+	b.fold.add(e, kind, outcome)
 
 	switch e.Type {
 	case event.Gap:
@@ -190,6 +192,7 @@ func (b *block) add(e *event.Event) {
 			b.world.apply(e)
 		}
 	}
+	return kind
 }
 
 // addForReader is add, with what only readers keep.
@@ -197,9 +200,7 @@ func (b *block) addForReader(e *event.Event) {
 	if e.Seq > b.lastSeq+1 {
 		b.holes = append(b.holes, [2]int64{b.lastSeq + 1, e.Seq - 1})
 	}
-	b.add(e)
-	kind, _ := e.Span()
-	if kind == event.NoSpan {
+	if b.add(e) == event.NoSpan {
 		b.notes = append(b.notes, *e)
 	}
 }
@@ -228,7 +229,7 @@ func (b *block) ended(s *Span) {
 }
 
 // outlineSpans is the most that an outline holds.
-const outlineSpans = 32
+const outlineSpans = 64
 
 // An outline is the shallowest spans that started in a block, for as many whole depths
 // as are few. A tree can list long wakes or ticks from it without reading their events.

@@ -79,7 +79,13 @@ func (o *openSpan) code(c *codec) {
 
 // Add folds in the next event.
 func (f *Fold) Add(e *event.Event) {
-	switch kind, outcome := e.Span(); {
+	kind, outcome := e.Span()
+	f.add(e, kind, outcome)
+}
+
+// add is Add for a caller who has asked e what it is.
+func (f *Fold) add(e *event.Event, kind event.Kind, outcome event.Outcome) {
+	switch {
 	case kind == event.NoSpan:
 		if wake := f.wakes[e.Wake]; e.Type == event.Interrupt && wake != nil {
 			wake.aborted, wake.abortedAt = true, e.Ns
@@ -91,7 +97,7 @@ func (f *Fold) Add(e *event.Event) {
 		f.abandon(func(o *openSpan) bool { return o.Kind != event.Other })
 		fallthrough
 	default:
-		f.start(e, kind, e.Ref)
+		f.start(e, kind, e.Ref, false)
 	}
 	f.last.seq, f.last.ns = e.Seq, e.Ns
 }
@@ -147,7 +153,7 @@ func (f *Fold) unlink(o *openSpan) {
 	}
 }
 
-func (f *Fold) start(e *event.Event, kind event.Kind, parentSeq int64) *openSpan {
+func (f *Fold) start(e *event.Event, kind event.Kind, parentSeq int64, orphan bool) *openSpan {
 	if f.paths == nil {
 		f.paths = &paths{}
 	}
@@ -159,7 +165,7 @@ func (f *Fold) start(e *event.Event, kind event.Kind, parentSeq int64) *openSpan
 	}
 	*o = openSpan{Span: Span{
 		Seq: e.Seq, EndSeq: e.Seq, Parent: event.None, Start: e.Ns, End: e.Ns,
-		Kind: kind, Name: spanName(e, kind), Wake: e.Wake, Tick: e.Tick, Orphan: e.IsEnd(),
+		Kind: kind, Name: spanName(e, kind), Wake: e.Wake, Tick: e.Tick, Orphan: orphan,
 	}}
 
 	o.Start -= lateness(e)
@@ -255,7 +261,7 @@ func spanName(e *event.Event, kind event.Kind) string {
 func (f *Fold) end(e *event.Event, kind event.Kind, outcome event.Outcome) {
 	o := f.open[e.Ref]
 	if o == nil || o.Kind != kind {
-		o = f.start(e, kind, event.None)
+		o = f.start(e, kind, event.None, true)
 	}
 	switch outcome {
 	case event.Failed:

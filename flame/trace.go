@@ -235,7 +235,7 @@ func (t *Trace) walk(back bool, visit func(node) step) {
 
 // walkSealed is walk over the first so many blocks. It reports whether it got through.
 func (t *Trace) walkSealed(blocks int64, back bool, visit func(node) step) bool {
-	nodes := make([]node, 0, 4*fan)
+	nodes := make([]node, 0, fan)
 	for level := 0; blocks>>(fanBits*level) > 0; level++ {
 		count := blocks >> (fanBits * level)
 		for index := count - 1; index >= count&^(fan-1); index-- {
