@@ -72,6 +72,9 @@ func (p passage) read(s source, width, height int) passage {
 	}
 	t := kept[transcript](s)
 	t.reach(s, bottom.seq)
+	if p.stamp == (stamp{}) { // as a key leaves it
+		t.gaveUp = false
+	}
 	later := t.linesFrom(s, bottom.seq, width, max(bottom.line+1, height)+1)
 	earlier := t.linesBefore(s, bottom.seq, width, height+max(-bottom.line-1, 0))
 	lines := slices.Concat(earlier, later)
@@ -121,7 +124,8 @@ func (t *transcript) linesBefore(s source, seq int64, width, n int) []messageLin
 			sets = append(sets, set)
 			missing -= len(set)
 		}
-		if missing == 0 || pages == maxPagesAKey || !t.growBack(s) {
+		t.gaveUp = t.gaveUp || missing > 0 && pages == maxPagesAKey
+		if missing == 0 || t.gaveUp || !t.growBack(s) {
 			slices.Reverse(sets)
 			return slices.Concat(sets...)
 		}

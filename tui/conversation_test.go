@@ -101,3 +101,10 @@ func TestAReplayShowsAsMuchOfAReplyAsHadCome(t *testing.T) {
 	d.press("\x1b")
 	testkit.Equal(t, d.said(), []string{"Say it slowly.", "w1 w2 w3 w4 w5 "})
 }
+
+func TestScrollingLooksFurtherBackThroughSilentWakes(t *testing.T) {
+	path := testkit.Store(t, t.TempDir(), testkit.Ticks{Count: 700, PerWake: 1, Failed: 30}.Events)
+	d := drive(t, path, termenv.Ascii, 100, 30)
+	testkit.Holds(t, d.text(toConversation), "Nothing has been said.")
+	testkit.Holds(t, d.text("kk"), "wake 30 failed")
+}

@@ -26,6 +26,8 @@ type transcript struct {
 	joiner    payload.Joiner[message]
 	// messages are in the order of their first pieces.
 	messages []*message
+	// gaveUp means that the search back has run out of pages, and waits for a key to go on.
+	gaveUp bool
 }
 
 // A message is one piece, or all the chunks of one.
