@@ -90,17 +90,21 @@ func tidy(events, ticksPerWake int) iter.Seq2[event.Event, error] {
 // BenchmarkStrip takes turns between a small session and a large one, so that a host's
 // changes of speed do not show in their ratio.
 func BenchmarkStrip(b *testing.B) {
-	smallPath := testkit.Store(b, b.TempDir(), tidy(10_000, 500))
-	largePath := testkit.Store(b, b.TempDir(), tidy(10_000_000, 500_000))
-	var small, large keyTimes
-	for b.Loop() {
-		small.tour(b, smallPath, stripTour)
-		large.tour(b, largePath, stripTour)
+	for _, perWake := range []int{500_000, 100} {
+		b.Run(fmt.Sprint("ticks-per-wake=", perWake), func(b *testing.B) {
+			smallPath := testkit.Store(b, b.TempDir(), tidy(10_000, perWake))
+			largePath := testkit.Store(b, b.TempDir(), tidy(10_000_000, perWake))
+			var small, large keyTimes
+			for b.Loop() {
+				small.tour(b, smallPath, stripTour)
+				large.tour(b, largePath, stripTour)
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(small.meanMs(), "ms/key-small")
+			b.ReportMetric(large.meanMs(), "ms/key-large")
+			b.ReportMetric(large.meanMs()/small.meanMs(), "ratio")
+		})
 	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(small.meanMs(), "ms/key-small")
-	b.ReportMetric(large.meanMs(), "ms/key-large")
-	b.ReportMetric(large.meanMs()/small.meanMs(), "ratio")
 }
 
 // BenchmarkKey times a key and the frame that shows it, at 200×60. The small tidy session is the baseline.
