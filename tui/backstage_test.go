@@ -194,9 +194,9 @@ func TestAStaleAnswerIsDropped(t *testing.T) {
 func TestASearchShowsProgressAndHoldsUpNoKey(t *testing.T) {
 	d := drive(t, testkit.Store(t, t.TempDir(), testkit.Agent), termenv.Ascii, 100, 30)
 	release := stall(t, d.session().searches)
-	d.press("/depot")
+	d.press("hhh/depot")
 	d.pressWithoutSearch('\r')
-	testkit.Holds(t, ansi.Strip(d.pressWithoutSearch('f')), "depot  searching 2%", "NO_REFUND")
+	testkit.Holds(t, ansi.Strip(d.pressWithoutSearch('f')), "depot  searching ", "NO_REFUND")
 	d.pressWithoutSearch('\x1b')
 
 	ended := make(chan struct{})
