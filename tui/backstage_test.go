@@ -241,3 +241,15 @@ func TestAFurtherViewGetsItsTabKeyAndHelp(t *testing.T) {
 	testkit.Holds(t, d.text("k"), "wake 2 has 1")
 	testkit.Holds(t, d.text("?"), "1 2 3 4 5 6", "the six views")
 }
+
+func TestReadingAheadChangesNothingThatIsShown(t *testing.T) {
+	path := testkit.Store(t, t.TempDir(), goldenTicks.Events)
+	hasty := drive(t, path, termenv.Ascii, 100, 30)
+	patient := drive(t, path, termenv.Ascii, 100, 30)
+	for _, key := range stripTour {
+		idle := make(chan struct{})
+		patient.session().reads.submit(func(*traceOwner) result { return doing(func() { close(idle) }) })
+		patient.awaitSignal(idle)
+		testkit.Equal(t, patient.text(string(key)), hasty.text(string(key)))
+	}
+}

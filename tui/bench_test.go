@@ -37,6 +37,8 @@ type keyTimes struct {
 	all     time.Duration
 	keys    int
 	slowest []time.Duration
+	// pause comes before each key of a tour, and is not counted.
+	pause time.Duration
 }
 
 func (k *keyTimes) beginRun() { k.slowest = append(k.slowest, 0) }
@@ -56,6 +58,7 @@ func (k *keyTimes) tour(b *testing.B, path, keys string) {
 	defer d.stop()
 	k.beginRun()
 	for _, key := range keys {
+		time.Sleep(k.pause)
 		k.time(func() { d.press(string(key)) })
 	}
 }
@@ -88,23 +91,30 @@ func tidy(events, ticksPerWake int) iter.Seq2[event.Event, error] {
 }
 
 // BenchmarkStrip takes turns between a small session and a large one, so that a host's
-// changes of speed do not show in their ratio.
+// changes of speed do not show in their ratio. Keys come as a held key repeats, and with no pause at all.
 func BenchmarkStrip(b *testing.B) {
 	for _, perWake := range []int{500_000, 100} {
 		b.Run(fmt.Sprint("ticks-per-wake=", perWake), func(b *testing.B) {
 			smallPath := testkit.Store(b, b.TempDir(), tidy(10_000, perWake))
 			largePath := testkit.Store(b, b.TempDir(), tidy(10_000_000, perWake))
-			var small, large keyTimes
-			for b.Loop() {
-				small.tour(b, smallPath, stripTour)
-				large.tour(b, largePath, stripTour)
+			for _, pause := range []time.Duration{30 * time.Millisecond, 0} {
+				b.Run(fmt.Sprint("pause=", pause), func(b *testing.B) { compareStrips(b, smallPath, largePath, pause) })
 			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(small.meanMs(), "ms/key-small")
-			b.ReportMetric(large.meanMs(), "ms/key-large")
-			b.ReportMetric(large.meanMs()/small.meanMs(), "ratio")
 		})
 	}
+}
+
+func compareStrips(b *testing.B, smallPath, largePath string, pause time.Duration) {
+	small := keyTimes{pause: pause}
+	large := keyTimes{pause: pause}
+	for b.Loop() {
+		small.tour(b, smallPath, stripTour)
+		large.tour(b, largePath, stripTour)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(small.meanMs(), "ms/key-small")
+	b.ReportMetric(large.meanMs(), "ms/key-large")
+	b.ReportMetric(large.meanMs()/small.meanMs(), "ratio")
 }
 
 // BenchmarkKey times a key and the frame that shows it, at 200×60. The small tidy session is the baseline.

@@ -99,6 +99,10 @@ type (
 	follower interface{ follow() }
 	// A revealer is told in the same way of a jump to a span, which may be too small to see.
 	revealer interface{ reveal() }
+	// A foreseer's keys go far. While it has the focus, what they would select is read ahead.
+	foreseer interface {
+		likelyNext(s scene) []func(source) flame.Span
+	}
 	// A filterer takes what is typed after "/", in place of the search.
 	filterer interface {
 		filterText() string

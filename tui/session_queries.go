@@ -19,6 +19,8 @@ const (
 	// After a key that steers the brain, frames come at hurriedPace for hurryFor.
 	hurriedPace = 4 * time.Millisecond
 	hurryFor    = 250 * time.Millisecond
+	// Keys that come closer than keysInARush leave no time to read ahead.
+	keysInARush = 3 * time.Millisecond
 )
 
 // A backstage is a session's three goroutines, and what it has asked of them. Each has one
@@ -121,6 +123,7 @@ func (s *session) update() {
 // flood of events is one message a frame, and a session where nothing happens costs nothing.
 func (s *session) watch() {
 	if !s.changing() {
+		s.readAhead()
 		return
 	}
 	due := s.nextFrameAt()
@@ -138,6 +141,41 @@ func (s *session) watch() {
 			owner.awaitNews(ctx, seen)
 		}
 	})
+}
+
+// readAhead uses the pause after a key to answer the queries that the next may make, for what that caches.
+func (s *session) readAhead() {
+	focused, foresees := s.pane(s.focus).(foreseer)
+	if !foresees {
+		return
+	}
+	likely := focused.likelyNext(s.scene)
+	onScreen := s.scene
+	q := s.query()
+	q.choice.following = false
+	ctx := s.replaceQuery()
+	s.reads.submit(func(owner *traceOwner) result {
+		select {
+		case <-time.After(keysInARush):
+		case <-ctx.Done():
+		}
+		for _, find := range likely {
+			if ctx.Err() != nil {
+				break
+			}
+			q.choice.selected = find(source{onScreen, owner})
+			owner.answer(q)
+		}
+		return nil
+	})
+}
+
+// replaceQuery makes the latest query stale, and returns the context of the next.
+func (s *session) replaceQuery() context.Context {
+	s.cancelQuery()
+	ctx, cancel := context.WithCancel(s.lifetime)
+	s.cancelQuery = cancel
+	return ctx
 }
 
 func (s *session) changing() bool { return s.live() || s.replay.playing }
@@ -158,9 +196,7 @@ func (s *session) nextFrameAt() time.Time {
 
 // submit has a query answered once wait has returned.
 func (s *session) submit(q query, wait func(context.Context, *traceOwner)) {
-	s.cancelQuery()
-	ctx, cancel := context.WithCancel(s.lifetime)
-	s.cancelQuery = cancel
+	ctx := s.replaceQuery()
 	s.reads.submit(func(owner *traceOwner) result {
 		wait(ctx, owner)
 		if ctx.Err() != nil {

@@ -132,27 +132,45 @@ func (p *strip) selected(s scene) int {
 func (p *strip) move(s scene, m motion) intent {
 	tick := s.enclosing(event.Tick)
 	if exists(tick) && (m == up || m == down) {
-		return lookup(func(s source) intent { return jumpTo{s.neighbour(tick, m.sign())} })
+		return jumpToFound(func(s source) flame.Span { return s.neighbour(tick, m.sign()) })
 	}
+	return jumpToFound(p.spanAt(p.columnAfter(s, m)))
+}
+
+// columnAfter returns the column that a motion leads to.
+func (p *strip) columnAfter(s scene, m motion) int {
 	step, vertical := m.vertical(10, len(p.columns))
 	if !vertical {
 		step = m.sign()
 	}
-	return p.jumpToColumn(max(min(p.selected(s)+step, len(p.columns)-1), 0))
+	return max(min(p.selected(s)+step, len(p.columns)-1), 0)
 }
 
-func (p *strip) click(_ scene, x, _ int) intent { return p.jumpToColumn(x - len(stripLabel)) }
+// likelyNext matters in a long session, where each column lies in another block.
+func (p *strip) likelyNext(s scene) (likely []func(source) flame.Span) {
+	for _, m := range []motion{left, right, pageUp, pageDown, first, last} {
+		likely = append(likely, p.spanAt(p.columnAfter(s, m)))
+	}
+	return likely
+}
 
-func (p *strip) jumpToColumn(i int) intent {
+func (p *strip) click(_ scene, x, _ int) intent { return jumpToFound(p.spanAt(x - len(stripLabel))) }
+
+func jumpToFound(find func(source) flame.Span) lookup {
+	return func(s source) intent { return jumpTo{find(s)} }
+}
+
+// spanAt returns what finds a column's span, or nothing if there is no such column.
+func (p *strip) spanAt(i int) func(source) flame.Span {
 	if i < 0 || i >= len(p.columns) {
-		return jumpTo{nothing}
+		return func(source) flame.Span { return nothing }
 	}
 	column := p.columns[i]
 	next := int64(math.MaxInt64)
 	if i+1 < len(p.columns) {
 		next = p.columns[i+1].First
 	}
-	return lookup(func(s source) intent { return jumpTo{spanBehind(s, column, next)} })
+	return func(s source) flame.Span { return spanBehind(s, column, next) }
 }
 
 // spanBehind returns the span that gives a column its look. The next column begins at the seq next.
