@@ -20,15 +20,24 @@ import (
 // included: its entries, and the starts and ends of its wakes, loads and unloads.
 // Of more than limit it returns the latest.
 func (r *Reader) Highlights(after, before int64, limit int) ([]event.Event, error) {
+	events, err := r.highlightsBy("seq DESC", after, before, limit)
+	slices.Reverse(events)
+	return events, err
+}
+
+// FirstHighlights is [Reader.Highlights], but of more than limit it returns the earliest.
+func (r *Reader) FirstHighlights(after, before int64, limit int) ([]event.Event, error) {
+	return r.highlightsBy("seq", after, before, limit)
+}
+
+func (r *Reader) highlightsBy(order string, after, before int64, limit int) (events []event.Event, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var events []event.Event
-	const latest = "highlights CROSS JOIN log USING (seq) WHERE seq > ? AND seq < ? ORDER BY seq DESC LIMIT ?"
-	err := r.eachExcerpted(latest, nil, func(e *event.Event) bool {
+	rest := "highlights CROSS JOIN log USING (seq) WHERE seq > ? AND seq < ? ORDER BY " + order + " LIMIT ?"
+	err = r.eachExcerpted(rest, nil, func(e *event.Event) bool {
 		events = append(events, *e)
 		return true
 	}, after, before, int64(limit))
-	slices.Reverse(events)
 	return events, explain(r.path, err)
 }
 
