@@ -31,8 +31,10 @@ type ModelReply struct {
 	// StopReason is the server's word, or "dismissed" if the brain stopped listening.
 	StopReason string `json:"stopReason,omitempty"`
 	// Tokens is nil if the server does not count them.
-	Tokens       *Tokens `json:"tokens,omitempty"`
-	FirstTokenMs float64 `json:"firstTokenMs,omitempty"`
+	Tokens *Tokens `json:"tokens,omitempty"`
+	// CostUSD is nil unless the server said what the call cost.
+	CostUSD      *float64 `json:"costUsd,omitempty"`
+	FirstTokenMs float64  `json:"firstTokenMs,omitempty"`
 }
 
 // Fields gives the reply as the fields of a span's end, where an error may join them.
@@ -43,6 +45,9 @@ func (r ModelReply) Fields() map[string]any {
 	}
 	if r.Tokens != nil {
 		fields["tokens"] = r.Tokens
+	}
+	if r.CostUSD != nil {
+		fields["costUsd"] = *r.CostUSD
 	}
 	if r.StopReason != "" {
 		fields["stopReason"] = r.StopReason
@@ -57,6 +62,9 @@ func (r ModelReply) Fields() map[string]any {
 type Tokens struct {
 	Input  int `json:"input"`
 	Output int `json:"output"`
+	// Cached is a part of Input, and Reasoning a part of Output.
+	Cached    int `json:"cached,omitempty"`
+	Reasoning int `json:"reasoning,omitempty"`
 }
 
 // ModelCallOf reads the start of a model call, and reports whether all of it has our shape.

@@ -54,6 +54,9 @@ type Response struct {
 type Tokens struct {
 	Input  int `json:"input"`
 	Output int `json:"output"`
+	// Cached is a part of Input, and Reasoning a part of Output.
+	Cached    int `json:"cached,omitempty"`
+	Reasoning int `json:"reasoning,omitempty"`
 }
 
 // The types of an [Event], in the order that they come.

@@ -62,7 +62,13 @@ type partialCall struct {
 
 func (r *reply) add(chunk openai.ChatCompletionStreamResponse) error {
 	if chunk.Usage != nil {
-		r.whole.Tokens = &Tokens{chunk.Usage.PromptTokens, chunk.Usage.CompletionTokens}
+		r.whole.Tokens = &Tokens{Input: chunk.Usage.PromptTokens, Output: chunk.Usage.CompletionTokens}
+		if details := chunk.Usage.PromptTokensDetails; details != nil {
+			r.whole.Tokens.Cached = details.CachedTokens
+		}
+		if details := chunk.Usage.CompletionTokensDetails; details != nil {
+			r.whole.Tokens.Reasoning = details.ReasoningTokens
+		}
 	}
 	if len(chunk.Choices) == 0 {
 		return nil
