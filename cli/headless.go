@@ -148,6 +148,9 @@ func (p *printer) print(e event.Event) {
 	switch {
 	case strings.HasPrefix(e.Type, "cognet:output:"):
 		p.printOutput(e)
+	case e.Type == event.LogWarning:
+		p.endLine()
+		say("warning: %s", plain.Line(e.Text()))
 	case outcome == event.Failed || kind == event.Wake && outcome != event.Running:
 		p.endLine()
 		line := fmt.Sprintf("%s %s %s", plain.Glyph(outcome), kind, outcome)

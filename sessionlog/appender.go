@@ -142,7 +142,7 @@ func (a *appender) add(r *record) error {
 		return err
 	}
 	e := r.event(label, a.startedMs)
-	if isHighlight(label) {
+	if isHighlight(label, r.extra) {
 		a.count(&e)
 		if err := a.db.exec("INSERT INTO highlights VALUES (?)", e.Seq); err != nil {
 			return err

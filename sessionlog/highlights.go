@@ -17,8 +17,8 @@ import (
 )
 
 // Highlights returns the short story of the session between two seqs, neither
-// included: its entries, and the starts and ends of its wakes, loads and unloads.
-// Of more than limit it returns the latest.
+// included: its entries, the kernel's warnings about them, and the starts and ends of
+// its wakes, loads and unloads. Of more than limit it returns the latest.
 func (r *Reader) Highlights(after, before int64, limit int) ([]event.Event, error) {
 	events, err := r.highlightsBy("seq DESC", after, before, limit)
 	slices.Reverse(events)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -105,10 +106,10 @@ func parseLabel(b []byte) (id int64, l event.Label, ok bool) {
 }
 
 // isHighlight reports whether an event belongs to the short story of a session:
-// the conversation, and how wakes, loads and unloads began and ended.
-func isHighlight(l *event.Label) bool {
+// the conversation with its notices, and how wakes, loads and unloads began and ended.
+func isHighlight(l *event.Label, extra []byte) bool {
 	kind, _ := l.Span()
-	return isRoot(kind) || kind == event.NoSpan && l.IsEntry()
+	return isRoot(kind) || kind == event.NoSpan && l.IsEntry() || payload.IsNotice(l.Type, extra)
 }
 
 func isRoot(kind event.Kind) bool {

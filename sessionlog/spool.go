@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -150,8 +151,9 @@ func (s *spool) Append(e event.Event, class journal.Class) (event.Event, bool) {
 	}
 	id := s.labelID(e.Label)
 	r := record{ns: s.Now(), label: id, back: backTo(s.ring.written, e.Ref), wake: int64(e.Wake), tick: int64(e.Tick), extra: e.Extra}
-	switch s.write(&r); {
-	case class == journal.Entry:
+	s.write(&r)
+	switch {
+	case class == journal.Entry || payload.IsNotice(e.Type, e.Extra):
 		s.highlight(&r, e.Label)
 	case class == journal.Lifecycle && e.Type != event.Gap:
 		nudge(s.urgent)

@@ -181,6 +181,8 @@ func speakerOf(s scene, p *piece, text string) (speaker, string) {
 		return speaker{body: s.dim}, "↻ " + text
 	case p.typ == "":
 		return speaker{body: s.outcome[p.outcome]}, plain.Glyph(p.outcome) + " " + text
+	case p.typ == event.LogWarning:
+		return speaker{body: s.outcome[event.Interrupted]}, "! " + text
 	case strings.HasPrefix(p.typ, "cognet:stimulus:"):
 		return speaker{name: run{s.bold, "you"}, body: s.plain}, text
 	case p.typ == event.ActionResult:
