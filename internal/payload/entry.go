@@ -18,12 +18,6 @@ type Entry struct {
 	Error *Fault
 }
 
-// A Call asks for the TypeScript in Content to be run.
-type Call struct {
-	ID      string `json:"id"`
-	Content string `json:"content"`
-}
-
 // A Result answers the call whose ID is For.
 type Result struct {
 	For     string `json:"for"`

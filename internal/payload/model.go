@@ -8,10 +8,17 @@ import (
 
 // A ModelCall is the payload of a kernel:engine span's start.
 type ModelCall struct {
+	// Model stays first, so that it can be read without the messages.
 	Model       string    `json:"model"`
 	Messages    []Message `json:"messages"`
 	MaxTokens   int       `json:"maxTokens,omitempty"`
 	Temperature *float64  `json:"temperature,omitempty"`
+	// Tools is nil where a brain left the choice to the kernel, which offers [RunTool].
+	Tools []Tool `json:"tools,omitzero"`
+	// Schema is the JSON Schema that the reply must fit.
+	Schema json.RawMessage `json:"schema,omitempty"`
+	// Extra holds further fields of the request's body.
+	Extra map[string]json.RawMessage `json:"extra,omitempty"`
 }
 
 // A Message is one turn of what the model is shown.
@@ -22,14 +29,21 @@ type Message struct {
 	// Calls are an assistant's. For is the ID of the call that a tool's message answers.
 	Calls []Call `json:"calls,omitempty"`
 	For   string `json:"for,omitempty"`
+	// Kept is what a server attached to the message and may want back. Only package wire reads it.
+	Kept string `json:"kept,omitempty"`
 }
 
 // A ModelReply is the payload of that span's end: as much of the reply as had come.
 type ModelReply struct {
-	Text  string `json:"text"`
-	Calls []Call `json:"calls,omitempty"`
+	Text      string `json:"text"`
+	Reasoning string `json:"reasoning,omitempty"`
+	Calls     []Call `json:"calls,omitempty"`
 	// StopReason is the server's word, or "dismissed" if the brain stopped listening.
 	StopReason string `json:"stopReason,omitempty"`
+	// Refused means that the model declined to answer.
+	Refused bool `json:"refused,omitempty"`
+	// Kept is as for a [Message].
+	Kept string `json:"kept,omitempty"`
 	// Tokens is nil if the server does not count them.
 	Tokens *Tokens `json:"tokens,omitempty"`
 	// CostUSD is nil unless the server said what the call cost.
@@ -40,6 +54,15 @@ type ModelReply struct {
 // Fields gives the reply as the fields of a span's end, where an error may join them.
 func (r ModelReply) Fields() map[string]any {
 	fields := map[string]any{"text": r.Text}
+	if r.Reasoning != "" {
+		fields["reasoning"] = r.Reasoning
+	}
+	if r.Refused {
+		fields["refused"] = true
+	}
+	if r.Kept != "" {
+		fields["kept"] = r.Kept
+	}
 	if len(r.Calls) > 0 {
 		fields["calls"] = r.Calls
 	}

@@ -32,7 +32,7 @@ func (r *reply) closing() payload.ModelReply {
 
 func recordedCalls(calls []Call) (recorded []payload.Call) {
 	for _, call := range calls {
-		recorded = append(recorded, payload.Call(call))
+		recorded = append(recorded, payload.Call{ID: call.ID, Content: call.Content})
 	}
 	return recorded
 }
