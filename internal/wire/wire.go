@@ -53,8 +53,13 @@ var (
 		path: "chat/completions", writeRequest: writeChatRequest, readRequest: readChatRequest,
 		newReader: newChatReader, writeWhole: writeChatWhole, writeStream: writeChatStream,
 	}
+	Responses = &Protocol{
+		Name: responsesName, KeyVariable: "OPENAI_API_KEY", URLVariable: "OPENAI_BASE_URL", DefaultURL: "https://api.openai.com/v1",
+		path: "responses", writeRequest: writeResponsesRequest, readRequest: readResponsesRequest,
+		newReader: newResponsesReader, writeWhole: writeResponsesWhole, writeStream: writeResponsesStream,
+	}
 
-	Protocols = []*Protocol{Chat}
+	Protocols = []*Protocol{Chat, Responses}
 )
 
 // Named returns the protocol of a name. An empty name means [Chat].
