@@ -58,8 +58,13 @@ var (
 		path: "responses", writeRequest: writeResponsesRequest, readRequest: readResponsesRequest,
 		newReader: newResponsesReader, writeWhole: writeResponsesWhole, writeStream: writeResponsesStream,
 	}
+	Anthropic = &Protocol{
+		Name: anthropicName, KeyVariable: "ANTHROPIC_API_KEY", URLVariable: "ANTHROPIC_BASE_URL", DefaultURL: "https://api.anthropic.com",
+		path: "messages", writeRequest: writeAnthropicRequest, readRequest: readAnthropicRequest,
+		newReader: newAnthropicReader, writeWhole: writeAnthropicWhole, writeStream: writeAnthropicStream,
+	}
 
-	Protocols = []*Protocol{Chat, Responses}
+	Protocols = []*Protocol{Chat, Responses, Anthropic}
 )
 
 // Named returns the protocol of a name. An empty name means [Chat].
@@ -81,6 +86,8 @@ func (p *Protocol) Endpoint(base *url.URL) *url.URL {
 	switch {
 	case strings.HasSuffix(path, "/"+p.path):
 		return base
+	case p == Anthropic && !strings.HasSuffix(path, "/v1"):
+		return base.JoinPath("v1", p.path) // its SDKs disagree on whether the base has this
 	default:
 		return base.JoinPath(p.path)
 	}
@@ -89,8 +96,13 @@ func (p *Protocol) Endpoint(base *url.URL) *url.URL {
 // Headers returns those of a request to the endpoint. The key may be empty.
 func (p *Protocol) Headers(endpoint *url.URL, key string) map[string]string {
 	headers := map[string]string{"Content-Type": "application/json", "Accept": "text/event-stream, application/json"}
+	if p == Anthropic {
+		headers["Anthropic-Version"] = "2023-06-01"
+	}
 	switch {
 	case key == "":
+	case p == Anthropic:
+		headers["X-Api-Key"] = key
 	case endpoint.Query().Has("api-version"):
 		headers["Api-Key"] = key // a versioned deployment takes a key here, and a token below
 		fallthrough
