@@ -39,6 +39,8 @@ type Options struct {
 	Model, BaseURL string
 	// APIKey is sent to that server, and cut from everything that is recorded.
 	APIKey string
+	// OtherKey is cut too, and sent nowhere. It is for the key of another protocol.
+	OtherKey string
 	// ModelTimeout is how long that server may say nothing. Zero means two minutes.
 	ModelTimeout time.Duration
 	// Base is the file of standing instructions. Knowledge is the folder behind
@@ -90,6 +92,7 @@ func NewHost(brain Brain, log Log, options Options) *Host {
 		Source:   brain.Source,
 		BaseURL:  options.BaseURL,
 		APIKey:   options.APIKey,
+		Secrets:  kernel.SecretsOf(options.APIKey, options.OtherKey),
 		Patience: cmp.Or(options.ModelTimeout, 2*time.Minute),
 		Options: payload.Options{
 			Values: options.Values, Model: options.Model, BaseURL: withoutSecrets(options.BaseURL),

@@ -29,6 +29,7 @@ type Load struct {
 	// BaseURL is Options.BaseURL with its credentials, which are never recorded.
 	BaseURL string
 	APIKey  string
+	Secrets
 	// Patience is how long a model's server may say nothing.
 	Patience time.Duration
 

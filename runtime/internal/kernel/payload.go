@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"strings"
 
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -17,10 +16,6 @@ const (
 	MaxTelemetry = 1 << 20
 	// maxErrorText keeps an error inside MaxTelemetry even if every byte needs an escape.
 	maxErrorText = 64 << 10
-	// minSecret is the length below which an API key is a placeholder, such as
-	// "ollama", and hiding it would only damage ordinary text.
-	minSecret = 8
-	redacted  = "[API key]"
 )
 
 // Encode returns data as compact JSON without the API key. A panic in one of the
@@ -38,21 +33,13 @@ func (l *Load) Encode(data any) (encoded []byte, err error) {
 		return nil, err
 	}
 	encoded = bytes.TrimSuffix(out.Bytes(), []byte{'\n'})
-	if len(l.APIKey) >= minSecret && bytes.Contains(encoded, []byte(l.APIKey)) {
-		encoded = bytes.ReplaceAll(encoded, []byte(l.APIKey), []byte(redacted))
+	if l.areIn(encoded) {
+		encoded = []byte(l.Redact(string(encoded)))
 		if !json.Valid(encoded) {
 			return nil, fmt.Errorf("it holds the API key outside a string")
 		}
 	}
 	return encoded, nil
-}
-
-// Redact returns text without the API key.
-func (l *Load) Redact(text string) string {
-	if len(l.APIKey) < minSecret {
-		return text
-	}
-	return strings.ReplaceAll(text, l.APIKey, redacted)
 }
 
 // Payload encodes telemetry, which must not fail its caller: one that is too

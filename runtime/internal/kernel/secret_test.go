@@ -1,0 +1,49 @@
+package kernel
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+)
+
+func TestAKeyInPiecesIsRedactedAsAWholeOneIs(t *testing.T) {
+	secrets := SecretsOf("sk-sk-0123456789", "ollama", "other-0123456789")
+	words := []string{"sk-sk-0123456789", "other-0123456789", "sk-sk-01", "sk-", "this", "ollama", "é", "s"}
+	for seed := range uint64(2000) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		text := ""
+		for range random.IntN(6) {
+			text += words[random.IntN(len(words))] + " "
+		}
+		want := secrets.Redact(text)
+		r, got := Redactor{Secrets: secrets}, ""
+		for rest := text; rest != ""; {
+			n := min(1+random.IntN(6), len(rest))
+			got += r.Add(rest[:n])
+			rest = rest[n:]
+		}
+		got += r.End()
+		if got != want {
+			t.Fatalf("seed %d: got %q, want %q", seed, got, want)
+		}
+	}
+}
+
+func TestLittleIsHeldBackAndLittleIsLetThrough(t *testing.T) {
+	for pieces, want := range map[string]string{
+		"this|is":                "this|is|",
+		"a s|ong":                "a |song|",
+		"a s":                    "a |s",
+		"glueds|k-0123456789|!":  "glueds|[API key]|!|",
+		"it ends in |sk-0123456": "it ends in ||[API key]",
+	} {
+		r, got := Redactor{Secrets: SecretsOf("sk-0123456789")}, ""
+		for piece := range strings.SplitSeq(pieces, "|") {
+			got += r.Add(piece) + "|"
+		}
+		got += r.End()
+		if got != want {
+			t.Errorf("%q gave %q, want %q", pieces, got, want)
+		}
+	}
+}
