@@ -154,7 +154,7 @@ var (
 	saysLimited  = pattern(`rate.?limit|resource.exhausted|too.many.requests`)
 	saysBusy     = pattern(`overloaded|server_error|api_error|internal.(server.)?error|unavailable|time.?out|timed out|try again`)
 	saysWait     = pattern(`(?:again|retry) (?:in|after) ([\d.hms]*\d) ?(ms|milli|s|m|h)`)
-	saysNumber   = pattern(`\b\d{1,3}(,\d{3})+\b|\b\d{3,9}\b`)
+	saysNumber   = pattern(`(?:^|[^\w.-])(\d{1,3}(?:,\d{3})+|\d{3,9})\b`)
 )
 
 // classify goes by the words before the status, since servers agree less on that.
@@ -181,7 +181,7 @@ func (f *Fault) classify(codes string) {
 	}
 }
 
-// readSizes takes the two greatest numbers in the message for the size and the limit, if there are just two.
+// readSizes takes the numbers in the message for the size and the limit, if there are just two.
 func (f *Fault) readSizes() {
 	if f.Sent > 0 && f.Limit > 0 {
 		return
@@ -195,8 +195,8 @@ func (f *Fault) readSizes() {
 
 // Numbers returns the distinct numbers of three digits or more in the message, least first.
 func (f *Fault) Numbers() (numbers []int) {
-	for _, found := range saysNumber().FindAllString(f.Message, 16) {
-		n, err := strconv.Atoi(strings.ReplaceAll(found, ",", ""))
+	for _, found := range saysNumber().FindAllStringSubmatch(f.Message, 16) {
+		n, err := strconv.Atoi(strings.ReplaceAll(found[1], ",", ""))
 		if err == nil {
 			numbers = append(numbers, n)
 		}

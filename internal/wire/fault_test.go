@@ -75,6 +75,7 @@ func TestTheSizesOfATooLargeRequestAreRead(t *testing.T) {
 	for body, want := range map[string][2]int{
 		`{"error":{"message":"context size","n_prompt_tokens":90,"n_ctx":64}}`: {90, 64},
 		"prompt is too long: 210,000 tokens > 200,000 maximum":                 {210_000, 200_000},
+		"the context length of m-2024-08 is 8000":                              {0, 0},
 		"the context length is 4096, and you asked for 5000 (3000 + 2000)":     {0, 0},
 	} {
 		fault := wire.ReadFault(400, []byte(body))
