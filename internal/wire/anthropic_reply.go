@@ -182,7 +182,8 @@ func writeAnthropicWhole(model string, reply payload.ModelReply) object {
 }
 
 func anthropicStop(reply payload.ModelReply) string {
-	switch reason := stopReason(reply); {
+	reason := stopReason(reply)
+	switch {
 	case reply.Refused, reason == filtered:
 		return "refusal"
 	case reason == stopped:

@@ -90,7 +90,8 @@ func takeSchema(request *Request, body gjson.Result, field, path string) {
 }
 
 func roleOf(message gjson.Result) string {
-	switch role := text(message, "role"); role {
+	role := text(message, "role")
+	switch role {
 	case "developer":
 		return "system"
 	case "function":

@@ -226,7 +226,8 @@ func (r *responsesReader) end(response gjson.Result) {
 }
 
 func (r *responsesReader) reasonFor(response gjson.Result) string {
-	switch reason := text(response, "incomplete_details.reason", "status"); {
+	reason := text(response, "incomplete_details.reason", "status")
+	switch {
 	case reason == "max_output_tokens", reason == "max_tokens":
 		return tooLong
 	case reason != "" && reason != "completed":

@@ -29,8 +29,10 @@ type Protocol struct {
 	Name string
 	// KeyVariable and URLVariable are where its own SDKs look in the environment.
 	KeyVariable, URLVariable string
-	// DefaultURL is the base URL of the provider that defined it.
-	DefaultURL string
+	// DefaultURL is the base URL of the Provider that defined it.
+	Provider, DefaultURL string
+	// SchemaField is the field of a request that holds its schema.
+	SchemaField string
 
 	path         string
 	writeRequest func(Request) object
@@ -50,16 +52,19 @@ const (
 var (
 	Chat = &Protocol{
 		Name: chatName, KeyVariable: "OPENAI_API_KEY", URLVariable: "OPENAI_BASE_URL", DefaultURL: "https://api.openai.com/v1",
+		Provider: "OpenAI", SchemaField: "response_format",
 		path: "chat/completions", writeRequest: writeChatRequest, readRequest: readChatRequest,
 		newReader: newChatReader, writeWhole: writeChatWhole, writeStream: writeChatStream,
 	}
 	Responses = &Protocol{
 		Name: responsesName, KeyVariable: "OPENAI_API_KEY", URLVariable: "OPENAI_BASE_URL", DefaultURL: "https://api.openai.com/v1",
+		Provider: "OpenAI", SchemaField: "text",
 		path: "responses", writeRequest: writeResponsesRequest, readRequest: readResponsesRequest,
 		newReader: newResponsesReader, writeWhole: writeResponsesWhole, writeStream: writeResponsesStream,
 	}
 	Anthropic = &Protocol{
 		Name: anthropicName, KeyVariable: "ANTHROPIC_API_KEY", URLVariable: "ANTHROPIC_BASE_URL", DefaultURL: "https://api.anthropic.com",
+		Provider: "Anthropic", SchemaField: "output_config",
 		path: "messages", writeRequest: writeAnthropicRequest, readRequest: readAnthropicRequest,
 		newReader: newAnthropicReader, writeWhole: writeAnthropicWhole, writeStream: writeAnthropicStream,
 	}
@@ -80,11 +85,24 @@ func Named(name string) (*Protocol, error) {
 	return nil, fmt.Errorf("there is no API %.40q: choose from chat, responses and anthropic", name)
 }
 
+// Names lists the protocols' names.
+func Names() []string { return []string{chatName, responsesName, anthropicName} }
+
+// ServedAt returns the protocol whose endpoint a path is, or nil.
+func ServedAt(path string) *Protocol {
+	for _, protocol := range Protocols {
+		if strings.HasSuffix(path, "/"+protocol.path) {
+			return protocol
+		}
+	}
+	return nil
+}
+
 // Endpoint returns where requests go. The base keeps its query, and may be the endpoint already.
 func (p *Protocol) Endpoint(base *url.URL) *url.URL {
 	path := strings.TrimRight(base.Path, "/")
 	switch {
-	case strings.HasSuffix(path, "/"+p.path):
+	case ServedAt(path) == p:
 		return base
 	case p == Anthropic && !strings.HasSuffix(path, "/v1"):
 		return base.JoinPath("v1", p.path) // its SDKs disagree on whether the base has this
@@ -92,6 +110,9 @@ func (p *Protocol) Endpoint(base *url.URL) *url.URL {
 		return base.JoinPath(p.path)
 	}
 }
+
+// KeyHeaders are those that may hold a key.
+var KeyHeaders = []string{"Authorization", "X-Api-Key", "Api-Key"}
 
 // Headers returns those of a request to the endpoint. The key may be empty.
 func (p *Protocol) Headers(endpoint *url.URL, key string) map[string]string {
@@ -126,6 +147,25 @@ func (p *Protocol) WriteRequest(request Request) ([]byte, error) {
 		body.merge(name, value)
 	}
 	return marshal(body)
+}
+
+// OptionalFields returns the JSON of each field of the request's body that it could be sent
+// without, tools and streaming apart.
+func (p *Protocol) OptionalFields(request Request) map[string]string {
+	request.Messages = nil
+	request.Tools = nil
+	body, _ := p.WriteRequest(request) // one that cannot be written has none
+	fields := map[string]string{}
+	for name, value := range gjson.ParseBytes(body).ForEach {
+		fields[name.Str] = value.Raw
+	}
+	for _, needed := range []string{"model", "messages", "input", "stream"} {
+		delete(fields, needed)
+	}
+	if p == Anthropic {
+		delete(fields, "max_tokens")
+	}
+	return fields
 }
 
 // ReadRequest reads a request's body. The fields that have no neutral form are its Extra.
