@@ -24,8 +24,8 @@ type Class uint8
 const (
 	Telemetry Class = iota
 	Late            // the starts of spans that found no room, and are still open
-	Notable         // failures, warnings, and the kernel's engine and capsule records
-	Entry           // the conversation
+	Notable         // failures, warnings, and the kernel's capsule records
+	Entry           // the conversation, and model calls
 	Lifecycle       // loads, wakes, aborts, the clock
 )
 

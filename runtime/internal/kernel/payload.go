@@ -7,6 +7,7 @@ import (
 	"maps"
 
 	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -14,6 +15,8 @@ const (
 	// MaxEntry and MaxTelemetry limit a payload's JSON, in bytes.
 	MaxEntry     = 4 << 20
 	MaxTelemetry = 1 << 20
+	// maxModelCall limits the start and the end of a model call.
+	maxModelCall = 32 << 20
 	// maxErrorText keeps an error inside MaxTelemetry even if every byte needs an escape.
 	maxErrorText = 64 << 10
 )
@@ -45,6 +48,18 @@ func (l *Load) Encode(data any) (encoded []byte, err error) {
 // Payload encodes telemetry, which must not fail its caller: one that is too
 // large or has no JSON form becomes a note saying so.
 func (l *Load) Payload(data any) json.RawMessage {
+	return l.payloadUpTo(MaxTelemetry, data)
+}
+
+// limitFor returns the limit of the payloads of a span.
+func limitFor(kind event.Kind) int {
+	if kind == event.Engine {
+		return maxModelCall
+	}
+	return MaxTelemetry
+}
+
+func (l *Load) payloadUpTo(limit int, data any) json.RawMessage {
 	if data == nil {
 		return nil
 	}
@@ -52,10 +67,15 @@ func (l *Load) Payload(data any) json.RawMessage {
 	switch {
 	case err != nil:
 		return l.note("this payload was not recorded: it has no JSON form: " + journal.Cut(err.Error(), journal.MaxName))
-	case len(encoded) > MaxTelemetry:
-		return l.note(fmt.Sprintf("this payload was not recorded: its %d bytes are over the limit of 1 MiB", len(encoded)))
+	case len(encoded) <= limit:
+		return encoded
 	}
-	return encoded
+	why := fmt.Sprintf("this payload was not recorded: its %d bytes are over the limit of %d MiB", len(encoded), limit>>20)
+	call, isCall := data.(payload.ModelCall)
+	if isCall { // its cost cannot be told without the model's name
+		return l.Payload(map[string]any{"model": call.Model, "value": why, "omitted": true})
+	}
+	return l.note(why)
 }
 
 // note uses the key "value" so that a replaced log line still reads as one.
@@ -65,15 +85,15 @@ func (l *Load) note(text string) []byte {
 }
 
 // ending encodes the payload of an end. The error survives whatever the fields hold.
-func (l *Load) ending(failure *event.Error, fields map[string]any) []byte {
+func (l *Load) ending(limit int, failure *event.Error, fields map[string]any) []byte {
 	if failure == nil {
-		return l.Payload(fields)
+		return l.payloadUpTo(limit, fields)
 	}
 	short := *failure
 	short.Message, short.Stack = journal.Cut(short.Message, maxErrorText), journal.Cut(short.Stack, maxErrorText)
 	data := map[string]any{"error": &short}
 	maps.Copy(data, fields)
-	if encoded, err := l.Encode(data); err == nil && len(encoded) <= MaxTelemetry {
+	if encoded, err := l.Encode(data); err == nil && len(encoded) <= limit {
 		return encoded
 	}
 	short.Cause = nil

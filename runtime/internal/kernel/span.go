@@ -84,7 +84,7 @@ func StartCall(ctx context.Context, kind event.Kind, data any) (*Span, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.start(s.Load().Payload(data))
+	return s.start(s.Load().payloadUpTo(limitFor(kind), data))
 }
 
 func child(ctx context.Context, kind event.Kind) (*Span, error) {
@@ -118,8 +118,8 @@ func (s *Span) start(extra []byte) (*Span, error) {
 // open writes the span's start, or postpones it. l.Mutex is held.
 func (l *Load) open(s *Span, extra []byte) {
 	class := s.class()
-	if class == journal.Notable {
-		l.keepLate(s.parent, class)
+	if class == journal.Notable || class == journal.Entry {
+		l.keepLate(s.parent, journal.Notable)
 	}
 	if class == journal.Telemetry && !s.parent.kept {
 		s.record.Ns = l.Log.Now()
@@ -137,7 +137,9 @@ func (s *Span) class() journal.Class {
 	switch s.record.Kind {
 	case event.Tick, event.Phase, event.System:
 		return journal.Telemetry
-	case event.Engine, event.Capsule:
+	case event.Engine:
+		return journal.Entry // it may be larger than the spool, and its tokens are money
+	case event.Capsule:
 		return journal.Notable
 	default:
 		return journal.Lifecycle
@@ -190,7 +192,7 @@ func (s *Span) EndAs(outcome event.Outcome, failure *event.Error, fields map[str
 	}
 	var extra []byte
 	if failure != nil || len(fields) > 0 {
-		extra = l.ending(failure, fields)
+		extra = l.ending(limitFor(s.record.Kind), failure, fields)
 	}
 	l.lockInTurn()
 	l.end(s, outcome, extra)
