@@ -16,6 +16,19 @@ type Entry struct {
 	ID, For string
 	// Error is set on the result of a call that gave no value.
 	Error *Fault
+	// From is set on a call that a model asked for, and on its words if something is to go back with them.
+	From *Origin
+}
+
+// An Origin ties an entry to the reply that it came from.
+type Origin struct {
+	// Reply is the seq of the model call's start.
+	Reply int64 `json:"reply"`
+	// ID is the server's own for the call, and CallKept what it attached to that.
+	ID       string `json:"id,omitempty"`
+	CallKept string `json:"callKept,omitempty"`
+	// Kept is what it attached to the whole reply. Only one of the reply's entries has it.
+	Kept string `json:"kept,omitempty"`
 }
 
 // A Result answers the call whose ID is For.

@@ -74,7 +74,7 @@ func Run(ctx context.Context, code ...string) ([]Result, error) {
 	ids := make([]string, len(code))
 	for i := range code {
 		ids[i] = rand.Text()[:9] // some servers take no other length of id
-		if err := parent.Commit(event.Action, payload.Call{ID: ids[i], Content: code[i]}); err != nil {
+		if err := parent.CommitCode(payload.Call{ID: ids[i], Content: code[i]}); err != nil {
 			return nil, err
 		}
 	}

@@ -33,6 +33,10 @@ type Load struct {
 	// Patience is how long a model's server may say nothing.
 	Patience time.Duration
 
+	replies replies
+	// fittingBudget is how many bytes of history the model has turned out to take, or 0.
+	fittingBudget atomic.Int64
+
 	// Mutex is the log's. It makes "may this still be written?" and the write one step,
 	// and is never held while waiting.
 	Mutex *sync.Mutex

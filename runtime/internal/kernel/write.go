@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -29,6 +30,11 @@ func (s *Span) Emit(typ string, data any) error {
 		class = journal.Notable
 	}
 	return s.Record(event.Label{Type: Name(typ)}, data, class)
+}
+
+// Notify logs a warning that the user sees in the conversation.
+func (s *Span) Notify(code, text string) {
+	_ = s.Record(event.Label{Type: event.LogWarning}, payload.Notice{Code: code, Value: text}, journal.Notable) // only an unload refuses it
 }
 
 // Record writes any telemetry inside the span. The label needs no stamp.
@@ -104,25 +110,48 @@ func (s *Span) Output(typ string, data any) error {
 	if rest, ok := strings.CutPrefix(typ, "cognet:output:"); !ok || rest == "" {
 		return Errorf(CodeForbidden, "output takes only cognet:output:… types, not %q", journal.Cut(typ, journal.MaxName))
 	}
-	return s.Commit(Name(typ), data)
+	l := s.Load()
+	extra, err := l.value(Name(typ), data)
+	if err != nil {
+		return err
+	}
+	if typ == event.Output {
+		extra = l.withOrigin(extra, l.replies.claimText(s, extra))
+	}
+	_, err = l.commit(s.Signal(), s, Name(typ), extra)
+	return err
 }
 
 // Commit writes any entry inside the span.
 func (s *Span) Commit(typ string, data any) error {
-	_, err := s.Load().commit(s.Signal(), s, typ, data)
+	return s.commitFrom(nil, typ, data)
+}
+
+// CommitCode writes the entry that asks for code to be run.
+func (s *Span) CommitCode(call payload.Call) error {
+	return s.commitFrom(s.Load().replies.claimCode(call.Content), event.Action, call)
+}
+
+func (s *Span) commitFrom(origin *payload.Origin, typ string, data any) error {
+	l := s.Load()
+	extra, err := l.value(typ, data)
+	if err != nil {
+		return err
+	}
+	_, err = l.commit(s.Signal(), s, typ, l.withOrigin(extra, origin))
 	return err
 }
 
 // Commit writes an entry that belongs to no span. It waits for room until ctx is done.
 func (l *Load) Commit(ctx context.Context, typ string, data any) (event.Event, error) {
-	return l.commit(ctx, nil, typ, data)
-}
-
-func (l *Load) commit(ctx context.Context, s *Span, typ string, data any) (event.Event, error) {
 	extra, err := l.value(typ, data)
 	if err != nil {
 		return event.Event{}, err
 	}
+	return l.commit(ctx, nil, typ, extra)
+}
+
+func (l *Load) commit(ctx context.Context, s *Span, typ string, extra []byte) (event.Event, error) {
 	for deadline := time.Now().Add(entryPatience); ; time.Sleep(2 * time.Millisecond) {
 		l.lockInTurn()
 		if l.closed {
