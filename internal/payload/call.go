@@ -63,5 +63,9 @@ func (a Arguments) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON implements [json.Unmarshaler].
 func (a *Arguments) UnmarshalJSON(value []byte) error {
-	return (*anyText)(a).UnmarshalJSON(value)
+	if value[0] == '"' {
+		return json.Unmarshal(value, (*string)(a))
+	}
+	*a = Arguments(value)
+	return nil
 }

@@ -8,14 +8,14 @@ import (
 // A Chunk marks an output as one piece of a message.
 type Chunk struct {
 	// Of is the same for all of a message's pieces. After the Final one it may be used again.
-	Of    anyText
+	Of    string
 	Final bool
 }
 
 // A Joiner sorts entries into messages, for a caller who keeps an M for each. The zero
 // value is ready for use.
 type Joiner[M any] struct {
-	open map[anyText]*M
+	open map[string]*M
 }
 
 // Add takes the next entry's chunk, which is nil for a message in one piece. It returns the
@@ -29,7 +29,7 @@ func (j *Joiner[M]) Add(chunk *Chunk) (message *M, begins bool) {
 		message = new(M)
 	}
 	if j.open == nil {
-		j.open = map[anyText]*M{}
+		j.open = map[string]*M{}
 	}
 	if chunk.Final {
 		delete(j.open, chunk.Of)

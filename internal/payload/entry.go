@@ -2,6 +2,9 @@ package payload
 
 import (
 	"encoding/json"
+	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -58,31 +61,66 @@ func (f *Fault) Outcome() event.Outcome {
 	}
 }
 
-// EntryOf reads an entry, in one pass over its payload.
-func EntryOf(e event.Event) Entry {
-	data := read[struct {
-		Content, Value *anyText
-		Chunk          *Chunk
-		ID, For        string
-		Error          *Fault
-	}](e)
-	entry := Entry{Chunk: data.Chunk, ID: data.ID, For: data.For, Error: data.Error}
-	switch {
-	case data.Content != nil:
-		entry.Text = string(*data.Content)
-	case data.Value != nil:
-		entry.Text = string(*data.Value)
+// EntryOf reads an entry, in one pass over its payload. A long chat has thousands of chunks
+// to read at each turn, which encoding/json is too slow for.
+func EntryOf(e event.Event) (entry Entry) {
+	var content, value gjson.Result
+	gjson.ParseBytes(e.Extra).ForEach(func(name, field gjson.Result) bool {
+		switch strings.ToLower(name.Str) { // a brain in Go may give a struct with no tags
+		case "content":
+			content = field
+		case "value":
+			value = field
+		case "chunk":
+			entry.Chunk = chunkOf(field)
+		case "id":
+			entry.ID = field.Str
+		case "for":
+			entry.For = field.Str
+		case "error":
+			entry.Error = objectOf[Fault](field)
+		case "from":
+			entry.From = objectOf[Origin](field)
+		}
+		return true
+	})
+	if content.Type == gjson.Null {
+		content = value
 	}
+	entry.Text = textOf(content)
 	return entry
 }
 
-// anyText reads a string as itself, and any other value as its JSON.
-type anyText string
-
-func (t *anyText) UnmarshalJSON(value []byte) error {
-	if value[0] == '"' {
-		return json.Unmarshal(value, (*string)(t))
+func chunkOf(value gjson.Result) *Chunk {
+	if !value.IsObject() {
+		return nil
 	}
-	*t = anyText(value)
-	return nil
+	var chunk Chunk
+	value.ForEach(func(name, field gjson.Result) bool {
+		switch strings.ToLower(name.Str) {
+		case "of":
+			chunk.Of = textOf(field)
+		case "final":
+			chunk.Final = field.Type == gjson.True
+		}
+		return true
+	})
+	return &chunk
+}
+
+func objectOf[T any](value gjson.Result) *T {
+	if value.Type == gjson.Null {
+		return nil
+	}
+	var object T
+	_ = json.Unmarshal([]byte(value.Raw), &object) // see the package's comment
+	return &object
+}
+
+// textOf reads a string as itself, null as nothing, and any other value as its JSON.
+func textOf(value gjson.Result) string {
+	if value.Type == gjson.String || value.Type == gjson.Null {
+		return value.Str
+	}
+	return value.Raw
 }
