@@ -34,9 +34,13 @@ type Options struct {
 	// Values records what the world's components are set to.
 	Values bool
 
-	// Model names the model behind package engine, and BaseURL its
-	// OpenAI-compatible server. With no Model no host is contacted.
+	// Model names the model behind package engine, and BaseURL its server. With
+	// no Model no host is contacted.
 	Model, BaseURL string
+	// API is that server's protocol: "chat" (the default), "responses" or "anthropic".
+	API string
+	// Budget is about how many bytes of history air.RenderFor shows. Zero means 48,000.
+	Budget int
 	// APIKey is sent to that server, and cut from everything that is recorded.
 	APIKey string
 	// OtherKey is cut too, and sent nowhere. It is for the key of another protocol.
@@ -95,18 +99,21 @@ func NewHost(brain Brain, log Log, options Options) *Host {
 		Secrets:  kernel.SecretsOf(options.APIKey, options.OtherKey),
 		Patience: cmp.Or(options.ModelTimeout, 2*time.Minute),
 		Options: payload.Options{
-			Values: options.Values, Model: options.Model, BaseURL: withoutSecrets(options.BaseURL),
+			Values: options.Values, Budget: options.Budget,
+			Model: options.Model, API: options.API, BaseURL: withoutSecrets(options.BaseURL),
 			Base: options.Base, Knowledge: options.Knowledge, Workspace: options.Workspace,
 		},
 	}}
 }
 
+// withoutSecrets keeps of the query only the API's version, which a resume needs.
 func withoutSecrets(address string) string {
 	parsed, err := url.Parse(address)
 	if err != nil {
 		return ""
 	}
-	parsed.User, parsed.RawQuery, parsed.Fragment = nil, "", ""
+	parsed.RawQuery = url.Values{"api-version": parsed.Query()["api-version"]}.Encode()
+	parsed.User, parsed.Fragment = nil, ""
 	return parsed.String()
 }
 

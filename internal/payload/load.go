@@ -30,7 +30,9 @@ const (
 type Options struct {
 	Values    bool   `json:"values,omitempty"`
 	Model     string `json:"model,omitempty"`
+	API       string `json:"api,omitempty"`
 	BaseURL   string `json:"baseUrl,omitempty"`
+	Budget    int    `json:"budget,omitempty"`
 	Base      string `json:"base,omitempty"`
 	Knowledge string `json:"knowledge,omitempty"`
 	Workspace string `json:"workspace,omitempty"`

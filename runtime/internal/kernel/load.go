@@ -63,6 +63,21 @@ func (l *Load) lockInTurn() {
 	l.Mutex.Lock()
 }
 
+// DefaultBudget is how many bytes of history a model is shown, unless someone says otherwise.
+const DefaultBudget = 48_000
+
+// Budget returns how many bytes of history to show the load's model.
+func (l *Load) Budget() int {
+	budget := cmp.Or(max(l.Options.Budget, 0), DefaultBudget)
+	return min(budget, cmp.Or(int(l.fittingBudget.Load()), budget))
+}
+
+// MayRaiseBudget reports whether the model might take more, for all that it has said.
+func (l *Load) MayRaiseBudget() bool { return l.fittingBudget.Load() == 0 }
+
+// LowerBudget notes how much history fits, once the model has refused more.
+func (l *Load) LowerBudget(bytes int) { l.fittingBudget.Store(int64(min(bytes, l.Budget()))) }
+
 // InSource returns the path of name in the brain's folder, or "" if it has no folder.
 func (l *Load) InSource(name string) string {
 	if stat, err := os.Stat(l.Source); err != nil || !stat.IsDir() {
