@@ -49,6 +49,8 @@ type ModelReply struct {
 	// CostUSD is nil unless the server said what the call cost.
 	CostUSD      *float64 `json:"costUsd,omitempty"`
 	FirstTokenMs float64  `json:"firstTokenMs,omitempty"`
+	// Sent says how what the server took differs from the start's request, such as "without tools".
+	Sent []string `json:"sent,omitempty"`
 }
 
 // Fields gives the reply as the fields of a span's end, where an error may join them.
@@ -56,6 +58,9 @@ func (r ModelReply) Fields() map[string]any {
 	fields := map[string]any{"text": r.Text}
 	if r.Reasoning != "" {
 		fields["reasoning"] = r.Reasoning
+	}
+	if len(r.Sent) > 0 {
+		fields["sent"] = r.Sent
 	}
 	if r.Refused {
 		fields["refused"] = true

@@ -1,19 +1,18 @@
-// Package engine makes model calls, to any OpenAI-compatible server that the user names.
+// Package engine makes model calls, to the server that the user names and in its protocol:
+// Chat Completions, Responses or Anthropic Messages.
 //
-// Each call is a kernel:engine span, which holds what was sent and what came back.
-// The model is offered one tool, run, and asks for code to be run by calling it.
+// Each call is a kernel:engine span, which holds what was sent and what came back. Unless
+// the request lists tools, the model is offered one, run, and asks for code to be run by
+// calling it.
 package engine
 
 import (
-	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"iter"
-	"math/rand/v2"
-	"time"
 
-	"github.com/brainflame/brainflame/internal/journal"
-	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
@@ -25,12 +24,38 @@ type Message struct {
 	// Calls are an assistant's. For is the ID of the call that a tool's message answers.
 	Calls []Call `json:"calls,omitempty"`
 	For   string `json:"for,omitempty"`
+	// Kept is opaque: what the server attached to an assistant's message, and may want back.
+	Kept string `json:"kept,omitempty"`
 }
 
-// A Call is the model's request to run the TypeScript in Content.
+// A Call is the model's request to run the TypeScript in Content or, where it was offered
+// a request's Tools, to call the one of that Name.
 type Call struct {
-	ID      string `json:"id"`
-	Content string `json:"content"`
+	ID        string    `json:"id"`
+	Content   string    `json:"content"`
+	Name      string    `json:"name,omitempty"`
+	Arguments Arguments `json:"arguments,omitempty"`
+	// Kept is as for a [Message].
+	Kept string `json:"kept,omitempty"`
+}
+
+// Arguments are the text that a model wrote for a call, which ought to be a JSON object.
+type Arguments string
+
+// MarshalJSON gives that object, or a string if they are malformed.
+func (a Arguments) MarshalJSON() ([]byte, error) { return payload.Arguments(a).MarshalJSON() }
+
+// UnmarshalJSON is the inverse of [Arguments.MarshalJSON].
+func (a *Arguments) UnmarshalJSON(value []byte) error {
+	return (*payload.Arguments)(a).UnmarshalJSON(value)
+}
+
+// A Tool is what a model is told of something that it may call.
+type Tool struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	// Input is the JSON Schema of its arguments.
+	Input json.RawMessage `json:"input,omitempty"`
 }
 
 // A Request is one model call. Options that are not set are left to the server.
@@ -38,16 +63,33 @@ type Request struct {
 	Messages    []Message `json:"messages"`
 	MaxTokens   int       `json:"maxTokens,omitempty"`
 	Temperature *float64  `json:"temperature,omitempty"`
+	// Model takes the place of the user's for this call.
+	Model string `json:"model,omitempty"`
+	// Tools, unless nil, are offered in place of run. Every call is then a [ToolCall] event,
+	// even one of another name or with malformed arguments.
+	Tools []Tool `json:"tools,omitzero"`
+	// Schema is the JSON Schema of the reply that is wanted, which is then the response's Value.
+	Schema json.RawMessage `json:"schema,omitempty"`
+	// Extra is merged into the body that is sent, object by object. A nil removes a field.
+	Extra map[string]any `json:"extra,omitempty"`
 }
 
 // A Response is the whole of a reply.
 type Response struct {
-	Text  string `json:"text"`
-	Calls []Call `json:"calls,omitempty"`
-	// StopReason is the server's word, such as "stop", "length" or "tool_calls".
+	Text      string `json:"text"`
+	Reasoning string `json:"reasoning,omitempty"`
+	Calls     []Call `json:"calls,omitempty"`
+	// Value is the JSON that fits the request's Schema. A reply that calls a tool has none.
+	Value json.RawMessage `json:"value,omitempty"`
+	// StopReason is "stop", "length", "tool_calls", or another word of the server's.
 	StopReason string `json:"stopReason,omitempty"`
-	// Tokens is nil if the server does not count them.
-	Tokens *Tokens `json:"tokens,omitempty"`
+	// Refused means that the model declined to answer.
+	Refused bool `json:"refused,omitempty"`
+	// Kept is for the [Message] that repeats this reply, if a brain makes its own.
+	Kept string `json:"kept,omitempty"`
+	// Tokens is nil if the server does not count them, and CostUSD unless it names a price.
+	Tokens  *Tokens  `json:"tokens,omitempty"`
+	CostUSD *float64 `json:"costUsd,omitempty"`
 }
 
 // Tokens counts what was sent and what came back.
@@ -61,54 +103,44 @@ type Tokens struct {
 
 // The types of an [Event], in the order that they come.
 const (
-	TextDelta  = "engine:text:delta" // the next piece of the text, in Content
-	Text       = "engine:text"       // the whole text, in Content, if there is any
-	TypeScript = "engine:typescript" // code to run, in Content, with an ID
-	Stop       = "engine:stop"       // the model asked for no code: it is finished
-	Done       = "engine:done"       // the Response
+	ReasoningDelta = "engine:reasoning:delta" // the next piece of the model's thinking, in Content
+	TextDelta      = "engine:text:delta"      // the next piece of the text, in Content
+	Text           = "engine:text"            // the whole text, in Content, if there is any
+	TypeScript     = "engine:typescript"      // code to run, in Content, with an ID
+	ToolCall       = "engine:tool"            // in its place, if the request has Tools: an ID, a Name and Arguments
+	Stop           = "engine:stop"            // the model asked for nothing: it is finished
+	Done           = "engine:done"            // the Response
 )
 
 // An Event is one step of a reply.
 type Event struct {
-	Type     string    `json:"type"`
-	ID       string    `json:"id,omitempty"`
-	Content  string    `json:"content,omitempty"`
-	Response *Response `json:"response,omitempty"`
+	Type      string    `json:"type"`
+	ID        string    `json:"id,omitempty"`
+	Content   string    `json:"content,omitempty"`
+	Name      string    `json:"name,omitempty"`
+	Arguments Arguments `json:"arguments,omitempty"`
+	Response  *Response `json:"response,omitempty"`
 }
-
-const (
-	attempts = 4
-	// firstRetry doubles with each attempt. A server that asks for more than longestRetry is not waited for.
-	firstRetry   = 300 * time.Millisecond
-	longestRetry = time.Minute
-)
 
 // Stream makes one model call. It ends after a [Done] event or an error. An abort of
 // the wake, or leaving the loop, closes the connection.
 //
-// What may pass is tried again, unless the model has begun to answer. Errors have the
-// codes ENGINE_MISSING, _AUTH, _MODEL, _UNREACHABLE, _BUSY, _REFUSED, _STALLED,
-// _CUT_SHORT and _BAD_CALL.
+// Messages that no server would take, such as a call with no result, are mended first.
+// Until the model has begun to answer, what may pass is tried again, and a request that
+// is refused for its size or for one field is changed and sent again, with a warning.
+//
+// Errors have the codes ENGINE_MISSING, _BAD_REQUEST, _AUTH, _MODEL, _UNREACHABLE, _BUSY,
+// _REFUSED, _STALLED, _CUT_SHORT, _BAD_CALL and _BAD_VALUE.
 func Stream(ctx context.Context, request Request) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
-		response, err := record(ctx, request, func(piece string) bool { return yield(Event{Type: TextDelta, Content: piece}, nil) })
+		response, err := record(ctx, request, func(delta Event) bool { return yield(delta, nil) })
 		if err != nil {
 			if !errors.Is(err, kernel.ErrDismissed) {
 				yield(Event{}, err)
 			}
 			return
 		}
-		var events []Event
-		if response.Text != "" {
-			events = append(events, Event{Type: Text, Content: response.Text})
-		}
-		for _, call := range response.Calls {
-			events = append(events, Event{Type: TypeScript, ID: call.ID, Content: call.Content})
-		}
-		if len(response.Calls) == 0 {
-			events = append(events, Event{Type: Stop})
-		}
-		for _, e := range append(events, Event{Type: Done, Response: &response}) {
+		for _, e := range closingEvents(request, response) {
 			if !yield(e, nil) {
 				return
 			}
@@ -116,51 +148,19 @@ func Stream(ctx context.Context, request Request) iter.Seq2[Event, error] {
 	}
 }
 
-// record makes the call inside its span.
-func record(ctx context.Context, request Request, onText func(string) bool) (_ Response, err error) {
-	parent, err := kernel.From(ctx, "stream")
-	if err != nil {
-		return Response{}, err
+func closingEvents(request Request, response Response) (events []Event) {
+	if response.Text != "" {
+		events = append(events, Event{Type: Text, Content: response.Text})
 	}
-	server, err := serverFor(parent.Load())
-	if err != nil {
-		return Response{}, err
-	}
-	span, err := kernel.StartCall(ctx, event.Engine, opening(parent.Load(), request))
-	if err != nil {
-		return Response{}, err
-	}
-	ctx, cancel := span.Abortable()
-	defer cancel(nil)
-
-	r := &reply{began: time.Now(), onText: onText}
-	err = kernel.ErrDismissed // stays if the caller's loop panics
-	defer func() {
-		closing := r.closing()
-		if errors.Is(err, kernel.ErrDismissed) && !span.Aborted() {
-			closing.StopReason = "dismissed"
-			span.EndAs(event.Complete, nil, closing.Fields())
+	for _, call := range response.Calls {
+		if request.Tools == nil {
+			events = append(events, Event{Type: TypeScript, ID: call.ID, Content: call.Content})
 		} else {
-			_, err = span.End(err, closing.Fields())
-		}
-	}()
-	for attempt := 1; ; attempt++ {
-		problem := server.call(ctx, request, r)
-		switch {
-		case problem == nil:
-			return r.response()
-		case ctx.Err() != nil:
-			return Response{}, context.Cause(ctx)
-		case !problem.passing || r.firstToken > 0 || attempt == attempts || problem.after > longestRetry:
-			return Response{}, problem.err
-		}
-		wait := cmp.Or(problem.after, firstRetry<<(attempt-1)+rand.N(firstRetry/3))
-		retry := map[string]any{"attempt": attempt, "waitMs": wait.Milliseconds(), "reason": problem.err.Error()}
-		_ = span.Record(event.Label{Type: event.EngineRetry}, retry, journal.Notable) // only an unload refuses it
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return Response{}, context.Cause(ctx)
+			events = append(events, Event{Type: ToolCall, ID: call.ID, Name: call.Name, Arguments: call.Arguments})
 		}
 	}
+	if len(response.Calls) == 0 {
+		events = append(events, Event{Type: Stop})
+	}
+	return append(events, Event{Type: Done, Response: &response})
 }

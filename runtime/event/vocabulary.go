@@ -23,6 +23,7 @@ const (
 	ClockResume     = "kernel:clock:resume"
 	Interrupt       = "kernel:interrupt"
 	EngineRetry     = "kernel:engine:retry"
+	EngineReasoning = "kernel:engine:reasoning"
 	Gap             = "kernel:log:gap"
 )
 

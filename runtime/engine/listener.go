@@ -1,0 +1,119 @@
+package engine
+
+import (
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/wire"
+	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/runtime/internal/kernel"
+)
+
+// A listener passes a reply's pieces on to the brain, without any key that they spell.
+type listener struct {
+	onDelta    func(Event) bool
+	began      time.Time
+	firstToken time.Duration
+
+	text, reasoning         strings.Builder
+	textKeys, reasoningKeys kernel.Redactor
+	thoughts                thoughts
+	// dismissed means that onDelta must not be called again.
+	dismissed bool
+}
+
+func newListener(span *kernel.Span, onDelta func(Event) bool) *listener {
+	redactor := kernel.Redactor{Secrets: span.Load().Secrets}
+	return &listener{onDelta: onDelta, began: time.Now(), textKeys: redactor, reasoningKeys: redactor, thoughts: thoughts{span: span}}
+}
+
+func (l *listener) hear(piece wire.Piece) error {
+	if l.firstToken == 0 {
+		l.firstToken = max(time.Since(l.began), 1)
+	}
+	if piece.Reasoning != "" {
+		return l.think(l.reasoningKeys.Add(piece.Reasoning))
+	}
+	if err := l.endThinking(); err != nil {
+		return err
+	}
+	return l.say(l.textKeys.Add(piece.Text))
+}
+
+// end passes on what was held back.
+func (l *listener) end() error {
+	if err := l.endThinking(); err != nil {
+		return err
+	}
+	return l.say(l.textKeys.End())
+}
+
+func (l *listener) endThinking() error {
+	defer l.thoughts.flush()
+	return l.think(l.reasoningKeys.End())
+}
+
+func (l *listener) think(piece string) error {
+	l.reasoning.WriteString(piece)
+	l.thoughts.add(piece)
+	return l.pass(ReasoningDelta, piece)
+}
+
+func (l *listener) say(piece string) error {
+	l.text.WriteString(piece)
+	return l.pass(TextDelta, piece)
+}
+
+func (l *listener) pass(typ, piece string) error {
+	if piece != "" && !l.dismissed {
+		l.dismissed = !l.onDelta(Event{Type: typ, Content: piece})
+	}
+	if l.dismissed {
+		return kernel.ErrDismissed
+	}
+	return nil
+}
+
+const (
+	// thoughtsEvery is how long thinking gathers before it is recorded: an event for each
+	// token would be many times its size.
+	thoughtsEvery = 200 * time.Millisecond
+	// maxThoughts keeps an event within its limit, even if every byte needs an escape.
+	maxThoughts = kernel.MaxTelemetry / 8
+)
+
+// thoughts records thinking as it comes, so that it can be watched, and survives a kill.
+type thoughts struct {
+	span    *kernel.Span
+	mu      sync.Mutex
+	pending strings.Builder
+	// timer is set while anything is pending.
+	timer *time.Timer
+}
+
+func (t *thoughts) add(piece string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.pending.WriteString(piece)
+	if t.timer == nil && piece != "" {
+		t.timer = time.AfterFunc(thoughtsEvery, t.flush)
+	}
+}
+
+func (t *thoughts) flush() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.timer == nil {
+		return
+	}
+	t.timer.Stop()
+	t.timer = nil
+	for rest := t.pending.String(); rest != ""; {
+		part := journal.Cut(rest, maxThoughts)
+		rest = rest[max(len(part), 1):]
+		_ = t.span.Record(event.Label{Type: event.EngineReasoning}, map[string]string{"content": part}, journal.Telemetry) // only an unload refuses it
+	}
+	t.pending.Reset()
+}
