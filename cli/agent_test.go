@@ -33,7 +33,7 @@ func (u *user) serve(replies ...http.HandlerFunc) *model.Server {
 func shown(server *model.Server) (turns []string) {
 	requests := server.Requests()
 	for _, m := range requests[len(requests)-1].Messages[1:] {
-		turns = append(turns, fmt.Sprint(m.Role, len(m.ToolCalls), " ", m.Content))
+		turns = append(turns, fmt.Sprint(m.Role, len(m.Calls), " ", m.Content))
 	}
 	return turns
 }
@@ -121,7 +121,8 @@ func TestEscapeMidStreamAndMidRunAndAKill(t *testing.T) {
 	Equal(t, u.out("run", "zero", "--resume", "last", "-m", "four"), "Back.\n")
 	Equal(t, shown(server), []string{
 		"user0 one", "assistant0 Well, \n[this reply was interrupted]", "user0 two", "assistant1 ", "tool0 [interrupt] the run was interrupted",
-		"user0 three", "assistant1 ", "tool0 [no result: the run was interrupted]", "user0 four",
+		"assistant0 [no reply: the turn ended here]", "user0 three", "assistant1 ", "tool0 [no result: the run was interrupted]",
+		"assistant0 [no reply: the turn ended here]", "user0 four",
 	})
 }
 

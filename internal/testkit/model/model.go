@@ -1,31 +1,49 @@
-// Package model is a scripted OpenAI-compatible server on loopback, for tests and screenshots.
+// Package model is a scripted model server on loopback, for tests and screenshots.
+// Its replies are in Chat Completions, unless they say otherwise.
 package model
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync"
 	"time"
 
-	openai "github.com/sashabaranov/go-openai"
+	"github.com/brainflame/brainflame/internal/payload"
+	"github.com/brainflame/brainflame/internal/wire"
 )
 
 // A Server answers each request with the next of its replies, and repeats the last.
 type Server struct {
 	*httptest.Server
 	mu       sync.Mutex
-	requests []openai.ChatCompletionRequest
+	requests []Request
 }
+
+// A Request is one that a server got.
+type Request struct {
+	wire.Request
+	Protocol *wire.Protocol
+	Body     string
+	Query    string
+	Header   http.Header
+}
+
+type requestKey struct{}
+
+// RequestOf returns what a reply is answering.
+func RequestOf(r *http.Request) Request { return r.Context().Value(requestKey{}).(Request) }
 
 // Serve starts a server. Its base URL is URL + "/v1".
 func Serve(replies ...http.HandlerFunc) *Server {
 	s := new(Server)
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var request openai.ChatCompletionRequest
-		if err := json.NewDecoder(r.Body).Decode(&request); err != nil || r.URL.Path != "/v1/chat/completions" {
+		request, ok := read(r)
+		if !ok {
 			http.NotFound(w, r)
 			return
 		}
@@ -33,16 +51,40 @@ func Serve(replies ...http.HandlerFunc) *Server {
 		reply := replies[min(len(s.requests), len(replies)-1)]
 		s.requests = append(s.requests, request)
 		s.mu.Unlock()
-		reply(w, r)
+		reply(w, r.WithContext(context.WithValue(r.Context(), requestKey{}, request)))
 	}))
 	return s
 }
 
+func read(r *http.Request) (request Request, ok bool) {
+	body, err := io.ReadAll(r.Body)
+	request = Request{Protocol: wire.ServedAt(r.URL.Path), Body: string(body), Query: r.URL.RawQuery, Header: r.Header}
+	if err != nil || request.Protocol == nil || !strings.HasPrefix(r.URL.Path, "/v1/") {
+		return request, false
+	}
+	request.Request, err = request.Protocol.ReadRequest(body)
+	return request, err == nil
+}
+
 // Requests returns what has been asked so far.
-func (s *Server) Requests() []openai.ChatCompletionRequest {
+func (s *Server) Requests() []Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.requests
+}
+
+// Last returns the latest request.
+func (s *Server) Last() Request {
+	requests := s.Requests()
+	return requests[len(requests)-1]
+}
+
+// Answers gives a reply in whichever protocol it is asked in.
+func Answers(reply payload.ModelReply) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		request := RequestOf(r)
+		_ = request.Protocol.WriteReply(w, request.Model, reply, request.Stream) // the client may have gone
+	}
 }
 
 // Send writes one server-sent event.
