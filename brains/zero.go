@@ -90,7 +90,7 @@ func (a *agent) render(ctx context.Context) ([]engine.Message, error) {
 	if len(known) > 0 {
 		shown.State = map[string]any{"knowledge": known}
 	}
-	return air.Render(shown)
+	return air.RenderFor(ctx, shown)
 }
 
 // invoke streams the model's words into the conversation, and returns the code that it asks for.

@@ -78,23 +78,74 @@ type Entry =
 
 // ---- The kernel ----
 
-interface Call { id: string; content: string }
+interface Call {
+    id: string
+    /** The code to run. It is empty if the request had tools. */
+    content: string
+    /** Set if the request had tools. The arguments are an object, or the model's text if that is malformed. */
+    name?: string
+    arguments?: unknown
+    kept?: string
+}
 
 interface Message {
     role: "system" | "user" | "assistant" | "tool"
     content: string
-    /** An assistant's requests to run code. */
+    /** An assistant's requests to run code or to call tools. */
     calls?: Call[]
     /** The id of the call that a tool's message answers. */
     for?: string
+    /** Opaque: what the server attached to an assistant's message, and may want back. air.render sees to it. */
+    kept?: string
 }
 
-interface EngineResponse { text: string; calls?: Call[]; stopReason?: string; tokens?: { input: number; output: number } }
+/** A schema of zod's, or of another library that can give a JSON Schema in this way. */
+interface StandardSchema { "~standard": { jsonSchema?: { input(options: { target: "draft-2020-12" }): object } } }
+
+/** A JSON Schema, or a library's. */
+type Schema = Record<string, unknown> | StandardSchema
+
+/** What a model is told of something that it may call. */
+interface ToolDescription { name: string; description?: string; input?: Schema }
+
+interface EngineRequest {
+    messages: Message[]
+    signal?: AbortSignal
+    maxTokens?: number
+    temperature?: number
+    /** Takes the place of --model for this call. */
+    model?: string
+    /** Offered in place of run; [] offers none. Each call is then an engine:tool. */
+    tools?: ToolDescription[]
+    /** Asks for JSON of this shape, which is checked and given as the response's value. */
+    schema?: Schema
+    /** Merged into the body that is sent. A null removes a field. */
+    extra?: Record<string, unknown>
+}
+
+interface EngineResponse {
+    text: string
+    reasoning?: string
+    calls?: Call[]
+    /** The JSON that fits the request's schema. */
+    value?: any
+    /** "stop", "length", "tool_calls", or another word of the server's. */
+    stopReason?: string
+    refused?: boolean
+    /** For the message that repeats this reply, if you make your own. */
+    kept?: string
+    /** cached is a part of input, and reasoning a part of output. */
+    tokens?: { input: number; output: number; cached?: number; reasoning?: number }
+    /** Set if the server names a price. */
+    costUsd?: number
+}
 
 type EngineEvent =
+    | { type: "engine:reasoning:delta"; content: string }
     | { type: "engine:text:delta"; content: string }
     | { type: "engine:text"; content: string }
     | { type: "engine:typescript"; id: string; content: string }
+    | { type: "engine:tool"; id: string; name: string; arguments: any }
     | { type: "engine:stop" }
     | { type: "engine:done"; response: EngineResponse }
 
@@ -126,7 +177,7 @@ declare var kernel: {
         remove(name: string): Promise<void>
     }
     /** One model call. The wake's abort ends it without being asked. */
-    stream(request: { messages: Message[]; signal?: AbortSignal; maxTokens?: number; temperature?: number }): AsyncGenerator<EngineEvent>
+    stream(request: EngineRequest): AsyncGenerator<EngineEvent>
     /** Runs TypeScript in the capsule. It does not throw for the code's own fault. */
     run(code: string, options?: { signal?: AbortSignal }): Promise<RunResult>
     run(code: string[], options?: { signal?: AbortSignal }): Promise<RunResult[]>
@@ -135,7 +186,7 @@ declare var kernel: {
 }
 
 declare var air: {
-    /** Builds the messages for kernel.stream, with about budget bytes of the history: 48,000 unless it says otherwise. */
+    /** Builds the messages for kernel.stream, with about budget bytes of the history: that of --budget, or 48,000, unless it says otherwise. */
     render(context?: { base?: string; scope?: string; state?: unknown; history?: Entry[]; budget?: number }): Message[]
 }
 

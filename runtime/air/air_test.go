@@ -23,14 +23,18 @@ func ExampleRender() {
 		entry(event.Stimulus, `{"content":"Well?"}`),
 	}})
 	for _, m := range messages {
-		fmt.Printf("%s %q %v\n", m.Role, m.Content, m.Calls)
+		fmt.Printf("%s %q\n", m.Role, m.Content)
+		for _, call := range m.Calls {
+			fmt.Println("  runs", call.Content)
+		}
 	}
 	// Output:
-	// system "Be brief." []
-	// user "Add them." []
-	// assistant "Let me\n[this reply was interrupted]" [{1 2 + 3}]
-	// tool "[no result: the run was interrupted]" []
-	// user "Well?" []
+	// system "Be brief."
+	// user "Add them."
+	// assistant "Let me\n[this reply was interrupted]"
+	//   runs 2 + 3
+	// tool "[no result: the run was interrupted]"
+	// user "Well?"
 }
 
 func TestAnyHistoryGivesAValidConversationWithinTheBudget(t *testing.T) {

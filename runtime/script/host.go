@@ -15,7 +15,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/brainflame/brainflame/runtime"
-	"github.com/brainflame/brainflame/runtime/air"
 	"github.com/brainflame/brainflame/runtime/capsule"
 	"github.com/brainflame/brainflame/runtime/engine"
 	"github.com/brainflame/brainflame/runtime/internal/kernel"
@@ -38,6 +37,7 @@ func (m *machine) host() map[string]any {
 		"encode": func(text string) goja.ArrayBuffer { return m.vm.NewArrayBuffer([]byte(text)) },
 
 		"emit":    m.emit,
+		"notify":  m.notify,
 		"output":  func(typ, data string) { m.check(runtime.Output(m.current.ctx, typ, json.RawMessage(data))) },
 		"entries": func(after int64) string { return asJSON(runtime.Entries(m.current.ctx, after)) },
 		"set":     func(key, value string) { m.check(runtime.StoreSet(m.current.ctx, key, json.RawMessage(value))) },
@@ -48,7 +48,7 @@ func (m *machine) host() map[string]any {
 		},
 		"base":   func() string { return must(runtime.Base(m.current.ctx)) },
 		"scope":  capsule.Scope,
-		"render": func(input string) string { return asJSON(air.Render(decode[air.Context](m, "air.render", input))) },
+		"render": m.render,
 		"list":   func(match string, limit int) string { return asJSON(knowledge.List(m.current.ctx, match, limit)) },
 		"read":   func(name string) string { return must(knowledge.Read(m.current.ctx, name)) },
 		"write":  func(name, text string) { m.check(knowledge.Write(m.current.ctx, name, text)) },
@@ -82,8 +82,23 @@ func (m *machine) emit(in goja.FunctionCall) goja.Value {
 	return goja.Undefined()
 }
 
-func (m *machine) stream(input string, listener goja.Callable) func(goja.Value) {
-	request := decode[engine.Request](m, "kernel.stream", input)
+func (m *machine) notify(code, text string) {
+	span, err := kernel.From(m.current.ctx, "stream")
+	m.check(err)
+	span.Notify(code, text)
+}
+
+func (m *machine) stream(input string, messages *goja.Object, toJSON func(goja.Value) string, listener goja.Callable) func(goja.Value) {
+	given := decode[struct {
+		engine.Request
+		Extra map[string]json.RawMessage // which keeps the order of an object's fields
+	}](m, "kernel.stream", input)
+	request := given.Request
+	request.Messages = m.messagesOf(messages, toJSON)
+	request.Extra = map[string]any{}
+	for name, value := range given.Extra {
+		request.Extra[name] = value
+	}
 	return m.operate(listener, func(ctx context.Context, send func(any)) error {
 		for e, err := range engine.Stream(ctx, request) {
 			if err != nil {

@@ -252,5 +252,8 @@ func TestRenderDoesNotEncodeWhatIsFarTooOldToShow(t *testing.T) {
 		}))
 		history[0].toJSON = () => { throw new Error("it was encoded") }
 		console.log(air.render({ history, budget: 30 }).map(m => m.content).join("|"))`), runtime.Options{}, "go")
-	Equal(t, logs(record), []string{"[earlier messages are left out]\n\nsays 96|says 97|says 98|says 99"})
+	Equal(t, logs(record), []string{
+		"history is left out, to fit a budget of 30 bytes: the oldest 48 of 50 exchanges",
+		"[earlier messages are left out]\n\nsays 96|says 97|says 98|says 99",
+	})
 }

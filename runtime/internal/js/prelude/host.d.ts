@@ -1,10 +1,13 @@
-// What runtime/script gives the brain's prelude. Data crosses as JSON text.
+// What runtime/script gives the brain's prelude. Data crosses as JSON text, a conversation apart.
 
 /** An error as the log records it. */
 interface HostFailure { code: string; message: string; stack: string; cause?: HostFailure }
 
 /** Gets each piece of an operation's result, then nothing or its error. */
 type HostListener = (json?: string, error?: Error) => void
+
+/** Cancels an operation, with a reason or as no longer wanted. */
+type HostCancel = (reason?: string) => void
 
 interface Host {
     /** Opens a span and makes it current, until leave. */
@@ -27,20 +30,22 @@ interface Host {
 
     /** With a problem, the data had no JSON form. */
     emit(type: string, json: string | undefined, problem?: string): void
+    /** Logs a warning that stands in the conversation. */
+    notify(code: string, text: string): void
     output(type: string, json: string): void
     entries(after: number): string
     get(key: string): string
     set(key: string, json: string): void
     base(): string
     scope(): string
-    render(json: string): string
+    /** The history is read where it is, and each message comes as itself or as its JSON. */
+    render(json: string, history: unknown[], toJSON: (entry: unknown) => string): (Message | string)[]
     list(match: string, limit: number): string
     read(name: string): string
     write(name: string, text: string): void
     forget(name: string): void
-    /** Each returns the function that cancels it, with a reason or as no longer wanted. */
-    stream(json: string, listener: HostListener): (reason?: string) => void
-    run(json: string, listener: HostListener): (reason?: string) => void
+    stream(json: string, messages: unknown[], toJSON: (message: unknown) => string, listener: HostListener): HostCancel
+    run(json: string, listener: HostListener): HostCancel
 
     add(entity: string): void
     remove(entity: string): void

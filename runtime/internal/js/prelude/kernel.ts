@@ -11,11 +11,11 @@ function json(what: string, value: unknown): string {
 }
 
 /** Starts work in Go at once, under the current span, and yields what it sends. */
-function operate<T>(start: Host["stream"], request: string, signal: AbortSignal | undefined): AsyncGenerator<T> {
+function operate<T>(start: (listener: HostListener) => HostCancel, signal: AbortSignal | undefined): AsyncGenerator<T> {
     const origin = new Error()
     let arrived: Parameters<HostListener>[] = []
     let wake: (() => void) | undefined
-    const cancel = start(request, (...news) => {
+    const cancel = start((...news) => {
         arrived.push(news)
         wake?.()
     })
@@ -44,10 +44,40 @@ function operate<T>(start: Host["stream"], request: string, signal: AbortSignal 
 
 async function run(code: string | string[], options: { signal?: AbortSignal } = {}): Promise<RunResult | RunResult[] | undefined> {
     const pieces = (Array.isArray(code) ? code : [code]).map(String)
-    for await (const results of operate<RunResult[]>(host.run, JSON.stringify(pieces), options.signal)) {
+    for await (const results of operate<RunResult[]>(listener => host.run(JSON.stringify(pieces), listener), options.signal)) {
         return Array.isArray(code) ? results : results[0]
     }
     return undefined
+}
+
+const streamOptions = ["messages", "signal", "maxTokens", "temperature", "model", "tools", "schema", "extra"]
+
+/** The options that have been warned of. */
+const unknownOptions: Set<string> = new Set()
+
+function warnOfUnknownOptions(request: object): void {
+    for (const name of Object.keys(request)) {
+        if (streamOptions.includes(name) || unknownOptions.has(name)) continue
+        unknownOptions.add(name)
+        host.notify("option", `kernel.stream has no option ${JSON.stringify(name)}. It takes ${streamOptions.join(", ")}; a server's own fields go in extra`)
+    }
+}
+
+/** A schema of zod's, or of another library that follows Standard JSON Schema, gives its own. */
+function jsonSchemaOf(schema: Schema | undefined): unknown {
+    const standard = (schema as StandardSchema | undefined)?.["~standard"]
+    if (!standard) return schema
+    if (!standard.jsonSchema) throw new Failure("ENGINE_BAD_REQUEST", "the schema's library gives no JSON Schema: use zod 4.2 or later, or pass a JSON Schema")
+    return standard.jsonSchema.input({ target: "draft-2020-12" })
+}
+
+function stream({ signal, messages, ...options }: EngineRequest): AsyncGenerator<EngineEvent> {
+    if (messages != null && !Array.isArray(messages)) throw new Failure("ENGINE_BAD_REQUEST", "the messages for kernel.stream must be an array")
+    warnOfUnknownOptions(options)
+    const tools = Array.isArray(options.tools) ? options.tools.map(tool => ({ ...tool, input: jsonSchemaOf(tool?.input) })) : options.tools
+    const request = { ...options, tools, schema: jsonSchemaOf(options.schema) }
+    const toJSON = (value: unknown): string => json("the request", value)
+    return operate(listener => host.stream(toJSON(request), messages ?? [], toJSON, listener), signal)
 }
 
 globalThis.kernel = {
@@ -74,36 +104,17 @@ globalThis.kernel = {
         write: async (name, content) => host.write(String(name), String(content)),
         remove: async name => host.forget(String(name)),
     },
-    stream: ({ signal, ...request }) => operate(host.stream, json("the request", request), signal),
+    stream,
     run: run as typeof kernel.run,
 }
 
-const spoken = new Set<unknown>(["cognet:stimulus:text", "cognet:output:text", "cognet:action:typescript"])
-
-/** Saves encoding the exchanges that `recent` in package air would leave out. */
-function recent(history: Entry[], budget: number): Entry[] {
-    let older = 0
-    let exchange = 0
-    for (let i = history.length - 1; i >= 0; i--) {
-        const entry = history[i] as { type?: string; data?: { content?: unknown } } | undefined
-        const text = entry?.data?.content
-        if (spoken.has(entry?.type) && typeof text === "string") exchange += text.length
-        if (entry?.type !== "cognet:stimulus:text") continue
-        older += Math.min(exchange, budget / 2)
-        exchange = 0
-        if (older > 2 * budget + 2) return history.slice(i)
-    }
-    return history
-}
-
 globalThis.air = {
-    render(context = {}) {
-        let shown = context
-        if (Array.isArray(context?.history)) {
-            const budget = Number(context.budget) > 0 ? Number(context.budget) : 48_000
-            shown = { ...context, history: recent(context.history, budget) }
-        }
-        return JSON.parse(host.render(json("what air.render was given", shown))) ?? []
+    render(context) {
+        const { history, ...rest } = context ?? {}
+        if (history != null && !Array.isArray(history)) throw new TypeError("the history for air.render must be an array of entries")
+        const toJSON = (value: unknown): string => json("what air.render was given", value)
+        const messages = host.render(toJSON(rest), history ?? [], toJSON)
+        return messages.map(message => (typeof message === "string" ? JSON.parse(message) : message))
     },
 }
 

@@ -1,7 +1,8 @@
-package air
+package render
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"reflect"
 	"strings"
@@ -34,11 +35,14 @@ func TestLeavingOutOldExchangesChangesNothingThatIsShown(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		history := randomHistory(random, 40)
 		budget := 1 + random.IntN(6000)
-		kept := recent(history, budget)
-		if len(kept) < len(history) {
+		kept, skipped := recent(Events(history), budget, new(runs))
+		all, _ := recent(Events(history), math.MaxInt, new(runs))
+		if skipped > 0 {
 			shortened++
 		}
-		if !reflect.DeepEqual(newest(turnsOf(kept), budget), newest(turnsOf(history), budget)) {
+		got, _ := newest(turnsOf(kept), budget)
+		want, _ := newest(turnsOf(all), budget)
+		if !reflect.DeepEqual(got, want) {
 			t.Fatalf("seed %d: the last %d of %d entries show something else", seed, len(kept), len(history))
 		}
 	}
@@ -53,7 +57,7 @@ func BenchmarkRender(b *testing.B) {
 		history := randomHistory(rand.New(rand.NewPCG(1, 1)), exchanges)
 		b.Run(fmt.Sprint("exchanges=", exchanges), func(b *testing.B) {
 			for b.Loop() {
-				_, _ = Render(Context{History: history})
+				_, _ = Messages(b.Context(), Input{History: Events(history)})
 			}
 		})
 	}
