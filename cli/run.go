@@ -13,6 +13,7 @@ import (
 
 	"github.com/brainflame/brainflame/cli/internal/launch"
 	"github.com/brainflame/brainflame/internal/plain"
+	"github.com/brainflame/brainflame/internal/wire"
 	"github.com/brainflame/brainflame/sessionlog"
 	"github.com/brainflame/brainflame/tui"
 )
@@ -56,12 +57,15 @@ func (t *tool) run() *cobra.Command {
 	flags.IntVar(&f.Keep, "keep", 0, "keep only the latest `TICKS` and the notable ones whole; totals stay exact")
 	flags.BoolVar(&options.Values, "values", false, "record the values of the world's components")
 	flags.StringVar(&options.Model, "model", "", "call the model `NAME` (default $BRAINFLAME_MODEL)")
-	flags.StringVar(&options.BaseURL, "base-url", "", "find the model at this OpenAI-compatible `URL` (default $OPENAI_BASE_URL, or OpenAI)")
+	flags.StringVar(&options.API, "api", "", "speak `PROTOCOL`: chat, responses or anthropic (default $BRAINFLAME_API, or chat)")
+	flags.StringVar(&options.BaseURL, "base-url", "", "find the model at `URL` (default $OPENAI_BASE_URL or $ANTHROPIC_BASE_URL, or the provider)")
+	flags.IntVar(&options.Budget, "budget", 0, "show the model about `BYTES` of history (default 48000)")
 	flags.StringVar(&options.Base, "base", "", "take the standing instructions from `FILE`")
 	flags.StringVar(&options.Knowledge, "knowledge", "", "keep the brain's knowledge in `DIR`")
 	flags.StringVar(&options.Workspace, "workspace", "", "let the brain read `DIR` (default: the current folder)")
 	flags.StringVar(&f.OTLP, "otlp", "", "send spans to the OTLP/HTTP backend at `URL`")
 	_ = command.RegisterFlagCompletionFunc("resume", t.completeSession) // the flag is there
+	_ = command.RegisterFlagCompletionFunc("api", cobra.FixedCompletions(wire.Names(), cobra.ShellCompDirectiveNoFileComp))
 	return command
 }
 
@@ -69,8 +73,14 @@ func (t *tool) run() *cobra.Command {
 func (t *tool) equip(l *launch.Launcher) (err error) {
 	l.Dir, l.Brains = t.dataDir(), t.brains
 	o := &l.Options
-	o.Model, o.BaseURL = cmp.Or(o.Model, os.Getenv("BRAINFLAME_MODEL")), cmp.Or(o.BaseURL, os.Getenv("OPENAI_BASE_URL"))
-	o.APIKey = os.Getenv("OPENAI_API_KEY")
+	o.Model = cmp.Or(o.Model, os.Getenv("BRAINFLAME_MODEL"))
+	if _, err := wire.Named(o.API); err != nil {
+		return usagef("--api: %v", err)
+	}
+	o.API = cmp.Or(o.API, os.Getenv("BRAINFLAME_API"))
+	if _, err := wire.Named(o.API); err != nil {
+		return fmt.Errorf("BRAINFLAME_API: %w", err)
+	}
 	if text := os.Getenv("BRAINFLAME_MODEL_TIMEOUT"); text != "" {
 		if o.ModelTimeout, err = time.ParseDuration(text); err != nil || o.ModelTimeout <= 0 {
 			return fmt.Errorf("BRAINFLAME_MODEL_TIMEOUT is %q; it must be a duration, such as 5m", text)
@@ -93,8 +103,8 @@ func resolve(flag string, path *string, kind string) (err error) {
 }
 
 func (t *tool) runBrain(ctx context.Context, ref string, f *runFlags) (err error) {
-	if f.limit < 0 || f.Options.InterruptAfter < 0 || f.Keep < 0 {
-		return usagef("--for, --interrupt-after and --keep cannot be negative")
+	if f.limit < 0 || f.Options.InterruptAfter < 0 || f.Keep < 0 || f.Options.Budget < 0 {
+		return usagef("--for, --interrupt-after, --keep and --budget cannot be negative")
 	}
 	if err := t.equip(&f.Launcher); err != nil {
 		return err

@@ -47,7 +47,10 @@ func (l *Launcher) Prepare(ref, resume string) (*Running, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := withRecorded(l.Options, before.load.Options)
+	options, err := withServer(withRecorded(l.Options, before.load.Options), before.load.Options)
+	if err != nil {
+		return nil, err
+	}
 	if options.Workspace == "" {
 		options.Workspace, _ = os.Getwd() // without one, it stays the current folder
 	}
@@ -73,7 +76,8 @@ func (l *Launcher) Prepare(ref, resume string) (*Running, error) {
 func withRecorded(options runtime.Options, recorded payload.Options) runtime.Options {
 	options.Values = options.Values || recorded.Values
 	options.Model = cmp.Or(options.Model, recorded.Model)
-	options.BaseURL = cmp.Or(options.BaseURL, recorded.BaseURL)
+	options.API = cmp.Or(options.API, recorded.API)
+	options.Budget = cmp.Or(options.Budget, recorded.Budget)
 	options.Base = cmp.Or(options.Base, recorded.Base)
 	options.Knowledge = cmp.Or(options.Knowledge, recorded.Knowledge)
 	options.Workspace = cmp.Or(options.Workspace, recorded.Workspace)
