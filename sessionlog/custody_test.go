@@ -77,7 +77,13 @@ func TestEventsThatACutTakesFromALiveSpoolAreCounted(t *testing.T) {
 	for range 5 {
 		rig.Host.Log("doomed", false)
 	}
-	Check(t, os.Truncate(rig.Log.Path()+"-spool", spoolHeader))
+	// A cut takes a moment, in which the writer may see the new size and still save the events.
+	spool, err := os.OpenFile(rig.Log.Path()+"-spool", os.O_WRONLY, 0)
+	Check(t, err)
+	_, err = spool.WriteAt(make([]byte, 64<<10), spoolHeader)
+	Check(t, err)
+	Check(t, spool.Truncate(spoolHeader))
+	Check(t, spool.Close())
 	release()
 	rig.Await("log:gap", 1)
 	Holds(t, rig.Log.Close(), "cost it 5 events")
