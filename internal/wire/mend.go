@@ -45,6 +45,8 @@ func Mend(messages []payload.Message) []payload.Message {
 			m.add(payload.Message{Role: "user", Content: noMessage})
 		case !isBlank:
 			m.add(message)
+		case message.Role == "assistant" && m.endsWith("user") && len(messages) > 0 && messages[0].Role == "user":
+			m.add(payload.Message{Role: "assistant", Content: noReply}) // so that speakers still take turns
 		}
 	}
 	return m.mended
@@ -55,9 +57,12 @@ type mender struct {
 	used   map[string]bool
 }
 
+func (m *mender) endsWith(role string) bool {
+	return len(m.mended) > 0 && m.mended[len(m.mended)-1].Role == role
+}
+
 func (m *mender) add(message payload.Message) {
-	afterResult := len(m.mended) > 0 && m.mended[len(m.mended)-1].Role == "tool"
-	if afterResult && message.Role != "assistant" && message.Role != "tool" {
+	if m.endsWith("tool") && message.Role != "assistant" && message.Role != "tool" {
 		m.mended = append(m.mended, payload.Message{Role: "assistant", Content: noReply})
 	}
 	m.mended = append(m.mended, message)
@@ -72,6 +77,9 @@ func (m *mender) addCalls(message payload.Message, results []payload.Message) {
 	answers := map[string][]int{}
 	for i, result := range results {
 		answers[result.For] = append(answers[result.For], i)
+	}
+	if strings.TrimSpace(message.Content) == "" {
+		message.Content = ""
 	}
 	calls := message.Calls
 	message.Calls = make([]payload.Call, len(calls))
