@@ -1,0 +1,111 @@
+package usage
+
+import (
+	"bytes"
+	"encoding/json"
+	"math"
+	"strconv"
+	"strings"
+)
+
+const (
+	// maxName is how much of a model's name is kept, in bytes.
+	maxName = 256
+	// A call's figure above these is taken for a mistake.
+	maxTokens  = 1e12
+	maxDollars = 1e9
+)
+
+// ModelOf returns the model that the payload of a call's start names, or "". It reads no
+// further than the name, since the messages behind it may take megabytes.
+func ModelOf(start []byte) string {
+	decoder := json.NewDecoder(bytes.NewReader(start))
+	opening, err := decoder.Token()
+	if err != nil || opening != json.Delim('{') {
+		return ""
+	}
+	for decoder.More() {
+		key, err := decoder.Token()
+		if err != nil {
+			return ""
+		}
+		if key == "model" {
+			var name string
+			_ = decoder.Decode(&name) // anything but a string names no model
+			return shortened(name)
+		}
+		if decoder.Decode(new(ignored)) != nil {
+			return ""
+		}
+	}
+	return ""
+}
+
+// An ignored takes any JSON value, and makes nothing of it.
+type ignored struct{}
+
+func (*ignored) UnmarshalJSON([]byte) error { return nil }
+
+// shortened marks a name that it has cut, which could otherwise pass for another model's.
+func shortened(name string) string {
+	if len(name) <= maxName {
+		return name
+	}
+	return strings.ToValidUTF8(name[:maxName], "") + "…"
+}
+
+// OfCall returns the tally of one call from the payload of its end, which is nil if it has
+// none. An imported payload may hold anything: what is no count or no cost is left out.
+func OfCall(end []byte) Tally {
+	var reply struct {
+		Tokens  rawTokens
+		CostUSD json.RawMessage
+	}
+	_ = json.Unmarshal(end, &reply) // a field of another shape stays empty
+
+	tally := Tally{Calls: 1}
+	tokens, isCounted := reply.Tokens.counts()
+	if isCounted {
+		tally.Counted = 1
+		tally.Tokens = tokens
+	}
+	dollars, isBilled := numberUpTo(maxDollars, reply.CostUSD)
+	switch {
+	case isBilled:
+		tally.Billed = 1
+		tally.BilledPicos = math.Round(dollars * picosPerDollar)
+	case isCounted:
+		tally.Unbilled = 1
+		tally.UnbilledTokens = tokens
+	}
+	return tally
+}
+
+type rawTokens struct{ Input, Output, Cached, Reasoning json.RawMessage }
+
+// counts needs both the input and the output, since half of them would give a wrong cost.
+func (r rawTokens) counts() (Tokens, bool) {
+	input, hasInput := countOf(r.Input)
+	output, hasOutput := countOf(r.Output)
+	cached, _ := countOf(r.Cached)
+	reasoning, _ := countOf(r.Reasoning)
+	tokens := Tokens{Input: input, Output: output, Cached: min(cached, input), Reasoning: min(reasoning, output)}
+	return tokens, hasInput && hasOutput
+}
+
+func countOf(value json.RawMessage) (int64, bool) {
+	n, ok := numberUpTo(maxTokens, value)
+	if !ok || n != math.Trunc(n) {
+		return 0, false
+	}
+	return int64(n), true
+}
+
+// numberUpTo reads a JSON value, and reports whether it is a number from 0 to most.
+func numberUpTo(most float64, value json.RawMessage) (float64, bool) {
+	n, err := strconv.ParseFloat(string(value), 64)
+	if err != nil || n < 0 || n > most {
+		return 0, false
+	}
+	return math.Abs(n), true // JSON has a negative zero
+}
