@@ -198,3 +198,20 @@ func TestAContinuousBrainHasATraceForEachTick(t *testing.T) {
 	}
 	Equal(t, fmt.Sprint(counts), "map[1:2 10:5]")
 }
+
+func TestOTLPHasCachedAndReasoningTokensOnlyIfTheyWereCounted(t *testing.T) {
+	exported := func(details string) string {
+		events := func(yield func(event.Event, error) bool) {
+			for e, err := range Agent {
+				e.Extra = bytes.Replace(e.Extra, []byte(`"output":31`), []byte(`"output":31`+details), 1)
+				yield(e, err)
+			}
+		}
+		text := write(t, "otlp", export.Session{Brain: "made", Events: events}, nil)
+		return strings.ReplaceAll(string(text), " ", "")
+	}
+	Holds(t, exported(`,"cached":1000,"reasoning":9`),
+		`"gen_ai.usage.cache_read.input_tokens","value":{"intValue":"1000"}`,
+		`"gen_ai.usage.reasoning.output_tokens","value":{"intValue":"9"}`)
+	Equal(t, strings.Count(exported(""), "gen_ai.usage."), 2)
+}

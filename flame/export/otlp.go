@@ -121,10 +121,18 @@ func usageOf(end event.Event) []*commonpb.KeyValue {
 	if !fits || reply.Tokens == nil {
 		return nil
 	}
-	return []*commonpb.KeyValue{
+	counts := []*commonpb.KeyValue{
 		number("gen_ai.usage.input_tokens", reply.Tokens.Input),
 		number("gen_ai.usage.output_tokens", reply.Tokens.Output),
 	}
+	// A server that does not count these gives 0, which would pass for a count.
+	if reply.Tokens.Cached > 0 {
+		counts = append(counts, number("gen_ai.usage.cache_read.input_tokens", reply.Tokens.Cached))
+	}
+	if reply.Tokens.Reasoning > 0 {
+		counts = append(counts, number("gen_ai.usage.reasoning.output_tokens", reply.Tokens.Reasoning))
+	}
+	return counts
 }
 
 // resourceOf names the service after the brain, unless the OTEL_ variables say otherwise.
