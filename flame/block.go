@@ -6,6 +6,7 @@ import (
 	"math"
 	"sort"
 
+	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -130,6 +131,7 @@ type block struct {
 	// inherited started in an earlier block and ended here.
 	inherited []Span
 	world     worldChange
+	calls     callSums
 	bytes     int
 	// notes are the events that are no part of a span. Only readers keep them.
 	notes []event.Event
@@ -141,7 +143,7 @@ type block struct {
 func newBlock(from seed, known *paths) *block {
 	b := &block{head: emptyHead(from.ticks), standing: from.standing}
 	b.firstSeq, b.lastSeq, b.firstNs, b.lastNs = from.lastSeq+1, from.lastSeq, from.lastNs, from.lastNs
-	b.fold = Fold{paths: known, OnStart: b.started, OnEnd: b.ended}
+	b.fold = Fold{paths: known, OnStart: b.started, OnEnd: b.ended, onCall: b.called}
 	b.fold.last.seq, b.fold.last.ns = from.lastSeq, from.lastNs
 	for _, o := range from.open {
 		b.fold.admit(&o)
@@ -226,6 +228,10 @@ func (b *block) ended(s *Span) {
 	b.minWake, b.maxWake = min(b.minWake, s.Wake), max(b.maxWake, s.Wake)
 	b.addEnded(s)
 	b.lookup.forgetEnded()
+}
+
+func (b *block) called(call *openSpan, used usage.Tally) {
+	b.calls.add(callGroup{wake: call.Wake, path: call.path, model: call.model}, used)
 }
 
 // outlineSpans is the most that an outline holds.

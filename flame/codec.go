@@ -2,6 +2,7 @@ package flame
 
 import (
 	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/brainflame/brainflame/internal/index"
@@ -73,6 +74,9 @@ const (
 	maxNs  = 1 << 62
 )
 
+// maxAmount leaves room for any sum of amounts.
+const maxAmount = 1e100
+
 func inOrder(values ...int64) bool { return slices.IsSorted(values) }
 
 func (c *codec) flag(v *bool) {
@@ -82,6 +86,13 @@ func (c *codec) flag(v *bool) {
 	}
 	number(c, &n)
 	*v = n != 0
+}
+
+// amount codes a number that may be too large for an integer, and is finite and not negative.
+func (c *codec) amount(v *float64) {
+	bits := int64(math.Float64bits(*v))
+	bounded(c, &bits, int64(math.Float64bits(maxAmount)))
+	*v = math.Float64frombits(uint64(bits))
 }
 
 // length codes the size of something that takes at least a byte per element.

@@ -103,8 +103,8 @@ func readCovers(stored *salvager, number int64) covers {
 	return cs
 }
 
-// Cover returns the rollup to keep with a block's head, its totals and the paths, before the
-// gate thins it. It fails unless those can all be read. It is not for callers outside brainflame.
+// Cover returns the rollup to keep with a block's head, totals and usage, and the paths, before
+// the gate thins it. It fails unless those can all be read. It is not for callers outside brainflame.
 func Cover(source Source, block index.Block) (Rollup, error) {
 	end, err := readSeed(source, block.Number+1, new(paths))
 	if err != nil {
@@ -116,6 +116,9 @@ func Cover(source Source, block index.Block) (Rollup, error) {
 	}
 	if len(sums) > end.paths {
 		return Rollup{}, errDamaged
+	}
+	if err := need(source, partUsage.key(0, block.Number), new(callSums).code); err != nil {
+		return Rollup{}, err
 	}
 	stored := salvager{source: source}
 	cs := readCovers(&stored, block.Number)

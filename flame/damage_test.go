@@ -72,6 +72,7 @@ func newShelf(t testing.TB) *shelf {
 		if s.blocks == 31 && e.Seq%20 == 10 {
 			break
 		}
+		e = asModelCall(e)
 		counted := e
 		if e.Seq%20 == 19 {
 			counted.Extra = slices.Concat(e.Extra, heavy.Extra)
@@ -102,6 +103,7 @@ func askEverything(s *shelf) error {
 		}
 		flame.Merged(roots, 40)
 		flame.Diff(totals, totals)
+		trace.Usage(wake)
 	}
 	trace.Counts()
 	trace.Ticks(3)
@@ -128,6 +130,7 @@ func askEverything(s *shelf) error {
 	trace.Of(event.Tick)
 	trace.Ticks(20)
 	trace.Rewind(math.MaxInt64)
+	_, _ = flame.SalvageUsage(s) // which passes over damage
 
 	roller, err := flame.NewRoller(s, s.put)
 	if err == nil {

@@ -22,5 +22,6 @@
 //
 // A [Roller] can make them all again from the events, except where the gate has removed
 // some. [Cover] completes what must be kept of such a block, and [Roller.Restore] takes
-// that in place of its events. Those two and [ReadBlock] are for sessionlog alone.
+// that in place of its events. Those two, [ReadBlock] and [SalvageUsage] are for
+// sessionlog alone.
 package flame

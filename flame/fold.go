@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -33,6 +34,8 @@ type Fold struct {
 	// OnStart and OnEnd, if set, are called as spans open and close. Every span
 	// gets both. The span is theirs to read only during the call.
 	OnStart, OnEnd func(*Span)
+	// onCall, if set, is told what each model call has used, just before it closes.
+	onCall func(call *openSpan, used usage.Tally)
 
 	paths *paths
 	open  map[int64]*openSpan
@@ -61,6 +64,8 @@ type openSpan struct {
 	// For a wake: an abort was asked for, and when; a span has been interrupted.
 	aborted, stopped bool
 	abortedAt        int64
+	// model is that of a model call. It is stored apart: see [seed.codeModels].
+	model string
 }
 
 func (o *openSpan) code(c *codec) {
@@ -110,6 +115,7 @@ func (f *Fold) Close() {
 func (f *Fold) abandon(which func(*openSpan) bool) {
 	for _, o := range slices.Backward(f.sorted()) {
 		if which(o) {
+			f.countCall(o, nil)
 			f.close(o, event.Unfinished, f.last.seq, cmp.Or(o.until, f.last.ns))
 		}
 	}
@@ -169,6 +175,9 @@ func (f *Fold) start(e *event.Event, kind event.Kind, parentSeq int64, orphan bo
 	}}
 
 	o.Start -= lateness(e)
+	if kind == event.Engine && f.onCall != nil {
+		o.model = usage.ModelOf(e.Extra)
+	}
 
 	under := noPath
 	parent := f.open[parentSeq]
@@ -280,7 +289,15 @@ func (f *Fold) end(e *event.Event, kind event.Kind, outcome event.Outcome) {
 	if kind == event.Wake {
 		f.outlive(o, e.Ns)
 	}
+	f.countCall(o, e.Extra)
 	f.close(o, outcome, e.Seq, e.Ns)
+}
+
+// countCall takes any span that is about to close, with the payload of its end if it has one.
+func (f *Fold) countCall(o *openSpan, end []byte) {
+	if o.Kind == event.Engine && f.onCall != nil {
+		f.onCall(o, usage.OfCall(end))
+	}
 }
 
 // outlive marks the spans that a wake leaves open. It does not visit those of earlier wakes,

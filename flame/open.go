@@ -18,7 +18,7 @@ type openDigest struct {
 	running bool
 
 	// drawn leaves out the spans that an older one hides on the timeline.
-	drawn, ticks []*openSpan
+	drawn, ticks, calls []*openSpan
 	// crowds are the running spans of one wake, or of all, by path.
 	crowds    map[int]*crowd
 	crowdWake int
@@ -64,6 +64,9 @@ func (t *Trace) openDigest() *openDigest {
 	for o := t.tail.fold.oldest; o != nil; o = o.newer {
 		if o.Kind == event.Tick {
 			d.ticks = append(d.ticks, o)
+		}
+		if o.Kind == event.Engine {
+			d.calls = append(d.calls, o)
 		}
 		if o.Lane == lastLane {
 			cover := inLastLane[o.Depth]

@@ -61,6 +61,9 @@ func (r *Roller) Restore(old Source, thinned index.Block, left []event.Event, la
 	}
 	b.takeHead(whole.head, earliestNs, latestNs)
 	whole.head = b.head
+	if whole.calls == nil {
+		whole.calls = b.withRemovedCalls(whole.totals)
+	}
 
 	var cs covers
 	if !stored.read(partCover.key(0, thinned.Number), cs.code) {
@@ -83,7 +86,8 @@ func (r *Roller) Restore(old Source, thinned index.Block, left []event.Event, la
 	return salvage, r.sealAs(whole, spans)
 }
 
-// readData returns a summary with a block's head and totals, if they and their names can be read.
+// readData returns a summary with a block's head, totals and usage, if they and their names can be
+// read. The usage is nil if the index is from before there was any.
 func (r *Roller) readData(stored *salvager, number int64) (*summary, bool) {
 	r.adoptPaths(stored)
 	whole := new(summary)
@@ -99,7 +103,9 @@ func (r *Roller) readData(stored *salvager, number int64) (*summary, bool) {
 			whole.totals.at(r.renumbered[path]).merge(total)
 		}
 	}
-	return whole, true
+	var ok bool
+	whole.calls, ok = r.readCalls(stored, number)
+	return whole, ok
 }
 
 // adoptPaths takes in the stored paths, up to the first that is missing. Unless totals

@@ -2,6 +2,7 @@ package flame
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/brainflame/brainflame/internal/index"
@@ -62,6 +63,8 @@ const (
 	partPaths   = part(index.Paths)
 	partSpan    = part(index.Span)
 	partCover   = part(index.Cover)
+	partUsage   = part(index.Usage)
+	partModels  = part(index.Models)
 )
 
 func (p part) key(level int, number int64) int64 { return index.Part(p).Key(level, number) }
@@ -92,6 +95,11 @@ func readSeed(source Source, index int64, known *paths) (seed, error) {
 	}
 	if err := need(source, partSeed.key(0, index-1), from.code); err != nil {
 		return firstSeed(), err
+	}
+	if from.hasOpenCalls() {
+		if err := need(source, partModels.key(0, index-1), from.codeModels); err != nil {
+			return firstSeed(), err
+		}
 	}
 	if from.paths <= len(known.list) {
 		return from, nil
@@ -193,6 +201,9 @@ func (r *Roller) sealAs(whole *summary, spans outline) error {
 		}
 	}
 	put(partSeed.key(0, r.blocks), next.code)
+	if next.hasOpenCalls() {
+		put(partModels.key(0, r.blocks), next.codeModels)
+	}
 	if b.outlined > b.shallowest {
 		put(partOutline.key(0, r.blocks), spans.code)
 	}
@@ -206,7 +217,7 @@ func (r *Roller) sealAs(whole *summary, spans outline) error {
 
 	for level, index := 0, r.blocks; err == nil; level, index = level+1, index>>fanBits {
 		for p, code := range whole.parts() {
-			put(part(p).key(level, index), code)
+			put(p.key(level, index), code)
 		}
 		if err != nil || index%fan != fan-1 {
 			break
@@ -227,18 +238,26 @@ type summary struct {
 	bars   bars
 	ticks  tickProfile
 	world  worldChange
+	calls  callSums
 }
 
-// parts gives the summary's layouts, indexed by part.
-func (s *summary) parts() []func(*codec) {
-	return []func(*codec){
+// parts yields the summary's parts, each with its layout.
+func (s *summary) parts() iter.Seq2[part, func(*codec)] {
+	layouts := []func(*codec){
 		partHead: s.head.code, partTotals: s.totals.code, partBars: s.bars.code,
-		partTicks: s.ticks.code, partWorld: s.world.code,
+		partTicks: s.ticks.code, partWorld: s.world.code, partUsage: s.calls.code,
+	}
+	return func(yield func(part, func(*codec)) bool) {
+		for _, p := range index.NodeParts {
+			if !yield(part(p), layouts[p]) {
+				return
+			}
+		}
 	}
 }
 
 func (b *block) summary() *summary {
-	s := &summary{head: b.head, world: b.world, ticks: b.tickProfile(b.tickShift())}
+	s := &summary{head: b.head, world: b.world, calls: b.calls, ticks: b.tickProfile(b.tickShift())}
 	merger := newBarMerger(b.resolution())
 	for span := range b.finished() {
 		s.totals.addSpan(span)
@@ -254,7 +273,7 @@ func (r *Roller) merged(level int, first int64) (*summary, error) {
 	children := make([]summary, fan)
 	for i := range children {
 		for p, code := range children[i].parts() {
-			if err := need(r.source, part(p).key(level, first+int64(i)), code); err != nil {
+			if err := need(r.source, p.key(level, first+int64(i)), code); err != nil {
 				return nil, err
 			}
 		}
@@ -272,6 +291,7 @@ func (r *Roller) merged(level int, first int64) (*summary, error) {
 		whole.totals.merge(child.totals)
 		whole.ticks.merge(child.ticks)
 		whole.world.merge(child.world)
+		whole.calls.merge(child.calls)
 		for _, bar := range child.bars {
 			merger.add(bar)
 		}

@@ -41,6 +41,7 @@ type Trace struct {
 	heads       map[int64]head
 	bars        map[int64]bars
 	ticks       map[int64]tickProfile
+	calls       map[int64]callSums
 	outlines    map[int64]outline
 	crossing    map[int64]Span
 	edges       map[int64][]Span
@@ -167,21 +168,24 @@ type streamingSource interface {
 	EachEvent(from, to int64, visit func(*event.Event)) error
 }
 
+func eachEvent(source Source, from, to int64, visit func(*event.Event)) error {
+	stream, streams := source.(streamingSource)
+	if streams {
+		return stream.EachEvent(from, to, visit)
+	}
+	events, err := source.Events(from, to)
+	for i := range events {
+		visit(&events[i])
+	}
+	return err
+}
+
 // fill folds a block's events up to a seq.
 func (t *Trace) fill(b *block, last int64) {
 	if last <= b.lastSeq {
 		return
 	}
-	stream, streams := t.source.(streamingSource)
-	if streams {
-		t.failed(stream.EachEvent(b.lastSeq+1, last, b.addForReader))
-		return
-	}
-	events, err := t.source.Events(b.lastSeq+1, last)
-	t.failed(err)
-	for i := range events {
-		b.addForReader(&events[i])
-	}
+	t.failed(eachEvent(t.source, b.lastSeq+1, last, b.addForReader))
 }
 
 // End is the time that the trace reaches.

@@ -114,6 +114,7 @@ func moveToThinned(db *conn, block int64) error {
 	for _, keys := range []stretch{
 		{index.Head.Key(0, block), index.Head.Key(0, block)},
 		{index.Totals.Key(0, block), index.Totals.Key(0, block)},
+		{index.Usage.Key(0, block), index.Usage.Key(0, block)},
 		{index.Cover.Key(0, block), index.Cover.Key(0, block)},
 		{index.Paths.Key(0, 0), index.Paths.Key(0, index.MaxNumber)},
 	} {

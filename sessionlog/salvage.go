@@ -38,6 +38,12 @@ func (o oldIndex) Rollups(from, to int64) ([]flame.Rollup, error) {
 	return slices.CompactFunc(rollups, func(a, b flame.Rollup) bool { return a.Key == b.Key }), nil
 }
 
+// KeepsUsage tells a block whose usage is lost from one that never had any.
+func (o oldIndex) KeepsUsage() (bool, error) {
+	stamp, err := readStamp(o.db)
+	return stamp.version >= index.UsageVersion, err
+}
+
 // nextBlock returns the first block, from a number on, whose head can be read.
 func (o oldIndex) nextBlock(number, blocks int64) (block index.Block, found bool, err error) {
 	for ; number < blocks; number++ {

@@ -14,7 +14,10 @@ import (
 
 // Version is that of the index that this release builds. Raise it for a new part, and
 // for any change to what the fold works out.
-const Version = 1
+const Version = 2
+
+// UsageVersion is the first that has the part [Usage].
+const UsageVersion = 2
 
 // ErrDamaged is wrapped by the error of a trace whose index could not be mended under
 // it. A new trace from the same reader works.

@@ -7,7 +7,7 @@ package index
 // thinned blocks whichever release wrote them. A new layout is a new part.
 type Part int64
 
-// The parts. Those up to World are stored for every node, and the others only at level 0.
+// The parts. The [NodeParts] are stored for every node, and the others only at level 0.
 const (
 	Head Part = iota
 	Totals
@@ -20,7 +20,12 @@ const (
 	Span    // by seq: a span that crossed a block's edge
 	Excerpt // by seq: a large payload, abridged
 	Cover   // of a thinned block: how much of each wake its ticks had covered
+	Usage   // what the model calls have used, by path and model, and in a block by wake too
+	Models  // of a block, if model calls are open at its end: the model of each
 )
+
+// NodeParts are those that a writer reads back, to merge sixteen nodes into one.
+var NodeParts = [...]Part{Head, Totals, Bars, Ticks, World, Usage}
 
 const (
 	// FanBits is the log of how many nodes make one of the next level. A block is a node of level 0.
@@ -45,8 +50,8 @@ func Split(key int64) (part Part, level int, number int64) {
 
 // A Block is a stretch of events that was summed up as one.
 //
-// Once the gate has removed events from it, the block is thinned. Its Head, Totals and
-// Cover, and the Paths that name the totals, are then data and no longer a cache.
+// Once the gate has removed events from it, the block is thinned. Its Head, Totals, Usage
+// and Cover, and the Paths that name the totals, are then data and no longer a cache.
 type Block struct {
 	Number            int64
 	FirstSeq, LastSeq int64
