@@ -80,7 +80,10 @@ func (s *state) save(db *conn) error {
 
 // inspect checks that path is a session that this version can read, and returns its
 // state. It changes nothing in a file that is not one.
-func inspect(path string) (state, error) {
+func inspect(path string) (state, error) { return inspectWith(path, nil) }
+
+// inspectWith is inspect, and lets readMore, if set, use the connection to a session.
+func inspectWith(path string, readMore func(*conn)) (state, error) {
 	if stat, err := os.Stat(path); err != nil {
 		return state{}, fmt.Errorf("cannot open %s: %w", path, withoutPath(err))
 	} else if !stat.Mode().IsRegular() {
@@ -102,6 +105,9 @@ func inspect(path string) (state, error) {
 		return state{}, err
 	}
 	s, err := readInfo(db)
+	if err == nil && readMore != nil {
+		readMore(db)
+	}
 	return s, explain(path, err)
 }
 

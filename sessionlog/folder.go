@@ -90,7 +90,10 @@ func health(path string) (live bool, trouble string) {
 }
 
 // Stat describes the session file at path, and recovers it first if its process died.
-func Stat(path string) (Info, error) {
+func Stat(path string) (Info, error) { return statWith(path, nil) }
+
+// statWith is Stat with the readMore of [inspectWith], which it calls again after a recovery.
+func statWith(path string, readMore func(*conn)) (Info, error) {
 	// The files beside a session are found by its real name.
 	if real, err := filepath.EvalSymlinks(path); err == nil {
 		path = real
@@ -99,13 +102,13 @@ func Stat(path string) (Info, error) {
 	if err != nil {
 		return Info{}, err
 	}
-	stored, err := inspect(path)
+	stored, err := inspectWith(path, readMore)
 	if err != nil {
 		return Info{}, err
 	}
 	live, trouble := health(path)
 	if !live && stored.status == Live {
-		stored, err = inspect(path)
+		stored, err = inspectWith(path, readMore)
 	}
 	return stored.info(path, live, trouble), err
 }
@@ -131,14 +134,23 @@ func sessionFiles(dir string) ([]string, error) {
 // List describes the sessions in a data folder, newest first. A file that cannot
 // be read hides no other: the reason for each is in unreadable.
 func List(dir string) (sessions []Info, unreadable []error, err error) {
+	return list(dir, Stat)
+}
+
+// A listed is an Info, or what embeds one.
+type listed interface{ info() Info }
+
+func (i Info) info() Info { return i }
+
+func list[T listed](dir string, stat func(path string) (T, error)) (sessions []T, unreadable []error, err error) {
 	paths, err := sessionFiles(dir)
-	sessions, unreadable = make([]Info, len(paths)), make([]error, len(paths))
+	sessions, unreadable = make([]T, len(paths)), make([]error, len(paths))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, path := range paths {
 		group.Go(func() error {
-			if info, err := Stat(path); err == nil {
-				sessions[i] = info
+			if session, err := stat(path); err == nil {
+				sessions[i] = session
 			} else if exists(path) {
 				unreadable[i] = err
 			}
@@ -146,9 +158,13 @@ func List(dir string) (sessions []Info, unreadable []error, err error) {
 		})
 	}
 	_ = group.Wait()
-	sessions = slices.DeleteFunc(sessions, func(info Info) bool { return info.Path == "" })
-	slices.SortFunc(sessions, func(a, b Info) int { return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(b.opened, a.opened)) })
+	sessions = slices.DeleteFunc(sessions, func(session T) bool { return session.info().Path == "" })
+	slices.SortFunc(sessions, func(a, b T) int { return newestFirst(a.info(), b.info()) })
 	return sessions, slices.DeleteFunc(unreadable, func(err error) bool { return err == nil }), err
+}
+
+func newestFirst(a, b Info) int {
+	return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(b.opened, a.opened))
 }
 
 // Find returns the path of the session that a user means: an id, a unique prefix of
