@@ -33,6 +33,8 @@ const spareThreads = 4
 type tool struct {
 	brains []runtime.Brain
 	dir    string
+	// pricesFile is read only by the commands that show a cost.
+	pricesFile string
 	// began is set once the command line has been accepted. An error before that is one of usage.
 	began bool
 }
@@ -95,6 +97,7 @@ func (t *tool) root() *cobra.Command {
 		RunE: func(c *cobra.Command, _ []string) error { return t.home(c.Context()) },
 	}
 	root.PersistentFlags().StringVar(&t.dir, "data", "", "keep sessions in `DIR` (default $BRAINFLAME_DATA, or the platform's data folder)")
+	root.PersistentFlags().StringVar(&t.pricesFile, "prices", "", "price model calls by `FILE`, in LiteLLM's format (default $"+pricesVariable+")")
 	root.AddCommand(t.run(), t.open(), t.sessions(), t.show(), t.events(), t.stats(), t.diff(), t.interrupt(),
 		t.export(), t.importLog(), t.remove(), t.prune(), initCommand())
 	root.InitDefaultCompletionCmd()

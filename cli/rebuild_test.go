@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	. "github.com/brainflame/brainflame/internal/testkit"
 )
 
@@ -31,12 +33,14 @@ func (u *user) releasedSession() string {
 
 func TestStatsOfAReleasedSessionOutliveItsRollups(t *testing.T) {
 	u := newUser(t)
-	want, err := os.ReadFile(gatedRelease + "stats.json")
+	released, err := os.ReadFile(gatedRelease + "stats.json")
 	Check(t, err)
 	path := u.releasedSession()
-	Equal(t, u.out("stats", path, "--json"), string(want))
+	const releasedFields = "{events,shed,paths}"
+	want := gjson.GetBytes(released, releasedFields).Raw
+	Equal(t, gjson.Get(u.out("stats", path, "--json"), releasedFields).Raw, want)
 	u.execute(path, "DELETE FROM rollups")
-	Equal(t, u.out("stats", path, "--json"), string(want))
+	Equal(t, gjson.Get(u.out("stats", path, "--json"), releasedFields).Raw, want)
 }
 
 func TestEachCommandSaysThatTotalsAreLost(t *testing.T) {

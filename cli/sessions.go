@@ -14,6 +14,7 @@ import (
 
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/plain"
+	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/sessionlog"
 )
 
@@ -28,33 +29,35 @@ type sessionJSON struct {
 	Wakes       int64             `json:"wakes"`
 	Failed      int64             `json:"failed"`
 	Interrupted int64             `json:"interrupted"`
+	Usage       *usage.Usage      `json:"usage"`
 }
 
-// list says on stderr why any file is left out.
-func (t *tool) list() ([]sessionlog.Info, error) {
-	sessions, unreadable, err := sessionlog.List(t.dataDir())
-	for _, err := range unreadable {
+// sayUnreadable says on stderr why any file is left out of a list.
+func sayUnreadable(reasons []error) {
+	for _, err := range reasons {
 		say("brainflame: %v", err)
 	}
-	return sessions, err
 }
 
 func (t *tool) sessions() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{Use: "sessions", Short: "List the sessions, newest first", Args: takes, RunE: func(*cobra.Command, []string) error {
-		sessions, err := t.list()
+		prices, err := t.prices()
+		if err != nil {
+			return err
+		}
+		sessions, unreadable, err := sessionlog.ListPriced(t.dataDir(), prices)
+		sayUnreadable(unreadable)
 		if err != nil {
 			return err
 		}
 		list := []sessionJSON{}
-		rows := [][]string{{"ID", "BRAIN", "STARTED", "LENGTH", "STATUS", "WAKES", "FAILED", "INTERRUPTED", "SIZE", "FIRST MESSAGE"}}
 		for _, s := range sessions {
+			if s.UsageErr != nil {
+				say("brainflame: the usage of session %s is unknown: %v", s.ID, s.UsageErr)
+			}
 			list = append(list, sessionJSON{
-				s.ID, s.Brain, s.Path, s.Status, s.Started.UTC().Format("2006-01-02T15:04:05.000Z"), s.Bytes, s.Events, s.Wakes, s.Failed, s.Interrupted,
-			})
-			rows = append(rows, []string{
-				s.ID, s.Brain, s.Started.Format("2006-01-02 15:04"), plain.Duration(s.Length), string(s.Status),
-				plain.Number(s.Wakes), plain.Number(s.Failed), plain.Number(s.Interrupted), plain.Size(s.Bytes), fmt.Sprintf("%.40s", s.FirstMessage),
+				s.ID, s.Brain, s.Path, s.Status, s.Started.UTC().Format("2006-01-02T15:04:05.000Z"), s.Bytes, s.Events, s.Wakes, s.Failed, s.Interrupted, s.Usage,
 			})
 		}
 		if asJSON {
@@ -64,10 +67,30 @@ func (t *tool) sessions() *cobra.Command {
 			say("There are no sessions to list in %s. `brainflame` launches a brain.", t.dataDir())
 			return nil
 		}
-		return printTable("lllrlrrrrl", rows)
+		return printSessions(sessions)
 	}}
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return command
+}
+
+func printSessions(sessions []sessionlog.Priced) error {
+	align := "lllrlrrrrl"
+	rows := [][]string{{"ID", "BRAIN", "STARTED", "LENGTH", "STATUS", "WAKES", "FAILED", "INTERRUPTED", "SIZE", "FIRST MESSAGE"}}
+	for _, s := range sessions {
+		rows = append(rows, []string{
+			s.ID, s.Brain, s.Started.Format("2006-01-02 15:04"), plain.Duration(s.Length), string(s.Status),
+			plain.Number(s.Wakes), plain.Number(s.Failed), plain.Number(s.Interrupted), plain.Size(s.Bytes), fmt.Sprintf("%.40s", s.FirstMessage),
+		})
+	}
+	if slices.ContainsFunc(sessions, func(s sessionlog.Priced) bool { return s.Usage != nil && s.Usage.Calls > 0 }) {
+		beforeMessage := len(align) - 1
+		align = align[:beforeMessage] + "rr" + align[beforeMessage:]
+		rows[0] = slices.Insert(rows[0], beforeMessage, "TOKENS", "COST")
+		for i, s := range sessions {
+			rows[i+1] = slices.Insert(rows[i+1], beforeMessage, tokensAndCost(s.Usage)...)
+		}
+	}
+	return printTable(align, rows)
 }
 
 func (t *tool) interrupt() *cobra.Command {
@@ -139,7 +162,8 @@ func (t *tool) prune() *cobra.Command {
 		case size != "" && sizeErr != nil:
 			return usagef("--max-size takes a size such as 500MB, not %q", size)
 		}
-		sessions, err := t.list()
+		sessions, unreadable, err := sessionlog.List(t.dataDir())
+		sayUnreadable(unreadable)
 		var total, freed, removed int64
 		for _, s := range sessions {
 			total += s.Bytes

@@ -11,6 +11,7 @@ import (
 
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/plain"
+	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/sessionlog"
 )
 
@@ -39,12 +40,18 @@ type totalJSON struct {
 
 func (t *tool) stats() *cobra.Command {
 	var asJSON bool
-	command := t.onSession("stats SESSION", "Print where a session's time went, by path", func(ctx context.Context, reader *sessionlog.Reader, _ sessionlog.Info) error {
+	command := t.onSession("stats SESSION", "Print where a session's time went, by path, and what its model calls used", func(ctx context.Context, reader *sessionlog.Reader, _ sessionlog.Info) error {
+		prices, err := t.prices()
+		if err != nil {
+			return err
+		}
 		var totals []*flame.Total
 		var counts flame.Counts
-		err := withTrace(ctx, reader, func(trace *flame.Trace) error {
+		var used usage.ByModel
+		err = withTrace(ctx, reader, func(trace *flame.Trace) error {
 			totals, _ = trace.Totals(flame.AllWakes)
 			counts = trace.Counts()
+			used = trace.Usage(flame.AllWakes)
 			return nil
 		})
 		if err != nil {
@@ -71,10 +78,14 @@ func (t *tool) stats() *cobra.Command {
 			return printJSON(struct {
 				Events int64       `json:"events"`
 				Shed   int64       `json:"shed"`
+				Usage  usage.Usage `json:"usage"`
 				Paths  []totalJSON `json:"paths"`
-			}{counts.Events, counts.Shed, paths})
+			}{counts.Events, counts.Shed, prices.Apply(used), paths})
 		}
 		if err := printTable("lrrrrrrrrr", rows); err != nil {
+			return err
+		}
+		if err := printUsageByModel(used, prices); err != nil {
 			return err
 		}
 		_, err = fmt.Printf("\n%s, %s shed\n", plain.Count(counts.Events, "event"), plain.Number(counts.Shed))
@@ -106,7 +117,7 @@ func (t *tool) diff() *cobra.Command {
 	var asJSON bool
 	var failOver string
 	command := &cobra.Command{
-		Use: "diff SESSION SESSION", Short: "Compare two sessions' time per tick and failures, by path",
+		Use: "diff SESSION SESSION", Short: "Compare two sessions' time per tick and failures, by path, and their usage",
 		Args: takes, ValidArgsFunction: t.completeSession,
 		RunE: func(c *cobra.Command, args []string) error {
 			var limit float64
@@ -118,9 +129,17 @@ func (t *tool) diff() *cobra.Command {
 			if err = cmp.Or(beforeErr, err); err != nil {
 				return err
 			}
+			prices, err := t.prices()
+			if err != nil {
+				return err
+			}
 			var meter rebuildMeter
 			changes, err := sessionlog.DiffWith(meter.reading(c.Context()), before, after)
 			meter.end()
+			if err != nil {
+				return err
+			}
+			used, err := compareUsage(before, after, prices)
 			if err != nil {
 				return err
 			}
@@ -141,9 +160,9 @@ func (t *tool) diff() *cobra.Command {
 				})
 			}
 			if asJSON {
-				err = printJSON(map[string]any{"paths": paths})
+				err = printJSON(map[string]any{"paths": paths, "usage": used})
 			} else {
-				err = printTable("lrrrrl", rows)
+				err = cmp.Or(printTable("lrrrrl", rows), used.print())
 			}
 			if len(worse) > 0 {
 				return fmt.Errorf("%s got over %g%% slower, or began to fail: %s", plain.Count(len(worse), "path"), limit, strings.Join(worse[:min(len(worse), 8)], ", "))
