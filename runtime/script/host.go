@@ -91,7 +91,7 @@ func (m *machine) notify(code, text string) {
 func (m *machine) stream(input string, messages *goja.Object, toJSON func(goja.Value) string, listener goja.Callable) func(goja.Value) {
 	given := decode[struct {
 		engine.Request
-		Extra map[string]json.RawMessage // which keeps the order of an object's fields
+		Extra map[string]json.RawMessage `json:"extra"` // which keeps the order of an object's fields
 	}](m, "kernel.stream", input)
 	request := given.Request
 	request.Messages = m.messagesOf(messages, toJSON)
