@@ -9,12 +9,14 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/internal/testkit/pilot"
+	"github.com/brainflame/brainflame/internal/wire"
 )
 
 // These tests meet other people's programs and files, and so need more than Go.
@@ -38,29 +40,50 @@ func get(address string) string {
 }
 
 func TestPeerLlamaStreamsAndIsInterrupted(t *testing.T) {
+	for _, api := range wire.Names() {
+		t.Run(api, func(t *testing.T) { talkToLlama(t, api) })
+	}
+}
+
+func startLlama(t *testing.T) string {
 	program, weights, port := optIn(t, "BRAINFLAME_TEST_LLAMA_SERVER"), optIn(t, "BRAINFLAME_TEST_GGUF"), freePort(t)
 	server := exec.Command(program, "-m", weights, "--host", "127.0.0.1", "--port", port, "--chat-template", "chatml", "--offline", "-c", "32768", "-np", "1")
 	Check(t, server.Start())
-	defer server.Wait()
-	defer server.Process.Kill()
+	t.Cleanup(func() {
+		_ = server.Process.Kill()
+		_ = server.Wait()
+	})
 	address := "http://127.0.0.1:" + port
 	Eventually(t, "a healthy server", func() bool { return strings.HasPrefix(get(address+"/health"), "200") })
+	return address
+}
 
+func talkToLlama(t *testing.T, api string) {
 	u := newUser(t)
-	u.env = []string{"BRAINFLAME_MODEL=tiny", "OPENAI_BASE_URL=" + address + "/v1"}
+	address := startLlama(t)
+	u.env = []string{"BRAINFLAME_MODEL=tiny", "BRAINFLAME_API=" + api, "OPENAI_BASE_URL=" + address + "/v1", "ANTHROPIC_BASE_URL=" + address}
 	brain := Files(t, map[string]string{"main.ts": `loop(async ({ stop }) => { stop()
-		for await (const e of kernel.stream({ messages: [{ role: "user", content: "hello" }], maxTokens: 12, temperature: 0 })) console.log(e.type) })`})
-	u.run(0, "run", brain, "-m", "go")
+		const messages = air.render({ history: kernel.store.session.get() })
+		for await (const e of kernel.stream({ messages, maxTokens: 12, temperature: 0 })) {
+			console.log(e.type)
+			if (e.type === "engine:text") await kernel.output("cognet:output:text", { content: e.content })
+		}
+		await kernel.run("1 + 1") })`})
+	u.run(0, "run", brain, "-m", "hello", "-m", "again")
 	Holds(t, u.last().Lines("log"), "engine:text:delta", "engine:done")
-	Holds(t, string(u.last().Find("engine:complete")[0].Data()), `"output":12`, `"stopReason":"length"`, `"firstTokenMs"`)
+	Holds(t, string(u.last().Find("engine:start")[1].Data()), `"role":"tool"`)
+	Holds(t, string(u.last().Find("engine:complete")[1].Data()), `"output":12`, `"firstTokenMs"`)
+	Equal(t, u.last().Lines("engine:retry"), nil)
 
-	p := u.start("", "run", "zero", "-m", "hello")
-	Eventually(t, "streamed words", func() bool { return len(strings.Fields(p.stdout.String())) > 5 })
-	u.run(0, "interrupt", "last")
-	Equal(t, p.status(), 0)
-	Equal(t, u.last().Lines("engine:i", "run:i"), []string{"engine:interrupted", "run:interrupted"})
-	Eventually(t, "the server's slot set free", func() bool { return strings.Contains(get(address+"/slots"), `"is_processing":false`) })
-	t.Logf("%d pieces streamed before the interrupt", len(u.last().Find("output")))
+	for _, args := range [][]string{{"run", "zero", "-m", "hello"}, {"run", "--resume", "last", "-m", "again"}} {
+		p := u.start("", args...)
+		Eventually(t, "streamed words", func() bool { return len(strings.Fields(p.stdout.String())) > 5 })
+		u.run(0, "interrupt", "last")
+		Equal(t, p.status(), 0)
+		Eventually(t, "the server's slot set free", func() bool { return strings.Contains(get(address+"/slots"), `"is_processing":false`) })
+	}
+	Equal(t, u.last().Lines("engine:i", "run:i"), slices.Repeat([]string{"engine:interrupted", "run:interrupted"}, 2))
+	t.Logf("%d pieces streamed before the interrupts", len(u.last().Find("output")))
 }
 
 // otel-tui holds the OpenTelemetry collector's own receiver.
