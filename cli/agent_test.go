@@ -23,8 +23,7 @@ import (
 const apiKey = "sk-test-0123456789abcdef"
 
 func (u *user) serve(replies ...http.HandlerFunc) *model.Server {
-	server := model.Serve(replies...)
-	u.t.Cleanup(server.Close)
+	server := u.listen(replies...)
 	u.env = append(u.env, "OPENAI_API_KEY="+apiKey, "OPENAI_BASE_URL="+server.URL+"/v1", "BRAINFLAME_MODEL=scripted")
 	return server
 }
