@@ -2,6 +2,7 @@ package tui
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"testing"
@@ -107,4 +108,47 @@ func TestScrollingLooksFurtherBackThroughSilentWakes(t *testing.T) {
 	d := drive(t, path, termenv.Ascii, 100, 30)
 	testkit.Holds(t, d.text(toConversation), "Nothing has been said.")
 	testkit.Holds(t, d.text("kk"), "wake 30 failed")
+}
+
+// thinker makes a wake whose model call thinks and is cut off. The log stops after so many events.
+func thinker(events int) iter.Seq2[event.Event, error] {
+	const notice = `{"notice":"cut","value":"the reply was cut off"}`
+	script := []struct {
+		typ   string
+		ref   int64
+		extra string
+	}{
+		{"kernel:run:start", event.None, ""},
+		{"kernel:engine:start", 0, `{"model":"m","messages":[],"tools":[{"name":"refund"}]}`},
+		{event.EngineReasoning, 1, `{"content":"Let me "}`},
+		{event.EngineReasoning, 1, `{"content":"see."}`},
+		{event.LogWarning, 1, `{"value":"only in the trace"}`},
+		{event.LogWarning, 1, notice},
+		{"kernel:engine:complete", 1, `{"reasoning":"Let me see.","kept":"opaque","costUsd":0.0042,` +
+			`"calls":[{"name":"refund","arguments":{"order":7}}],"tokens":{"input":90,"output":20,"cached":64,"reasoning":12}}`},
+	}
+	return func(yield func(event.Event, error) bool) {
+		for i, e := range script[:events] {
+			seq := int64(i)
+			yield(event.Event{Label: event.Label{Type: e.typ}, Seq: seq, Ns: seq, Wake: 1, Ref: e.ref, Extra: []byte(e.extra)}, nil)
+		}
+	}
+}
+
+func TestOnlyANoticeStandsInTheConversation(t *testing.T) {
+	d := drive(t, testkit.Store(t, t.TempDir(), thinker(7)), termenv.Ascii, 140, 50)
+	testkit.Holds(t, d.said(), "the reply was cut off")
+	testkit.Equal(t, strings.Contains(fmt.Sprint(d.said()), "only in the trace"), false)
+}
+
+func TestAModelCallsDetailsHaveItsThinkingOnce(t *testing.T) {
+	for _, events := range []int{4, 7} {
+		d := drive(t, testkit.Store(t, t.TempDir(), thinker(events)), termenv.Ascii, 140, 50)
+		for _, keys := range []string{"k", "j"} { // the wake, and the call
+			testkit.Equal(t, strings.Count(d.text(keys), "thinking Let me see."), 1)
+		}
+	}
+	details := drive(t, testkit.Store(t, t.TempDir(), thinker(7)), termenv.Ascii, 140, 50).text("j")
+	testkit.Holds(t, details, "90 in (64 cached) · 20 out (12 reasoning)", "cost $0.00420", "tools refund", `calls refund {"order":7}`)
+	testkit.Equal(t, strings.Contains(details, "opaque"), false)
 }

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/flame"
-	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -66,7 +65,7 @@ func describeSpan(s source, whole func(event.Event) event.Event) []paragraph {
 	if span.Kind == event.Tick && span.Duration() > s.budget() {
 		out = append(out, paragraph{text: run{s.code, "over its budget of " + plain.Round(s.budget())}})
 	}
-	out = append(out, describePayloads(s.scene, start, end)...)
+	out = append(out, describePayloads(s, start, end)...)
 	out = append(out, describeNotes(s, span, whole)...)
 	return append(out, s.says("began", time.UnixMilli(start.Ms).Format("2006-01-02 15:04:05.000")))
 }
@@ -113,49 +112,24 @@ func describeFailure(s scene, failure *event.Error, outcome event.Outcome) []par
 }
 
 // describePayloads lists what a span's two events say besides its stamp and its error.
-func describePayloads(s scene, start, end event.Event) (out []paragraph) {
+func describePayloads(s source, start, end event.Event) []paragraph {
 	fields := map[string]json.RawMessage{}
 	_ = json.Unmarshal(start.Extra, &fields) // a payload that is no object shows in the events view
 	_ = json.Unmarshal(end.Extra, &fields)
 	kind, _ := start.Span()
-	if kind != event.Engine {
-		return describeFields(s, fields)
+	if kind == event.Engine {
+		out, fits := describeCall(s, start, end, fields)
+		if fits {
+			return out
+		}
 	}
-	call, fits := payload.ModelCallOf(start)
-	if !fits {
-		return describeFields(s, fields)
-	}
-	reply, _ := payload.ModelReplyOf(end)
-	for _, key := range []string{"messages", "calls", "text", "tokens"} {
-		delete(fields, key)
-	}
-	if reply.Tokens != nil {
-		out = append(out, s.says("tokens", plain.Number(reply.Tokens.Input)+" in · "+plain.Number(reply.Tokens.Output)+" out"))
-	}
-	out = append(out, describeFields(s, fields)...)
-	out = append(out, describeTurn(s, "reply", reply.Text, reply.Calls)...)
-	if len(call.Messages) > 0 {
-		out = append(out, s.aside("sent "+plain.Count(len(call.Messages), "message")+":"))
-	}
-	for _, message := range call.Messages {
-		out = append(out, describeTurn(s, message.Role, message.Content, message.Calls)...)
-	}
-	return out
-}
-
-func describeTurn(s scene, who, text string, calls []payload.Call) (out []paragraph) {
-	if text != "" {
-		out = append(out, paragraph{label: run{s.accent, who + " "}, text: run{s.plain, text}})
-	}
-	for _, call := range calls {
-		out = append(out, paragraph{label: run{s.accent, "runs "}, text: run{s.code, call.Content}})
-	}
-	return out
+	return describeFields(s.scene, fields)
 }
 
 var fieldLabels = map[string]string{
 	"hookMs":       "in hooks",
 	"firstTokenMs": "first token",
+	"maxTokens":    "max tokens",
 	"stopReason":   "stop reason",
 	"missed":       "beats missed before it",
 	"lateMs":       "start recorded late by",

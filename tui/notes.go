@@ -14,17 +14,18 @@ import (
 const maxNotes = 60
 
 var noteLabels = map[string]string{
-	event.LogInfo:      "log",
-	event.LogWarning:   "warning",
-	event.LogError:     "error",
-	event.Output:       "output",
-	event.Action:       "code",
-	event.ActionResult: "result",
-	event.Interrupt:    "abort",
-	event.EngineRetry:  "retry",
+	event.LogInfo:         "log",
+	event.LogWarning:      "warning",
+	event.LogError:        "error",
+	event.Output:          "output",
+	event.Action:          "code",
+	event.ActionResult:    "result",
+	event.Interrupt:       "abort",
+	event.EngineRetry:     "retry",
+	event.EngineReasoning: "thinking",
 }
 
-// A note is a log line or an entry, or all the chunks of one.
+// A note is a log line or an entry, or all the chunks of one, or all of a model call's thinking.
 type note struct {
 	events []*event.Event
 	// pieces are those of the events, if they are entries.
@@ -34,7 +35,7 @@ type note struct {
 // describeNotes lists the logs and entries inside a span, and then its world writes.
 func describeNotes(s source, span flame.Span, whole func(event.Event) event.Event) (out []paragraph) {
 	events, all := s.trace.Notes(span)
-	notes, writes := sortNotes(s, events)
+	notes, writes := sortNotes(s, span, events)
 	if len(notes) > maxNotes || !all && len(events) > 0 {
 		out = append(out, s.aside("Its latest events; view 4 has them all."))
 	}
@@ -52,13 +53,20 @@ func describeNotes(s source, span flame.Span, whole func(event.Event) event.Even
 }
 
 // sortNotes decodes only the entries, which may be chunks.
-func sortNotes(s source, events []event.Event) (notes []*note, writes []*event.Event) {
+func sortNotes(s source, span flame.Span, events []event.Event) (notes []*note, writes []*event.Event) {
 	var joiner payload.Joiner[note]
+	thinking := map[int64]*note{}
 	for i := range events {
 		e := &events[i]
 		switch {
 		case e.Entity != "":
 			writes = append(writes, e)
+		case e.Type == event.EngineReasoning && e.Ref == span.Seq: // it stands before the reply
+		case e.Type == event.EngineReasoning && thinking[e.Ref] != nil:
+			thinking[e.Ref].events = append(thinking[e.Ref].events, e)
+		case e.Type == event.EngineReasoning:
+			thinking[e.Ref] = &note{events: []*event.Event{e}}
+			notes = append(notes, thinking[e.Ref])
 		case e.IsEntry():
 			p := s.pieceOf(*e)
 			n, begins := joiner.Add(p.chunk)

@@ -60,13 +60,13 @@ const Unknown = "?"
 func (u Usage) CostText() string {
 	switch {
 	case u.Calls == 0:
-		return dollarsText(0)
+		return Dollars(0)
 	case u.CostUSD == nil:
 		return Unknown
 	case u.Unpriced > 0:
-		return dollarsText(*u.CostUSD) + "+"
+		return Dollars(*u.CostUSD) + "+"
 	default:
-		return dollarsText(*u.CostUSD)
+		return Dollars(*u.CostUSD)
 	}
 }
 
@@ -82,8 +82,8 @@ func (u Usage) TokensText(n int64) string {
 	}
 }
 
-// dollarsText gives cents, and below a dollar three figures, so that only nothing shows as 0.
-func dollarsText(dollars float64) string {
+// Dollars gives cents, and below a dollar three figures, so that only nothing shows as 0.
+func Dollars(dollars float64) string {
 	if dollars == 0 {
 		return "$0"
 	}

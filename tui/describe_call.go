@@ -1,0 +1,101 @@
+package tui
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/payload"
+	"github.com/brainflame/brainflame/internal/plain"
+	"github.com/brainflame/brainflame/internal/usage"
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+// callFields are those of a model call's two payloads that are not listed as JSON. kept is opaque.
+var callFields = []string{"messages", "tools", "text", "reasoning", "calls", "tokens", "costUsd", "sent", "kept"}
+
+// describeCall gives a model call's figures, its reply and what it was sent. It reports whether
+// the call has our shape. fields are those of both events.
+func describeCall(s source, start, end event.Event, fields map[string]json.RawMessage) (out []paragraph, fits bool) {
+	call, fits := payload.ModelCallOf(start)
+	if !fits {
+		return nil, false
+	}
+	reply, _ := payload.ModelReplyOf(end)
+	for _, key := range callFields {
+		delete(fields, key)
+	}
+	if reply.Tokens != nil {
+		out = append(out, s.says("tokens", tokensText(*reply.Tokens)))
+	}
+	if reply.CostUSD != nil && *reply.CostUSD >= 0 {
+		out = append(out, s.says("cost", usage.Dollars(*reply.CostUSD)))
+	}
+	out = append(out, describeFields(s.scene, fields)...)
+	for _, change := range reply.Sent {
+		out = append(out, s.says("sent", change))
+	}
+	if len(call.Tools) > 0 {
+		out = append(out, s.says("tools", toolNames(call.Tools)))
+	}
+	if reply.Reasoning == "" {
+		reply.Reasoning = thinkingSoFar(s.trace, s.selected)
+	}
+	if reply.Reasoning != "" {
+		out = append(out, paragraph{label: run{s.accent, "thinking "}, text: run{s.dim, reply.Reasoning}})
+	}
+	out = append(out, describeTurn(s.scene, "reply", reply.Text, reply.Calls)...)
+	if len(call.Messages) > 0 {
+		out = append(out, s.aside("sent "+plain.Count(len(call.Messages), "message")+":"))
+	}
+	for _, message := range call.Messages {
+		out = append(out, describeTurn(s.scene, message.Role, message.Content, message.Calls)...)
+	}
+	return out, true
+}
+
+func tokensText(tokens payload.Tokens) string {
+	input := plain.Number(tokens.Input) + " in"
+	if tokens.Cached > 0 {
+		input += " (" + plain.Number(tokens.Cached) + " cached)"
+	}
+	output := plain.Number(tokens.Output) + " out"
+	if tokens.Reasoning > 0 {
+		output += " (" + plain.Number(tokens.Reasoning) + " reasoning)"
+	}
+	return input + " · " + output
+}
+
+func toolNames(tools []payload.Tool) string {
+	names := make([]string, len(tools))
+	for i, tool := range tools {
+		names[i] = tool.Name
+	}
+	return strings.Join(names, ", ")
+}
+
+// thinkingSoFar is for a call that has no end.
+func thinkingSoFar(trace *flame.Trace, call flame.Span) string {
+	var thinking strings.Builder
+	notes, _ := trace.Notes(call)
+	for _, e := range notes {
+		if e.Type == event.EngineReasoning {
+			thinking.WriteString(payload.EntryOf(e).Text)
+		}
+	}
+	return thinking.String()
+}
+
+func describeTurn(s scene, who, text string, calls []payload.Call) (out []paragraph) {
+	if text != "" {
+		out = append(out, paragraph{label: run{s.accent, who + " "}, text: run{s.plain, text}})
+	}
+	for _, call := range calls {
+		if call.Name == "" {
+			out = append(out, paragraph{label: run{s.accent, "runs "}, text: run{s.code, call.Content}})
+		} else {
+			out = append(out, paragraph{label: run{s.accent, "calls "}, text: run{s.code, call.Name + " " + string(call.Arguments)}})
+		}
+	}
+	return out
+}
