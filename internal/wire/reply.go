@@ -82,7 +82,7 @@ type gatherer struct {
 
 func (g *gatherer) read(body io.Reader, reader chunkReader) error {
 	frames := &framer{body: bufio.NewReaderSize(body, 16<<10)}
-	var cut error = io.ErrUnexpectedEOF
+	cut := io.ErrUnexpectedEOF
 	for event, err := range sse.Read(frames, &sse.ReadConfig{MaxEventSize: 2 * MaxLine}) {
 		if err != nil {
 			cut = err

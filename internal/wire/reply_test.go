@@ -232,7 +232,7 @@ func FuzzReply(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, body string) {
-		wire.ReadFault(400, []byte(body))
+		_ = wire.ReadFault(400, []byte(body))
 		for _, protocol := range wire.Protocols {
 			var heard wire.Piece
 			reply, _ := protocol.ReadReply(strings.NewReader(body), func(piece wire.Piece) error {
