@@ -31,6 +31,7 @@ type appender struct {
 	roller *flame.Roller // nil when it does not match the database
 	gate   *gate         // nil when everything is kept
 	stamp  stamp
+	parts  partStore
 	// unindexed is set for good once the index is found old or damaged. Events then go in
 	// without rollups, and the gate rests, since nothing would keep the totals of what it removed.
 	unindexed bool
@@ -64,6 +65,9 @@ func (a *appender) transactOnce(fn func() error) error {
 			return errors.New("another process has resumed the session")
 		}
 		a.startedMs = stored.startedMs
+		if err := a.learnLayout(); err != nil {
+			return err
+		}
 		if err := a.prepareRoller(&stored); err != nil {
 			return err
 		}
@@ -82,6 +86,7 @@ func (a *appender) transactOnce(fn func() error) error {
 	if err != nil {
 		a.roller, a.labels = nil, nil
 		a.state = before
+		a.parts.forget()
 	}
 	return err
 }
@@ -100,6 +105,7 @@ func (a *appender) prepareRoller(stored *state) error {
 	switch {
 	case a.unindexed:
 		a.roller = nil
+		a.parts.removable = nil // the gate rests
 	case a.roller == nil || isBehind:
 		a.roller, err = flame.NewRoller(&a.source, a.putRollup)
 	}
@@ -138,7 +144,14 @@ func (a *appender) add(r *record) error {
 	if err != nil {
 		return err
 	}
-	if err := a.insert(r); err != nil {
+	row := *r
+	if a.isCompact && isModelCall(label) {
+		row.extra, err = a.cutCall(r.seq, r.extra)
+	}
+	if err != nil {
+		return err
+	}
+	if err := a.insert(&row); err != nil {
 		return err
 	}
 	e := r.event(label, a.startedMs)

@@ -99,8 +99,8 @@ func newDraft(dir, brain string, status Status, startedMs, blockEvents int64) (*
 	d.db, err = connect(d.file.Name(), "mode=rw&nolock=1&_journal_mode=OFF&_synchronous=OFF")
 	_ = os.Remove(d.file.Name()) // it lasts while it is open
 	if err == nil {
-		err = d.db.script(fmt.Sprintf("BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s COMMIT;",
-			applicationID, formatVersion, schema, indexSchema))
+		err = d.db.script(fmt.Sprintf("BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s %s %s COMMIT;",
+			applicationID, formatVersion, schema, compactSchema, indexSchema))
 	}
 	if err == nil {
 		err = d.db.exec("INSERT INTO session (brain, status, started_ms, opened_ns, index_version, block_events) VALUES (?, ?, ?, ?, ?, ?)",

@@ -15,9 +15,10 @@ var smallExtra = fmt.Sprintf("CASE WHEN extra IS NULL THEN NULL WHEN octet_lengt
 
 func isLeftOut(extra []byte) bool { return len(extra) == 1 && extra[0] == 0 }
 
-// putExcerpt stores an excerpt of the event's payload, if that is large.
+// putExcerpt stores an excerpt of the event's payload, if that is large. A model call gets
+// none, since that would repeat the messages that are stored once.
 func putExcerpt(e *event.Event, put func(flame.Rollup) error) error {
-	if len(e.Extra) <= index.LargePayload {
+	if len(e.Extra) <= index.LargePayload || isModelCall(&e.Label) {
 		return nil
 	}
 	return put(flame.Rollup{Key: index.Excerpt.Key(0, e.Seq), Data: index.Excerpted(e.Extra)})
@@ -32,9 +33,9 @@ func (r *Reader) eachExcerpted(rest string, needsWhole, visit func(*event.Event)
 	var payloadErr error
 	err := r.source.eachWith(smallExtra, rest, func(e *event.Event) bool {
 		switch {
-		case !isLeftOut(e.Extra):
+		case !isLeftOut(e.Extra) && !isModelCall(&e.Label):
 		case needsWhole != nil && needsWhole(e):
-			e.Extra, payloadErr = r.source.wholePayload(e)
+			e.Extra, payloadErr = r.source.writtenPayload(e)
 		default:
 			e.Extra, payloadErr = r.excerpt(e)
 		}
@@ -57,6 +58,6 @@ func (r *Reader) excerpt(e *event.Event) ([]byte, error) {
 	if len(stored) > 0 {
 		return stored[0].Data, nil
 	}
-	payload, err := r.source.wholePayload(e)
+	payload, err := r.source.writtenPayload(e)
 	return index.Excerpted(payload), err
 }

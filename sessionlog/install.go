@@ -13,11 +13,12 @@ import (
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
-// upgradeFormat1 leaves only the index's tables to be made anew.
-const upgradeFormat1 = `ALTER TABLE session ADD COLUMN index_version INTEGER NOT NULL DEFAULT 0;
+// upgradeFormat1 leaves only the index's tables to be made anew. The events stay as they are stored.
+var upgradeFormat1 = `ALTER TABLE session ADD COLUMN index_version INTEGER NOT NULL DEFAULT 0;
 	ALTER TABLE session ADD COLUMN index_rows INTEGER NOT NULL DEFAULT 0;
 	ALTER TABLE session ADD COLUMN block_events INTEGER NOT NULL DEFAULT 4096;
-	PRAGMA user_version = 2`
+	PRAGMA user_version = 2;
+	DROP VIEW IF EXISTS events;` + compactSchema
 
 var errMovedOn = errors.New("the session has changed since its index was built")
 

@@ -1,4 +1,5 @@
--- Format version 2, together with index.sql. docs/events.md describes what of this is for users.
+-- Format version 2, together with compact.sql and index.sql.
+-- docs/events.md describes what of this is for users.
 
 -- One row, kept up to date by every commit, so that listing reads nothing else.
 CREATE TABLE session (
@@ -49,15 +50,3 @@ CREATE TABLE log (
 
 -- The entries, and the events of wakes, loads and unloads.
 CREATE TABLE highlights (seq INTEGER PRIMARY KEY);
-
-CREATE VIEW events (seq, ms, ns, type, wake, tick, phase, system, data) AS
-SELECT seq, (SELECT started_ms FROM session) + ns / 1000000 + ifnull(skew, 0), ns, type, wake, tick, phase, system,
-	CASE
-		WHEN extra IS NULL THEN fields
-		WHEN fields = '{}' THEN extra
-		ELSE substr(fields, 1, length(fields) - 1) || ',' || substr(extra, 2)
-	END
-FROM (
-	SELECT *, json_replace(template, '$.tick', ifnull(tick, 0), '$.durationMs', ifnull(duration, 0) / 1e6) AS fields
-	FROM log JOIN labels ON id = label
-);

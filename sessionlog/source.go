@@ -1,6 +1,8 @@
 package sessionlog
 
 import (
+	"cmp"
+	_ "embed"
 	"errors"
 	"fmt"
 
@@ -15,6 +17,21 @@ type source struct {
 	// blockEvents is set only for a roller.
 	blockEvents int64
 	labels      map[int64]*event.Label
+	// isCompact is set once the file is known to have what compact.sql makes.
+	isCompact bool
+}
+
+//go:embed compact.sql
+var compactSchema string
+
+// learnLayout brings isCompact up to date. A file of format 1 may be upgraded while it is open.
+func (s *source) learnLayout() error {
+	if s.isCompact {
+		return nil
+	}
+	tables, err := s.db.number(0, "SELECT count(*) FROM sqlite_schema WHERE name = 'parts'")
+	s.isCompact = tables > 0
+	return err
 }
 
 var errNoLabel = errors.New("an event has a label that was never defined")
@@ -61,10 +78,15 @@ func labelOf(r row) *event.Label {
 
 // each calls visit for the log's rows in "FROM " + rest, until it returns false.
 func (s *source) each(rest string, visit func(*event.Event) bool, args ...any) error {
-	return s.eachWith("extra", rest, visit, args...)
+	var restoreErr error
+	err := s.eachWith("extra", rest, func(e *event.Event) bool {
+		restoreErr = s.restoreCall(e)
+		return restoreErr == nil && visit(e)
+	}, args...)
+	return cmp.Or(err, restoreErr)
 }
 
-// eachWith is each, with the payloads that the expression extra gives.
+// eachWith is each, with the payloads that the expression extra gives. Those of model calls lack their messages.
 func (s *source) eachWith(extra, rest string, visit func(*event.Event) bool, args ...any) error {
 	var labelErr error
 	var e event.Event
@@ -91,7 +113,10 @@ func (s *source) events(rest string, into []event.Event, args ...any) ([]event.E
 
 func (s *source) Events(from, to int64) (events []event.Event, err error) {
 	err = s.eachBetween(from, to, s.wholePayload, func(e *event.Event) { events = append(events, *e) })
-	return events, err
+	if err != nil {
+		return nil, err
+	}
+	return events, s.restoreCalls(events)
 }
 
 func (s *source) BlockEvents() int64 { return s.blockEvents }

@@ -29,6 +29,18 @@ type thinning struct {
 	held    bool // more would be due but for a reader
 	// block is the one that the last of the doomed events lies in, once that is known.
 	block int64
+	// deletedParts are those that only doomed model calls had.
+	deletedParts []int64
+}
+
+// spared returns the stretches that stay for good, after the seq that was decided before.
+func (t *thinning) spared(after int64) []stretch {
+	var spared []stretch
+	for _, doomed := range t.doomed {
+		spared = append(spared, stretch{after + 1, doomed.first - 1})
+		after = doomed.last
+	}
+	return append(spared, stretch{after + 1, t.decided})
 }
 
 func (g *gate) plan(readers *holds) thinning {
@@ -64,6 +76,7 @@ func (w *Writer) thin() error {
 			return err
 		}
 	}
+	w.drain.parts.noteDeleted(t.deletedParts)
 	g.block = t.block
 	g.queue = g.queue[t.ticks:]
 	g.decided = t.decided
@@ -82,29 +95,39 @@ func (w *Writer) carryOut(t *thinning) error {
 		return err
 	}
 	db := w.drain.db
-	var kept, orphaned []int64
+	spared := t.spared(w.drain.gate.decided)
 	var err error
-	next := w.drain.gate.decided + 1
-	for _, doomed := range t.doomed {
-		if kept, err = appendLabelsIn(kept, db, stretch{next, doomed.first - 1}); err != nil {
+	t.deletedParts, err = w.drain.parts.thin(db, spared, t.doomed, t.decided)
+	if err != nil {
+		return err
+	}
+	var kept, orphaned []int64
+	for _, events := range spared {
+		if kept, err = appendLabelsIn(kept, db, events); err != nil {
 			return err
 		}
+	}
+	for _, doomed := range t.doomed {
 		if orphaned, err = appendLabelsIn(orphaned, db, doomed); err != nil {
 			return err
 		}
-		if err = db.exec("DELETE FROM log WHERE seq BETWEEN ? AND ?", doomed.first, doomed.last); err != nil {
+		if err = w.drain.deleteEvents(doomed); err != nil {
 			return err
 		}
 		w.drain.state.gatedSeq = doomed.last
-		next = doomed.last + 1
-	}
-	if kept, err = appendLabelsIn(kept, db, stretch{next, t.decided}); err != nil {
-		return err
 	}
 	for _, id := range kept {
 		w.spool.keepLabel(id)
 	}
 	return w.deleteLabels(orphaned, t.decided)
+}
+
+func (a *appender) deleteEvents(doomed stretch) error {
+	err := a.db.exec("DELETE FROM log WHERE seq BETWEEN ? AND ?", doomed.first, doomed.last)
+	if err != nil || !a.isCompact {
+		return err
+	}
+	return a.db.exec("DELETE FROM cuts WHERE seq BETWEEN ? AND ?", doomed.first, doomed.last)
 }
 
 // prepareIndexFor makes data of the totals of the blocks that are about to be thinned, and

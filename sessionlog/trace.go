@@ -179,9 +179,13 @@ func (s *traceSource) fileRollups(from, to int64) ([]flame.Rollup, error) {
 
 func (s *traceSource) Events(from, to int64) (events []event.Event, err error) {
 	err = s.EachEvent(from, to, func(e *event.Event) { events = append(events, *e) })
-	return events, err
+	if err != nil {
+		return nil, err
+	}
+	return locked(s.r, func() ([]event.Event, error) { return events, s.r.source.restoreCalls(events) })
 }
 
+// EachEvent is for the fold, which has no use for a model call's messages, and does not get them.
 func (s *traceSource) EachEvent(from, to int64, visit func(*event.Event)) error {
 	r := s.r
 	r.mu.Lock()

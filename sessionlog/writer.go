@@ -140,6 +140,7 @@ func start(dir, path string, options Options, fresh *draft) (_ *Writer, err erro
 	if options.Keep > 0 && !w.drain.unindexed {
 		w.drain.gate = newGate(options.Keep, w.drain.state)
 		w.spool.removable = map[int64]*knownLabel{}
+		w.drain.parts.removable = map[int64]int64{}
 	}
 	w.holds.patience = cmp.Or(options.holdFor, holdFor)
 	w.pin = newPin(path)

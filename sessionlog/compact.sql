@@ -1,0 +1,54 @@
+-- What keeps a long chat small, and the views that undo it. Format 1 has only the view events.
+
+-- Each distinct part of a model call, once: a text, such as a message, or a group of earlier parts.
+CREATE TABLE parts (
+	id      INTEGER PRIMARY KEY,
+	hash    INTEGER NOT NULL, -- the first four bytes of the SHA-256 of members or text
+	members TEXT,             -- a JSON array of ids
+	text    TEXT
+);
+CREATE INDEX parts_by_hash ON parts (hash);
+
+-- Where a model call's row in log lacks something. The texts of the parts go there, joined by commas.
+CREATE TABLE cuts (
+	seq      INTEGER NOT NULL,
+	at       INTEGER NOT NULL, -- in bytes of extra
+	previous INTEGER NOT NULL, -- the at of the cut before, or 0
+	parts    TEXT NOT NULL,    -- a JSON array of ids
+	PRIMARY KEY (seq, at)
+) WITHOUT ROWID;
+
+-- A part's place is its way down the tree, written so that it sorts.
+CREATE VIEW filled_cuts (seq, at, previous, filling) AS
+SELECT seq, at, previous, (
+	WITH RECURSIVE tree (place, part) AS (
+		SELECT printf('%06d', key), value FROM json_each(cuts.parts)
+		UNION ALL
+		SELECT place || char(48 + key), value
+		FROM tree CROSS JOIN parts ON parts.id = part CROSS JOIN json_each(members)
+		WHERE members NOT NULL AND value < part
+	)
+	SELECT group_concat((SELECT text FROM parts WHERE id = part), ',') FROM (SELECT part FROM tree ORDER BY place)
+)
+FROM cuts;
+
+-- Each row's extra as it was written. The cast makes substr count bytes.
+CREATE VIEW written (seq, extra) AS
+SELECT seq, CASE WHEN NOT EXISTS (SELECT 1 FROM cuts WHERE seq = log.seq) THEN extra ELSE (
+	SELECT group_concat(substr(CAST(extra AS BLOB), previous + 1, at - previous) || filling, '')
+	FROM (SELECT * FROM filled_cuts WHERE seq = log.seq ORDER BY at)
+) || substr(CAST(extra AS BLOB), (SELECT max(at) FROM cuts WHERE seq = log.seq) + 1) END
+FROM log;
+
+CREATE VIEW events (seq, ms, ns, type, wake, tick, phase, system, data) AS
+SELECT seq, (SELECT started_ms FROM session) + ns / 1000000 + ifnull(skew, 0), ns, type, wake, tick, phase, system,
+	CASE
+		WHEN extra IS NULL THEN fields
+		WHEN type = 'kernel:engine:start' THEN (SELECT extra FROM written WHERE seq = stored.seq)
+		WHEN fields = '{}' THEN extra
+		ELSE substr(fields, 1, length(fields) - 1) || ',' || substr(extra, 2)
+	END
+FROM (
+	SELECT *, json_replace(template, '$.tick', ifnull(tick, 0), '$.durationMs', ifnull(duration, 0) / 1e6) AS fields
+	FROM log JOIN labels ON id = label
+) AS stored;
