@@ -32,6 +32,7 @@ type appender struct {
 	gate   *gate         // nil when everything is kept
 	stamp  stamp
 	parts  partStore
+	chunks chunkStore
 	// unindexed is set for good once the index is found old or damaged. Events then go in
 	// without rollups, and the gate rests, since nothing would keep the totals of what it removed.
 	unindexed bool
@@ -41,6 +42,7 @@ type appender struct {
 	// Rows wait here until there are enough for insertMany.
 	bound  []driver.NamedValue
 	starts []int // where in bound each row begins
+	queued int64 // the seq of the last of them
 }
 
 // transact runs fn, which may define labels and add events, in one transaction. If the
@@ -68,6 +70,9 @@ func (a *appender) transactOnce(fn func() error) error {
 		if err := a.learnLayout(); err != nil {
 			return err
 		}
+		if stored.lastSeq != a.state.lastSeq {
+			a.chunks = chunkStore{} // whoever else has added events may have opened a stream
+		}
 		if err := a.prepareRoller(&stored); err != nil {
 			return err
 		}
@@ -87,6 +92,7 @@ func (a *appender) transactOnce(fn func() error) error {
 		a.roller, a.labels = nil, nil
 		a.state = before
 		a.parts.forget()
+		a.chunks = chunkStore{}
 	}
 	return err
 }
@@ -144,22 +150,12 @@ func (a *appender) add(r *record) error {
 	if err != nil {
 		return err
 	}
-	row := *r
-	if a.isCompact && isModelCall(label) {
-		row.extra, err = a.cutCall(r.seq, r.extra)
-	}
-	if err != nil {
-		return err
-	}
-	if err := a.insert(&row); err != nil {
+	if err := a.store(r, label); err != nil {
 		return err
 	}
 	e := r.event(label, a.startedMs)
 	if isHighlight(label, r.extra) {
 		a.count(&e)
-		if err := a.db.exec("INSERT INTO highlights VALUES (?)", e.Seq); err != nil {
-			return err
-		}
 	}
 	a.state.lastSeq, a.state.lastNs = e.Seq, e.Ns
 	a.state.events++
@@ -167,6 +163,26 @@ func (a *appender) add(r *record) error {
 		return nil
 	}
 	return a.addToIndex(&e)
+}
+
+// store writes the record in the smallest form that the file has for it.
+func (a *appender) store(r *record, label *event.Label) (err error) {
+	row := *r
+	var isChunk bool
+	switch {
+	case !a.isCompact:
+	case label.Type == event.Output:
+		isChunk, err = a.chunks.put(a.db, r)
+	case isModelCall(label):
+		row.extra, err = a.cutCall(r.seq, r.extra)
+	}
+	if err != nil || isChunk {
+		return err
+	}
+	if err := a.insert(&row); err != nil || !isHighlight(label, r.extra) {
+		return err
+	}
+	return a.db.exec("INSERT INTO highlights VALUES (?)", r.seq)
 }
 
 func (a *appender) addToIndex(e *event.Event) error {
@@ -201,10 +217,11 @@ func (a *appender) insert(r *record) error {
 	first := len(a.starts)*logColumns + 1
 	a.starts = append(a.starts, len(a.bound))
 	for i, v := range [...]int64{r.seq, r.ns, r.label, r.back, r.wake, r.tick, r.duration, r.skew} {
-		if i == 0 && (first == 1 || v != a.state.lastSeq+1) || i == 1 || i > 1 && v != 0 {
+		if i == 0 && (first == 1 || v != a.queued+1) || i == 1 || i > 1 && v != 0 {
 			a.bound = append(a.bound, driver.NamedValue{Ordinal: first + i, Value: v})
 		}
 	}
+	a.queued = r.seq
 	if len(r.extra) > 0 {
 		a.bound = append(a.bound, driver.NamedValue{Ordinal: first + logColumns - 1, Value: string(r.extra)})
 	}

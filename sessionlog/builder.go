@@ -162,7 +162,7 @@ func (b *builder) findUpcoming() error {
 func (b *builder) fold(last int64) error {
 	var sealed bool
 	var addErr error
-	err := b.each("log WHERE seq > ? AND seq <= ?", func(e *event.Event) bool {
+	err := b.each(selection{where: "seq > ?1 AND seq <= ?2"}, func(e *event.Event) bool {
 		b.lostSelfTime = b.lostSelfTime || b.inDoubt
 		b.folded = position{seq: e.Seq, events: b.folded.events + 1}
 		addErr = putExcerpt(e, b.put)
@@ -181,7 +181,7 @@ func (b *builder) fold(last int64) error {
 
 // takeOldBlock restores a block if it is thinned. If not, or if it cannot, its events are folded next.
 func (b *builder) takeOldBlock(block index.Block) error {
-	left, err := b.db.number(0, "SELECT count(*) FROM log WHERE seq BETWEEN ? AND ?", block.FirstSeq, block.LastSeq)
+	left, err := b.countEvents(block.FirstSeq, block.LastSeq)
 	if err != nil {
 		return err
 	}
@@ -196,11 +196,15 @@ func (b *builder) takeOldBlock(block index.Block) error {
 }
 
 func (b *builder) restore(block index.Block) error {
-	left, err := b.events("log WHERE seq BETWEEN ? AND ?", nil, block.FirstSeq, block.LastSeq)
+	left, err := b.Events(block.FirstSeq, block.LastSeq)
 	if err != nil {
 		return err
 	}
-	latestNs, err := b.db.number(b.session.lastNs, "SELECT ns FROM log WHERE seq > ? LIMIT 1", block.LastSeq)
+	latestNs := b.session.lastNs
+	err = b.each(selection{where: "seq > ?1"}, func(next *event.Event) bool {
+		latestNs = next.Ns
+		return false
+	}, block.LastSeq)
 	if err != nil {
 		return err
 	}

@@ -40,15 +40,43 @@ SELECT seq, CASE WHEN NOT EXISTS (SELECT 1 FROM cuts WHERE seq = log.seq) THEN e
 ) || substr(CAST(extra AS BLOB), (SELECT max(at) FROM cuts WHERE seq = log.seq) + 1) END
 FROM log;
 
+-- What the chunks of a streamed reply have in common. A chunk belongs to the latest stream that starts at or before it.
+CREATE TABLE streams (
+	first_seq INTEGER PRIMARY KEY,
+	first_ns  INTEGER NOT NULL,
+	label     INTEGER NOT NULL,
+	parent    INTEGER, -- a seq
+	wake      INTEGER,
+	tick      INTEGER,
+	skew      INTEGER,
+	prefix    TEXT NOT NULL, -- the payload up to a chunk's text
+	suffix    TEXT NOT NULL
+);
+
+-- These events have no row in log. Each is a highlight, and the gate removes none.
+CREATE TABLE chunks (seq INTEGER PRIMARY KEY, later_ns INTEGER NOT NULL, text TEXT NOT NULL);
+
+-- The chunks, as rows of log.
+CREATE VIEW chunk_rows (seq, ns, label, back, wake, tick, duration, skew, extra) AS
+SELECT seq, first_ns + later_ns, label, seq - parent, wake, tick, NULL, skew, prefix || text || suffix
+FROM chunks CROSS JOIN streams ON first_seq = (SELECT max(first_seq) FROM streams WHERE first_seq <= seq);
+
+-- The data is put together outside the union, so that a query that does not ask for it does not pay for it.
 CREATE VIEW events (seq, ms, ns, type, wake, tick, phase, system, data) AS
 SELECT seq, (SELECT started_ms FROM session) + ns / 1000000 + ifnull(skew, 0), ns, type, wake, tick, phase, system,
 	CASE
 		WHEN extra IS NULL THEN fields
-		WHEN type = 'kernel:engine:start' THEN (SELECT extra FROM written WHERE seq = stored.seq)
-		WHEN fields = '{}' THEN extra
-		ELSE substr(fields, 1, length(fields) - 1) || ',' || substr(extra, 2)
+		WHEN fields = '{}' THEN whole
+		ELSE substr(fields, 1, length(fields) - 1) || ',' || substr(whole, 2)
 	END
 FROM (
-	SELECT *, json_replace(template, '$.tick', ifnull(tick, 0), '$.durationMs', ifnull(duration, 0) / 1e6) AS fields
-	FROM log JOIN labels ON id = label
-) AS stored;
+	SELECT *,
+		json_replace(template, '$.tick', ifnull(tick, 0), '$.durationMs', ifnull(duration, 0) / 1e6) AS fields,
+		CASE type WHEN 'kernel:engine:start' THEN (SELECT extra FROM written WHERE seq = stored.seq) ELSE extra END AS whole
+	FROM (
+		SELECT seq, ns, wake, tick, duration, skew, extra, type, phase, system, template FROM log JOIN labels ON id = label
+		UNION ALL
+		SELECT seq, ns, wake, tick, duration, skew, extra, type, phase, system, template FROM chunk_rows CROSS JOIN labels ON id = label
+		ORDER BY seq
+	) AS stored
+);

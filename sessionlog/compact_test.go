@@ -176,6 +176,7 @@ func TestEveryReaderGivesBackWhatWasWritten(t *testing.T) {
 		written := oddChat(seed)
 		path := Store(t, t.TempDir(), inOrder(written))
 		Equal(t, numberIn(t, path, "SELECT count(*) > 20 AND count(members) > 20 FROM parts"), 1)
+		Equal(t, numberIn(t, path, "SELECT count(*) > 500 FROM chunks"), 1)
 		sameEvents(t, "the stream", Read(t, path).Events, written)
 		Equal(t, column(t, path, viewQuery), viewLines(written))
 

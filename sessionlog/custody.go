@@ -98,7 +98,7 @@ func (c *custody) audit(expected int64) (missing int64) {
 	db, err := connect(c.path, "mode=ro&_busy_timeout=200")
 	var found int64
 	if err == nil {
-		found, err = db.number(0, "SELECT count(*) FROM log WHERE seq >= ?", c.firstSeq)
+		found, err = (&source{db: db}).countEvents(c.firstSeq, maxSeq)
 		_ = db.close()
 	}
 	missing = expected - c.deleted - found

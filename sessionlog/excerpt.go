@@ -26,12 +26,16 @@ func putExcerpt(e *event.Event, put func(flame.Rollup) error) error {
 
 // eachExcerpted is [source.each], with excerpts if the reader has asked for them. The
 // events for which needsWhole, if set, is true have their whole payloads even so. r.mu is held.
-func (r *Reader) eachExcerpted(rest string, needsWhole, visit func(*event.Event) bool, args ...any) error {
+func (r *Reader) eachExcerpted(of selection, needsWhole, visit func(*event.Event) bool, args ...any) error {
 	if !r.reading.Excerpts {
-		return r.source.each(rest, visit, args...)
+		return r.source.each(of, visit, args...)
+	}
+	rest, err := r.source.rest(of)
+	if err != nil {
+		return err
 	}
 	var payloadErr error
-	err := r.source.eachWith(smallExtra, rest, func(e *event.Event) bool {
+	err = r.source.eachWith(smallExtra, rest, func(e *event.Event) bool {
 		switch {
 		case !isLeftOut(e.Extra) && !isModelCall(&e.Label):
 		case needsWhole != nil && needsWhole(e):

@@ -20,21 +20,21 @@ import (
 // included: its entries, the kernel's warnings about them, and the starts and ends of
 // its wakes, loads and unloads. Of more than limit it returns the latest.
 func (r *Reader) Highlights(after, before int64, limit int) ([]event.Event, error) {
-	events, err := r.highlightsBy("seq DESC", after, before, limit)
+	events, err := r.highlightsBy("DESC", after, before, limit)
 	slices.Reverse(events)
 	return events, err
 }
 
 // FirstHighlights is [Reader.Highlights], but of more than limit it returns the earliest.
 func (r *Reader) FirstHighlights(after, before int64, limit int) ([]event.Event, error) {
-	return r.highlightsBy("seq", after, before, limit)
+	return r.highlightsBy("ASC", after, before, limit)
 }
 
 func (r *Reader) highlightsBy(order string, after, before int64, limit int) (events []event.Event, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	rest := "highlights CROSS JOIN log USING (seq) WHERE seq > ? AND seq < ? ORDER BY " + order + " LIMIT ?"
-	err = r.eachExcerpted(rest, nil, func(e *event.Event) bool {
+	between := selection{where: "seq > ?1 AND seq < ?2", onlyHighlights: true, after: order + " LIMIT ?3"}
+	err = r.eachExcerpted(between, nil, func(e *event.Event) bool {
 		events = append(events, *e)
 		return true
 	}, after, before, int64(limit))

@@ -10,7 +10,16 @@ import (
 // the way from C to Go for each row. The aggregate in pack.c makes one value of many rows: for
 // each, eight numbers and a size as varints, and that many bytes. It is three times as quick as the rows, and
 // twice as quick as SQLite's own group_concat.
-var packRows = "SELECT brainflame_pack(seq, ns, label, back, wake, tick, duration, skew, " + smallExtra + ") FROM log WHERE seq BETWEEN ? AND ?"
+var packRows = "SELECT brainflame_pack(" + rowColumns + ", " + smallExtra + ") FROM log WHERE seq BETWEEN ?1 AND ?2"
+
+// packRowsAndChunks merges the two only where there are chunks, since that is slower.
+var packRowsAndChunks = `SELECT CASE WHEN NOT EXISTS (SELECT 1 FROM chunks WHERE seq BETWEEN ?1 AND ?2) THEN (` + packRows + `) ELSE (
+	SELECT brainflame_pack(` + rowColumns + `, payload) FROM (
+		SELECT ` + rowColumns + `, ` + smallExtra + ` AS payload FROM log WHERE seq BETWEEN ?1 AND ?2
+		UNION ALL SELECT ` + rowColumns + `, extra FROM chunk_rows WHERE seq BETWEEN ?1 AND ?2
+		ORDER BY seq
+	)
+) END`
 
 // packedSeqs bounds a value, together with the payloads that are left out of it.
 const packedSeqs = 4096
@@ -20,11 +29,18 @@ type payloadReader func(*event.Event) ([]byte, error)
 // eachBetween calls visit for the events from one seq to another, both included. The event is
 // reused, and its payload is not. It takes the payloads over index.LargePayload from large.
 func (s *source) eachBetween(from, to int64, large payloadReader, visit func(*event.Event)) error {
+	if err := s.learnLayout(); err != nil {
+		return err
+	}
+	query := packRows
+	if s.isCompact {
+		query = packRowsAndChunks
+	}
 	from = max(from, 0)
 	for from != event.None && from <= to {
 		last := min(from+packedSeqs-1, to)
 		var packed []byte
-		err := s.db.query(packRows, func(r row) bool {
+		err := s.db.query(query, func(r row) bool {
 			packed = r.bytes(0)
 			return false
 		}, from, last)

@@ -35,7 +35,7 @@ CREATE TABLE labels (
 	template  TEXT NOT NULL -- the payload of an event with this label and nothing else
 );
 
--- A NULL number is 0.
+-- The events, but for the chunks and cuts of compact.sql. A NULL number is 0.
 CREATE TABLE log (
 	seq      INTEGER PRIMARY KEY,
 	ns       INTEGER NOT NULL,

@@ -32,11 +32,12 @@ func (r *Reader) Search(text string, from int64, back bool, limit int) (found []
 	}
 	low, high, order, step := from, from+searchStride, "", int64(1)
 	if next = high + 1; back {
-		low, high, order, step = max(from-searchStride, 0), from, " ORDER BY seq DESC", -1
+		low, high, order, step = max(from-searchStride, 0), from, "DESC", -1
 		next = low - 1
 	}
 	needsPayload := func(e *event.Event) bool { return !labelHolds(&e.Label, text) }
-	err = r.eachExcerpted("log WHERE seq BETWEEN ? AND ? AND (extra NOT NULL OR ? = '' OR label IN (SELECT value FROM json_each(?)))"+order,
+	const mayMatch = "seq BETWEEN ?1 AND ?2 AND (extra NOT NULL OR ?3 = '' OR label IN (SELECT value FROM json_each(?4)))"
+	err = r.eachExcerpted(selection{where: mayMatch, after: order},
 		needsPayload, func(e *event.Event) bool {
 			if labelHolds(&e.Label, text) || payloadHolds(e.Extra, text) {
 				if r.reading.Excerpts {

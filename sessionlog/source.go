@@ -76,21 +76,52 @@ func labelOf(r row) *event.Label {
 	return label
 }
 
-// each calls visit for the log's rows in "FROM " + rest, until it returns false.
-func (s *source) each(rest string, visit func(*event.Event) bool, args ...any) error {
+// rowColumns are those of a row of log, and of chunk_rows, up to extra.
+const rowColumns = "seq, ns, label, back, wake, tick, duration, skew"
+
+// A selection picks events, whether they are rows of log or chunks.
+type selection struct {
+	// where is a condition on a row. It stands twice in the query, so its parameters need numbers.
+	where          string
+	onlyHighlights bool
+	// after follows "ORDER BY seq".
+	after string
+}
+
+// rest is what follows the first FROM of a query for a selection.
+func (s *source) rest(of selection) (string, error) {
+	rest := "log"
+	if of.onlyHighlights {
+		rest = "highlights CROSS JOIN log USING (seq)"
+	}
+	rest += " WHERE " + of.where
+	err := s.learnLayout()
+	if s.isCompact {
+		rest += " UNION ALL SELECT " + rowColumns + ", extra FROM chunk_rows WHERE " + of.where
+	}
+	return rest + " ORDER BY seq " + of.after, err
+}
+
+// each calls visit for the selected events, until it returns false.
+func (s *source) each(of selection, visit func(*event.Event) bool, args ...any) error {
+	rest, err := s.rest(of)
+	if err != nil {
+		return err
+	}
 	var restoreErr error
-	err := s.eachWith("extra", rest, func(e *event.Event) bool {
+	err = s.eachWith("extra", rest, func(e *event.Event) bool {
 		restoreErr = s.restoreCall(e)
 		return restoreErr == nil && visit(e)
 	}, args...)
 	return cmp.Or(err, restoreErr)
 }
 
-// eachWith is each, with the payloads that the expression extra gives. Those of model calls lack their messages.
+// eachWith calls visit for the rows in "FROM " + rest, with the payloads that the expression
+// extra gives. Those of model calls lack their messages.
 func (s *source) eachWith(extra, rest string, visit func(*event.Event) bool, args ...any) error {
 	var labelErr error
 	var e event.Event
-	err := s.db.query("SELECT seq, ns, label, back, wake, tick, duration, skew, "+extra+" FROM "+rest, func(r row) bool {
+	err := s.db.query("SELECT "+rowColumns+", "+extra+" FROM "+rest, func(r row) bool {
 		rec := record{r.int(0), r.int(1), r.int(2), r.int(3), r.int(4), r.int(5), r.int(6), r.int(7), r.bytes(8)}
 		var label *event.Label
 		if label, labelErr = s.label(rec.label); labelErr != nil {
@@ -100,15 +131,6 @@ func (s *source) eachWith(extra, rest string, visit func(*event.Event) bool, arg
 		return visit(&e)
 	}, args...)
 	return errors.Join(err, labelErr)
-}
-
-// events appends the rows of each to into.
-func (s *source) events(rest string, into []event.Event, args ...any) ([]event.Event, error) {
-	err := s.each(rest, func(e *event.Event) bool {
-		into = append(into, *e)
-		return true
-	}, args...)
-	return into, err
 }
 
 func (s *source) Events(from, to int64) (events []event.Event, err error) {
@@ -132,7 +154,24 @@ func (s *source) Rollups(from, to int64) ([]flame.Rollup, error) {
 
 func (s *source) Nearest(seq int64, back bool) (int64, error) {
 	if back {
-		return s.db.number(event.None, "SELECT max(seq) FROM log WHERE seq <= ?", seq)
+		return s.aggregate(event.None, "max", "max(seq)", "seq <= ?1", seq)
 	}
-	return s.db.number(event.None, "SELECT min(seq) FROM log WHERE seq >= ?", seq)
+	return s.aggregate(event.None, "min", "min(seq)", "seq >= ?1", seq)
+}
+
+// countEvents counts those that the file holds from one seq to another, both included.
+func (s *source) countEvents(from, to int64) (int64, error) {
+	return s.aggregate(0, "sum", "count(*)", "seq BETWEEN ?1 AND ?2", from, to)
+}
+
+// aggregate works out a number for log and for chunks apart, which their keys make quick, and combines the two.
+func (s *source) aggregate(absent int64, combine, number, where string, args ...any) (int64, error) {
+	if err := s.learnLayout(); err != nil {
+		return absent, err
+	}
+	query := "SELECT " + number + " AS n FROM log WHERE " + where
+	if s.isCompact {
+		query = "SELECT " + combine + "(n) FROM (" + query + " UNION ALL SELECT " + number + " FROM chunks WHERE " + where + ")"
+	}
+	return s.db.number(absent, query, args...)
 }

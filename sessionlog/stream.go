@@ -97,7 +97,7 @@ func (r *Reader) page(page []event.Event, after, last int64) ([]event.Event, err
 	gated := event.None
 	size := 0
 	var stateErr error
-	err := r.source.each("log WHERE seq > ?", func(e *event.Event) bool {
+	err := r.source.each(selection{where: "seq > ?1"}, func(e *event.Event) bool {
 		if size == 0 {
 			// Inside the query, the state is of the same moment as the rows.
 			var stored state
