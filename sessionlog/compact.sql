@@ -56,9 +56,10 @@ CREATE TABLE streams (
 -- These events have no row in log. Each is a highlight, and the gate removes none.
 CREATE TABLE chunks (seq INTEGER PRIMARY KEY, later_ns INTEGER NOT NULL, text TEXT NOT NULL);
 
--- The chunks, as rows of log.
+-- The chunks, as rows of log. Without the casts SQLite cannot merge a query into a union of the two, and reads them whole.
 CREATE VIEW chunk_rows (seq, ns, label, back, wake, tick, duration, skew, extra) AS
-SELECT seq, first_ns + later_ns, label, seq - parent, wake, tick, NULL, skew, prefix || text || suffix
+SELECT seq, CAST(first_ns + later_ns AS INTEGER), label, CAST(seq - parent AS INTEGER), wake, tick, CAST(NULL AS INTEGER), skew,
+	CAST(prefix || text || suffix AS TEXT)
 FROM chunks CROSS JOIN streams ON first_seq = (SELECT max(first_seq) FROM streams WHERE first_seq <= seq);
 
 -- The data is put together outside the union, so that a query that does not ask for it does not pay for it.
