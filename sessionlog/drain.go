@@ -52,6 +52,9 @@ func (d *drain) batch(b backlog) (to uint64, err error) {
 		}
 		return d.loseUpTo(b.written)
 	})
+	if cap(d.frames.buffer) > batchBytes {
+		d.frames.ahead, d.frames.buffer = nil, nil // one huge record must not cost its memory for good
+	}
 	if err != nil {
 		return b.from, err
 	}

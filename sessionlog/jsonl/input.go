@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	lineLimit = 16 << 20
+	// lineLimit has room for the largest payload, a model call of 32 MiB, and its envelope.
+	lineLimit = 33 << 20
 	// maxSeq is what a session's rollups have room for, and maxMs what its nanoseconds have.
 	maxSeq = 1<<53 - 1
 	maxMs  = 1 << 42
@@ -96,7 +97,7 @@ func (in *input) next() (line, error) {
 	err := in.lines.Err()
 	switch {
 	case errors.Is(err, bufio.ErrTooLong):
-		return line{}, fmt.Errorf("line %d is over the limit of 16 MiB", in.number+1)
+		return line{}, fmt.Errorf("line %d is over the limit of %d MiB", in.number+1, lineLimit>>20)
 	case errors.Is(err, io.ErrUnexpectedEOF): // a compressed file that was cut off
 		in.torn = cmp.Or(in.torn, in.number+1)
 	case err != nil:

@@ -68,7 +68,7 @@ func TestABadLineIsRefusedByNumberAndLeavesNothing(t *testing.T) {
 		`{"time":{"seq":99,"ms":1}}`: `no "type"`,
 		`{"type":"x","time":{"seq":99,"ms":1,"ns":0}}`:                `"time.ns" is less`,
 		`{"type":"x","time":{"seq":99,"ms":1},"context":{"span":99}}`: "no earlier event",
-		strings.Repeat("x", 17<<20):                                   "16 MiB",
+		strings.Repeat("x", 34<<20):                                   "33 MiB",
 	} {
 		dir := t.TempDir()
 		_, _, err := jsonl.Import(t.Context(), dir, "name", strings.NewReader(strings.Join(slices.Insert(slices.Clone(good), 2, bad), "\n")), nil)
