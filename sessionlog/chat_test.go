@@ -209,10 +209,26 @@ func TestTheGateTakesTheMessagesThatOnlyRemovedCallsHad(t *testing.T) {
 	}
 	Equal(t, numberIn(t, path, unusedParts), 0)
 	Equal(t, numberIn(t, path, "SELECT count(*) FROM cuts WHERE seq NOT IN (SELECT seq FROM log)"), 0)
+}
 
+func TestARebuildDoesNotTakeABlockWithChunksForThinned(t *testing.T) {
+	t.Parallel()
+	s := newScribe(t, create(t, sessionlog.Options{Keep: 5}))
+	s.turn(request(nil), slices.Repeat([]string{"word "}, 5000)...)
+	for turn := range 2500 {
+		s.turn(request(numbered(turn-3, turn)))
+	}
+	s.close()
+	path := s.log.Path()
+	const thinnedKeys = "SELECT key FROM thinned"
+	thinned := column(t, path, thinnedKeys)
+	Equal(t, len(thinned) > 0, true)
 	want := visitTo(t, path).views
-	execute(t, path, "UPDATE session SET index_version = 0")
-	Equal(t, visitTo(t, path).views, want)
+	execute(t, path, "UPDATE session SET index_version = index_version - 1")
+	got := visitTo(t, path)
+	Equal(t, got.rebuilds, 1)
+	Equal(t, got.views, want)
+	Equal(t, column(t, path, thinnedKeys), thinned)
 }
 
 func TestACommitThatFailsLeavesNoCallOrReplyShort(t *testing.T) {
