@@ -173,6 +173,8 @@ func (a *appender) store(r *record, label *event.Label) (err error) {
 	case !a.isCompact:
 	case label.Type == event.Output:
 		isChunk, err = a.chunks.put(a.db, r)
+	case isModelCall(label) && label.IsEnd():
+		row.extra, err = a.cutReply(r)
 	case isModelCall(label):
 		row.extra, err = a.cutCall(r.seq, r.extra)
 	}

@@ -10,16 +10,24 @@ import (
 )
 
 // Each model call repeats the conversation so far. The drain cuts what repeats out of the
-// payload, and stores it as parts. What is left in the row is JSON, with all the other fields.
+// payload, and stores it as parts. The call's end likewise loses the words that chunks hold.
+// What is left in the row is JSON, with all the other fields.
 
 const (
 	// maxMessages bounds the work for one call. With more, they stay in its row.
 	maxMessages = 1 << 17
-	// minShared is the size below which tools or a schema cost less in the row.
+	// minShared is the size below which tools, a schema or a reply cost less in the row.
 	minShared = 32
 )
 
-func isModelCall(l *event.Label) bool { return l.Type == "kernel:engine:start" }
+// isModelCall reports whether an event starts or ends one.
+func isModelCall(l *event.Label) bool {
+	if !strings.HasPrefix(l.Type, "kernel:engine:") {
+		return false // as for most, and more quickly
+	}
+	kind, _ := l.Span()
+	return kind == event.Engine
+}
 
 // A cut is the bytes of a payload from start up to end, which are its texts joined by commas.
 type cut struct {
@@ -93,11 +101,43 @@ func (a *appender) cutCall(seq int64, payload []byte) ([]byte, error) {
 		previous := len(left)
 		left = append(left, payload[taken:c.start]...)
 		taken = c.end
-		if err := a.db.exec("INSERT INTO cuts VALUES (?, ?, ?, ?)", seq, int64(len(left)), int64(previous), idList(ids)); err != nil {
+		if err := a.db.exec("INSERT INTO cuts VALUES (?, ?, ?, ?, NULL)", seq, int64(len(left)), int64(previous), idList(ids)); err != nil {
 			return nil, err
 		}
 	}
 	return append(left, payload[taken:]...), nil
+}
+
+// cutReply returns what is left of a model call's end without the chunks that were output during the
+// call, if its text ends with them. They lack the first word, which is not stored as a chunk.
+func (a *appender) cutReply(end *record) ([]byte, error) {
+	payload := string(end.extra)
+	textStart, textEnd, ok := findString(payload, "text")
+	// With more events than bytes, most are not its words, and reading them would be wasted.
+	if !ok || end.back > int64(textEnd-textStart) {
+		return end.extra, nil
+	}
+	var words strings.Builder
+	err := a.db.query("SELECT text FROM chunks WHERE seq >= ? ORDER BY seq", func(r row) bool {
+		words.WriteString(r.text(0))
+		return words.Len() <= len(payload)
+	}, end.seq-end.back)
+	left, endsWithWords := strings.CutSuffix(payload[textStart:textEnd], words.String())
+	splitsAnEscape := !gjson.Valid(`"` + left + `"`)
+	if err != nil || words.Len() < minShared || !endsWithWords || splitsAnEscape {
+		return end.extra, err
+	}
+	at := textStart + len(left)
+	err = a.db.exec("INSERT INTO cuts VALUES (?, ?, 0, NULL, ?)", end.seq, int64(at), end.back)
+	return []byte(payload[:at] + payload[textEnd:]), err
+}
+
+// findString returns where the string under a key starts and ends, without its quotes.
+func findString(payload, key string) (start, end int, ok bool) {
+	value := gjson.Get(payload, key)
+	start = value.Index + len(`"`)
+	end = value.Index + len(value.Raw) - len(`"`)
+	return start, end, value.Type == gjson.String && start <= end && end < len(payload)
 }
 
 // writtenPayload is [source.wholePayload], with all that has been cut out of it.
@@ -115,7 +155,7 @@ func (s *source) writtenPayload(e *event.Event) (payload []byte, err error) {
 	return payload, err
 }
 
-// restoreCall gives a model call's start its messages back, and leaves any other event alone.
+// restoreCall gives a model call's start or end what was cut out of it, and leaves any other event alone.
 func (s *source) restoreCall(e *event.Event) (err error) {
 	if isModelCall(&e.Label) {
 		e.Extra, err = s.writtenPayload(e)

@@ -1,10 +1,6 @@
 package sessionlog
 
-import (
-	"github.com/tidwall/gjson"
-
-	"github.com/brainflame/brainflame/runtime/event"
-)
+import "github.com/brainflame/brainflame/runtime/event"
 
 // A reply that is streamed word by word is many outputs that differ only in their time and
 // their content. From the second on they are stored as chunks, which hold just those two.
@@ -30,10 +26,8 @@ func splitChunk(r *record) (of stream, text string, ok bool) {
 		return stream{}, "", false
 	}
 	payload := string(r.extra)
-	content := gjson.Get(payload, "content")
-	start := content.Index + len(`"`)
-	end := content.Index + len(content.Raw) - len(`"`)
-	if content.Type != gjson.String || start > end || end > len(payload) {
+	start, end, ok := findString(payload, "content")
+	if !ok {
 		return stream{}, "", false
 	}
 	of = stream{label: r.label, parent: event.None, wake: r.wake, tick: r.tick, skew: r.skew, prefix: payload[:start], suffix: payload[end:]}

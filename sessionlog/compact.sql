@@ -9,37 +9,6 @@ CREATE TABLE parts (
 );
 CREATE INDEX parts_by_hash ON parts (hash);
 
--- Where a model call's row in log lacks something. The texts of the parts go there, joined by commas.
-CREATE TABLE cuts (
-	seq      INTEGER NOT NULL,
-	at       INTEGER NOT NULL, -- in bytes of extra
-	previous INTEGER NOT NULL, -- the at of the cut before, or 0
-	parts    TEXT NOT NULL,    -- a JSON array of ids
-	PRIMARY KEY (seq, at)
-) WITHOUT ROWID;
-
--- A part's place is its way down the tree, written so that it sorts.
-CREATE VIEW filled_cuts (seq, at, previous, filling) AS
-SELECT seq, at, previous, (
-	WITH RECURSIVE tree (place, part) AS (
-		SELECT printf('%06d', key), value FROM json_each(cuts.parts)
-		UNION ALL
-		SELECT place || char(48 + key), value
-		FROM tree CROSS JOIN parts ON parts.id = part CROSS JOIN json_each(members)
-		WHERE members NOT NULL AND value < part
-	)
-	SELECT group_concat((SELECT text FROM parts WHERE id = part), ',') FROM (SELECT part FROM tree ORDER BY place)
-)
-FROM cuts;
-
--- Each row's extra as it was written. The cast makes substr count bytes.
-CREATE VIEW written (seq, extra) AS
-SELECT seq, CASE WHEN NOT EXISTS (SELECT 1 FROM cuts WHERE seq = log.seq) THEN extra ELSE (
-	SELECT group_concat(substr(CAST(extra AS BLOB), previous + 1, at - previous) || filling, '')
-	FROM (SELECT * FROM filled_cuts WHERE seq = log.seq ORDER BY at)
-) || substr(CAST(extra AS BLOB), (SELECT max(at) FROM cuts WHERE seq = log.seq) + 1) END
-FROM log;
-
 -- What the chunks of a streamed reply have in common. A chunk belongs to the latest stream that starts at or before it.
 CREATE TABLE streams (
 	first_seq INTEGER PRIMARY KEY,
@@ -56,6 +25,41 @@ CREATE TABLE streams (
 -- These events have no row in log. Each is a highlight, and the gate removes none.
 CREATE TABLE chunks (seq INTEGER PRIMARY KEY, later_ns INTEGER NOT NULL, text TEXT NOT NULL);
 
+-- Where a row in log lacks something. A model call's start lacks the texts of parts, joined by
+-- commas. Its end lacks those of the chunks that came since its start.
+CREATE TABLE cuts (
+	seq      INTEGER NOT NULL,
+	at       INTEGER NOT NULL, -- in bytes of extra
+	previous INTEGER NOT NULL, -- the at of the cut before, or 0
+	parts    TEXT,             -- of a start: a JSON array of ids
+	back     INTEGER,          -- of an end: as in log
+	PRIMARY KEY (seq, at)
+) WITHOUT ROWID;
+
+-- A part's place is its way down the tree, written so that it sorts.
+CREATE VIEW filled_cuts (seq, at, previous, filling) AS
+SELECT seq, at, previous, CASE WHEN parts IS NULL THEN (
+	SELECT group_concat(text, '') FROM (SELECT text FROM chunks WHERE seq BETWEEN cuts.seq - back AND cuts.seq ORDER BY seq)
+) ELSE (
+	WITH RECURSIVE tree (place, part) AS (
+		SELECT printf('%06d', key), value FROM json_each(cuts.parts)
+		UNION ALL
+		SELECT place || char(48 + key), value
+		FROM tree CROSS JOIN parts ON parts.id = part CROSS JOIN json_each(members)
+		WHERE members NOT NULL AND value < part
+	)
+	SELECT group_concat((SELECT text FROM parts WHERE id = part), ',') FROM (SELECT part FROM tree ORDER BY place)
+) END
+FROM cuts;
+
+-- Each row's extra as it was written. The cast makes substr count bytes.
+CREATE VIEW written (seq, extra) AS
+SELECT seq, CASE WHEN NOT EXISTS (SELECT 1 FROM cuts WHERE seq = log.seq) THEN extra ELSE (
+	SELECT group_concat(substr(CAST(extra AS BLOB), previous + 1, at - previous) || filling, '')
+	FROM (SELECT * FROM filled_cuts WHERE seq = log.seq ORDER BY at)
+) || substr(CAST(extra AS BLOB), (SELECT max(at) FROM cuts WHERE seq = log.seq) + 1) END
+FROM log;
+
 -- The chunks, as rows of log. Without the casts SQLite cannot merge a query into a union of the two, and reads them whole.
 CREATE VIEW chunk_rows (seq, ns, label, back, wake, tick, duration, skew, extra) AS
 SELECT seq, CAST(first_ns + later_ns AS INTEGER), label, CAST(seq - parent AS INTEGER), wake, tick, CAST(NULL AS INTEGER), skew,
@@ -68,12 +72,12 @@ SELECT seq, (SELECT started_ms FROM session) + ns / 1000000 + ifnull(skew, 0), n
 	CASE
 		WHEN extra IS NULL THEN fields
 		WHEN fields = '{}' THEN whole
-		ELSE substr(fields, 1, length(fields) - 1) || ',' || substr(whole, 2)
+		ELSE substr(fields, 1, length(fields) - 1) || ',' || substr(CAST(whole AS BLOB), 2)
 	END
 FROM (
 	SELECT *,
 		json_replace(template, '$.tick', ifnull(tick, 0), '$.durationMs', ifnull(duration, 0) / 1e6) AS fields,
-		CASE type WHEN 'kernel:engine:start' THEN (SELECT extra FROM written WHERE seq = stored.seq) ELSE extra END AS whole
+		CASE WHEN type GLOB 'kernel:engine:*' THEN (SELECT extra FROM written WHERE seq = stored.seq) ELSE extra END AS whole
 	FROM (
 		SELECT seq, ns, wake, tick, duration, skew, extra, type, phase, system, template FROM log JOIN labels ON id = label
 		UNION ALL

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/brainflame/brainflame/internal/index"
 	. "github.com/brainflame/brainflame/internal/testkit"
@@ -18,7 +19,10 @@ import (
 	"github.com/brainflame/brainflame/sessionlog"
 )
 
-const callStart = "kernel:engine:start"
+const (
+	callStart = "kernel:engine:start"
+	callEnd   = "kernel:engine:complete"
+)
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
@@ -36,7 +40,7 @@ func garble(random *rand.Rand, payload string) string {
 	at := random.IntN(len(payload))
 	switch random.IntN(24) {
 	case 0:
-		return payload[:at+1]
+		return payload[:max(at, 3)] // Event.Data takes any two bytes for "{}"
 	case 1:
 		return payload[:at] + payload[at+1:]
 	case 2:
@@ -70,7 +74,10 @@ func oddChat(seed uint64) []event.Event {
 		e.Seq += pick[int64](random, 1, 1, 1, 1, 1, 1, 1, 3)
 		e.Ns += random.Int64N(1 << random.IntN(34))
 		e.Ms = 1_798_000_000_000 + e.Ns/1e6 + skew
-		e.Type, e.Extra = typ, []byte(payload)
+		e.Type, e.Extra, e.Duration = typ, []byte(payload), 0
+		if e.IsEnd() {
+			e.Duration = 1500 * time.Microsecond
+		}
 		events = append(events, e)
 	}
 	for turn := range 120 {
@@ -82,7 +89,9 @@ func oddChat(seed uint64) []event.Event {
 		}
 		e.Ref, e.Wake, e.Tick = event.None, turn%7, turn%3
 		add(callStart, oddCall(random, history))
-		e.Ref = pick(random, e.Seq, event.None)
+		call := e.Seq
+		var said strings.Builder
+		e.Ref = pick(random, call, event.None)
 		shape := pick(random, `{"chunk":{"of":"%d"},"content":"%s"}`, `{"content":"%[2]s","chunk":{"of":"%[1]d"}}`, `{"of":%d,"content":["%s"]}`)
 		for range random.IntN(30) {
 			switch random.IntN(40) {
@@ -95,8 +104,16 @@ func oddChat(seed uint64) []event.Event {
 			case 3:
 				e.Tick++
 			}
-			add(event.Output, garble(random, fmt.Sprintf(shape, turn, oddText(random))))
+			word := oddText(random)
+			said.WriteString(word)
+			payload := fmt.Sprintf(shape, turn, word)
+			if turn%2 == 0 {
+				payload = garble(random, payload)
+			}
+			add(event.Output, payload)
 		}
+		e.Ref = call
+		add(pick(random, callEnd, "kernel:engine:interrupted"), garble(random, `{"text":"`+said.String()+`","tokens":{"input":3,"output":2}}`))
 	}
 	return events
 }
@@ -177,6 +194,7 @@ func TestEveryReaderGivesBackWhatWasWritten(t *testing.T) {
 		path := Store(t, t.TempDir(), inOrder(written))
 		Equal(t, numberIn(t, path, "SELECT count(*) > 20 AND count(members) > 20 FROM parts"), 1)
 		Equal(t, numberIn(t, path, "SELECT count(*) > 500 FROM chunks"), 1)
+		Equal(t, numberIn(t, path, "SELECT count(back) > 5 FROM cuts"), 1)
 		sameEvents(t, "the stream", Read(t, path).Events, written)
 		Equal(t, column(t, path, viewQuery), viewLines(written))
 
@@ -217,6 +235,27 @@ func TestAScreenFindsWordsInMessagesThatAreStoredOnce(t *testing.T) {
 	written[2].Extra = index.Excerpted(written[2].Extra)
 	sameEvents(t, "a search by text", searchAll(t, reader, "needle", false), []event.Event{written[0], written[2]})
 	sameEvents(t, "a search by type", searchAll(t, reader, "engine", false), written)
+}
+
+func TestTheRowOfACallsEndKeepsAllButTheWordsThatChunksHold(t *testing.T) {
+	t.Parallel()
+	words := strings.Repeat("now ", 10)
+	for text, left := range map[string]string{
+		"first " + words: "first ",
+		words + "more":   words + "more",
+		`\` + words:      `\` + words, // a cut would split the escape
+	} {
+		payloads := slices.Concat([]string{`{}`}, slices.Repeat([]string{`{"content":"now "}`}, 11), []string{`{"text":"` + text + `","costUsd":1}`})
+		var written []event.Event
+		for seq, payload := range payloads {
+			written = append(written, event.Event{Label: event.Label{Type: event.Output}, Seq: int64(seq), Extra: []byte(payload)})
+		}
+		written[0].Type, written[0].Ref = callStart, event.None
+		written[12].Type = callEnd
+		path := Store(t, t.TempDir(), inOrder(written))
+		sameEvents(t, text, Read(t, path).Events, written)
+		Equal(t, column(t, path, "SELECT extra FROM log WHERE seq = 12"), []string{`{"text":"` + left + `","costUsd":1}`})
+	}
 }
 
 func TestTheViewNeedsNothingButSQLite(t *testing.T) {

@@ -16,7 +16,7 @@ var smallExtra = fmt.Sprintf("CASE WHEN extra IS NULL THEN NULL WHEN octet_lengt
 func isLeftOut(extra []byte) bool { return len(extra) == 1 && extra[0] == 0 }
 
 // putExcerpt stores an excerpt of the event's payload, if that is large. A model call gets
-// none, since that would repeat the messages that are stored once.
+// none, since that would repeat what is stored once.
 func putExcerpt(e *event.Event, put func(flame.Rollup) error) error {
 	if len(e.Extra) <= index.LargePayload || isModelCall(&e.Label) {
 		return nil

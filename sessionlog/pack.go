@@ -100,7 +100,7 @@ func (s *source) unpack(packed []byte, large payloadReader, visit func(*event.Ev
 	return nil
 }
 
-// wholePayload is all that the event's row holds, which for a model call is not its messages.
+// wholePayload is all that the event's row holds, which for a model call lacks its messages and its text.
 func (s *source) wholePayload(e *event.Event) (payload []byte, err error) {
 	err = s.db.query("SELECT extra FROM log WHERE seq = ?", func(r row) bool {
 		payload = r.bytes(0)

@@ -117,7 +117,7 @@ func (s *source) each(of selection, visit func(*event.Event) bool, args ...any) 
 }
 
 // eachWith calls visit for the rows in "FROM " + rest, with the payloads that the expression
-// extra gives. Those of model calls lack their messages.
+// extra gives. Those of model calls lack their messages and their text.
 func (s *source) eachWith(extra, rest string, visit func(*event.Event) bool, args ...any) error {
 	var labelErr error
 	var e event.Event

@@ -185,7 +185,7 @@ func (s *traceSource) Events(from, to int64) (events []event.Event, err error) {
 	return locked(s.r, func() ([]event.Event, error) { return events, s.r.source.restoreCalls(events) })
 }
 
-// EachEvent is for the fold, which has no use for a model call's messages, and does not get them.
+// EachEvent is for the fold, which has no use for a model call's messages or text, and does not get them.
 func (s *traceSource) EachEvent(from, to int64, visit func(*event.Event)) error {
 	r := s.r
 	r.mu.Lock()
