@@ -32,6 +32,12 @@
 // delays nobody, in this process or another, and misses nothing unless the gate
 // overtakes it, which it is told.
 //
+// # Chats
+//
+// The drain stores each distinct message of the model calls once, and the words of a streamed
+// reply as narrow rows. Views put the events together again, so that Go's readers and plain
+// SQL share one way of doing that. Compression was rejected because no SQL could undo it.
+//
 // # The index
 //
 // The rollups that a trace reads are a cache. Each has a checksum, and the session
