@@ -1,11 +1,12 @@
 package usage
 
 import (
-	"bytes"
 	"encoding/json"
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 const (
@@ -19,32 +20,8 @@ const (
 // ModelOf returns the model that the payload of a call's start names, or "". It reads no
 // further than the name, since the messages behind it may take megabytes.
 func ModelOf(start []byte) string {
-	decoder := json.NewDecoder(bytes.NewReader(start))
-	opening, err := decoder.Token()
-	if err != nil || opening != json.Delim('{') {
-		return ""
-	}
-	for decoder.More() {
-		key, err := decoder.Token()
-		if err != nil {
-			return ""
-		}
-		if key == "model" {
-			var name string
-			_ = decoder.Decode(&name) // anything but a string names no model
-			return shortened(name)
-		}
-		if decoder.Decode(new(ignored)) != nil {
-			return ""
-		}
-	}
-	return ""
+	return shortened(gjson.GetBytes(start, "model").Str)
 }
-
-// An ignored takes any JSON value, and makes nothing of it.
-type ignored struct{}
-
-func (*ignored) UnmarshalJSON([]byte) error { return nil }
 
 // shortened marks a name that it has cut, which could otherwise pass for another model's.
 func shortened(name string) string {

@@ -89,7 +89,7 @@ func isNotSpace(r rune) bool { return r > ' ' }
 
 func checkSyntax(text string) *fault {
 	// With a space behind the text, a fault in its last character is not taken for an early end.
-	err := json.Unmarshal([]byte(text+" "), new(ignored))
+	err := json.Unmarshal([]byte(text+" "), new(json.RawMessage))
 	syntax, isBad := errors.AsType[*json.SyntaxError](err)
 	switch {
 	case !isBad:
