@@ -109,7 +109,8 @@ func (a *appender) cutCall(seq int64, payload []byte) ([]byte, error) {
 }
 
 // cutReply returns what is left of a model call's end without the chunks that were output during the
-// call, if its text ends with them. They lack the first word, which is not stored as a chunk.
+// call, if its text has them. They lack the first word, which is not stored as a chunk, and
+// the last ones if the brain lags behind the call.
 func (a *appender) cutReply(end *record) ([]byte, error) {
 	payload := string(end.extra)
 	textStart, textEnd, ok := findString(payload, "text")
@@ -122,14 +123,14 @@ func (a *appender) cutReply(end *record) ([]byte, error) {
 		words.WriteString(r.text(0))
 		return words.Len() <= len(payload)
 	}, end.seq-end.back)
-	left, endsWithWords := strings.CutSuffix(payload[textStart:textEnd], words.String())
-	splitsAnEscape := !gjson.Valid(`"` + left + `"`)
-	if err != nil || words.Len() < minShared || !endsWithWords || splitsAnEscape {
+	before, _, hasWords := strings.Cut(payload[textStart:textEnd], words.String())
+	splitsAnEscape := !gjson.Valid(`"` + before + `"`)
+	if err != nil || words.Len() < minShared || !hasWords || splitsAnEscape {
 		return end.extra, err
 	}
-	at := textStart + len(left)
+	at := textStart + len(before)
 	err = a.db.exec("INSERT INTO cuts VALUES (?, ?, 0, NULL, ?)", end.seq, int64(at), end.back)
-	return []byte(payload[:at] + payload[textEnd:]), err
+	return []byte(payload[:at] + payload[at+words.Len():]), err
 }
 
 // findString returns where the string under a key starts and ends, without its quotes.

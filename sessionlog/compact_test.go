@@ -242,7 +242,8 @@ func TestTheRowOfACallsEndKeepsAllButTheWordsThatChunksHold(t *testing.T) {
 	words := strings.Repeat("now ", 10)
 	for text, left := range map[string]string{
 		"first " + words: "first ",
-		words + "more":   words + "more",
+		words + "last":   "last",
+		"other words":    "other words",
 		`\` + words:      `\` + words, // a cut would split the escape
 	} {
 		payloads := slices.Concat([]string{`{}`}, slices.Repeat([]string{`{"content":"now "}`}, 11), []string{`{"text":"` + text + `","costUsd":1}`})
