@@ -155,6 +155,24 @@ func TestAReleasedSessionOpensTheSameWhateverBecameOfItsRollups(t *testing.T) {
 	}
 }
 
+// A kill seldom lands between two statements, so a trigger stops the upgrade at its last one.
+func TestAnUpgradeThatStopsShortChangesNothing(t *testing.T) {
+	t.Parallel()
+	const schema = "SELECT sql FROM sqlite_schema WHERE sql IS NOT NULL ORDER BY name"
+	want := storedViews(t, releasedViews)
+	path := copyOf(t, releasedSession)
+	execute(t, path, "CREATE TRIGGER stop BEFORE UPDATE ON session BEGIN SELECT RAISE(FAIL, 'stopped'); END")
+	before := column(t, path, schema)
+
+	Equal(t, visitTo(t, path).views, want)
+	Equal(t, numberIn(t, path, "PRAGMA user_version"), 1)
+	Equal(t, column(t, path, schema), before)
+
+	execute(t, path, "DROP TRIGGER stop")
+	Equal(t, visitTo(t, path).views, want)
+	checkMended(t, path, want)
+}
+
 func TestADamagedIndexGivesTheSameAnswers(t *testing.T) {
 	t.Parallel()
 	whole := Store(t, t.TempDir(), Random(3, 70_000)) // which has a node of sixteen blocks
