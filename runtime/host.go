@@ -96,7 +96,7 @@ func NewHost(brain Brain, log Log, options Options) *Host {
 		Source:   brain.Source,
 		BaseURL:  options.BaseURL,
 		APIKey:   options.APIKey,
-		Secrets:  kernel.SecretsOf(options.APIKey, options.OtherKey),
+		Keys:     kernel.SecretsOf(options.APIKey, options.OtherKey),
 		Patience: cmp.Or(options.ModelTimeout, 2*time.Minute),
 		Options: payload.Options{
 			Values: options.Values, Budget: options.Budget,

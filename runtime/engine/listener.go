@@ -25,7 +25,7 @@ type listener struct {
 }
 
 func newListener(span *kernel.Span, onDelta func(Event) bool) *listener {
-	redactor := kernel.Redactor{Secrets: span.Load().Secrets}
+	redactor := kernel.Redactor{Secrets: span.Load().Secrets()}
 	return &listener{onDelta: onDelta, began: time.Now(), textKeys: redactor, reasoningKeys: redactor, thoughts: thoughts{span: span}}
 }
 

@@ -29,7 +29,7 @@ type problem struct {
 }
 
 func (s *server) problem(code, format string, args ...any) *problem {
-	return &problem{err: kernel.Errorf(code, "%s", s.load.Redact(fmt.Sprintf(format, args...)))}
+	return &problem{err: kernel.Errorf(code, "%s", s.load.Secrets().Redact(fmt.Sprintf(format, args...)))}
 }
 
 func (p *problem) mayPass() *problem {
@@ -39,7 +39,7 @@ func (p *problem) mayPass() *problem {
 
 // shorten cuts the keys out first, so that no part of one is left.
 func (s *server) shorten(said string) string {
-	return fmt.Sprintf("%.400s", s.load.Redact(said))
+	return fmt.Sprintf("%.400s", s.load.Secrets().Redact(said))
 }
 
 // explain takes the error of sending a request or of reading its reply.

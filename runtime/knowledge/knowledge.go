@@ -123,7 +123,7 @@ func Write(ctx context.Context, name, text string) error {
 			return err
 		}
 		defer root.Remove(draft) //nolint:errcheck // it is gone unless something has failed
-		_, err = file.WriteString(span.Load().Redact(text))
+		_, err = file.WriteString(span.Load().Keys.Redact(text))
 		if err := cmp.Or(err, file.Sync(), file.Close()); err != nil {
 			return err
 		}

@@ -29,11 +29,15 @@ type Load struct {
 	// BaseURL is Options.BaseURL with its credentials, which are never recorded.
 	BaseURL string
 	APIKey  string
-	Secrets
+	// Keys are the API keys. [Load.Secrets] has them too.
+	Keys Secrets
 	// Patience is how long a model's server may say nothing.
 	Patience time.Duration
 
 	replies replies
+	// hiding is held while secrets is replaced.
+	hiding  sync.Mutex
+	secrets atomic.Pointer[Secrets]
 	// fittingBudget is how many bytes of history the model has turned out to take, or 0.
 	fittingBudget atomic.Int64
 

@@ -21,9 +21,14 @@ const (
 	maxErrorText = 64 << 10
 )
 
-// Encode returns data as compact JSON without the API key. A panic in one of the
-// brain's own marshalers is an error like any other.
-func (l *Load) Encode(data any) (encoded []byte, err error) {
+// Encode returns data as compact JSON without any secret.
+func (l *Load) Encode(data any) ([]byte, error) {
+	encoded, err := marshal(data)
+	return l.Secrets().redactJSON(encoded), err
+}
+
+// marshal gives compact JSON. A panic in one of the brain's own marshalers is an error like any other.
+func marshal(data any) (encoded []byte, err error) {
 	defer func() {
 		if value := recover(); value != nil {
 			err = fmt.Errorf("panic: %v", value)
@@ -35,14 +40,7 @@ func (l *Load) Encode(data any) (encoded []byte, err error) {
 	if err := encoder.Encode(data); err != nil {
 		return nil, err
 	}
-	encoded = bytes.TrimSuffix(out.Bytes(), []byte{'\n'})
-	if l.areIn(encoded) {
-		encoded = []byte(l.Redact(string(encoded)))
-		if !json.Valid(encoded) {
-			return nil, fmt.Errorf("it holds the API key outside a string")
-		}
-	}
-	return encoded, nil
+	return bytes.TrimSuffix(out.Bytes(), []byte{'\n'}), nil
 }
 
 // Payload encodes telemetry, which must not fail its caller: one that is too

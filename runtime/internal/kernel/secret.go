@@ -2,103 +2,161 @@ package kernel
 
 import (
 	"bytes"
+	"encoding/json"
+	"slices"
 	"strings"
+
+	"github.com/brainflame/brainflame/internal/secret"
 )
 
 const (
-	// minSecret is the length below which an API key is a placeholder, such as
+	// minSecret is the length below which a key is a placeholder, such as
 	// "ollama", and hiding it would only damage ordinary text.
 	minSecret = 8
-	redacted  = "[API key]"
+	keyMark   = "[API key]"
+	// maxLearnt bounds the secrets that a brain's requests add, since some sign each one anew.
+	maxLearnt = 256
 )
 
-// Secrets are the API keys, which nothing records or shows.
-type Secrets []string
+// Secrets are what nothing records or shows. A list never changes.
+type Secrets []hidden
 
-// SecretsOf leaves out the keys that are placeholders.
+type hidden struct {
+	text, mark string
+	// learnt means that it may be forgotten for a newer one.
+	learnt bool
+}
+
+// SecretsOf takes API keys, and leaves out those that are placeholders.
 func SecretsOf(keys ...string) (secrets Secrets) {
 	for _, key := range keys {
 		if len(key) >= minSecret {
-			secrets = append(secrets, key)
+			secrets = secrets.with(hidden{text: key, mark: keyMark})
 		}
 	}
 	return secrets
 }
 
-// Redact returns text without the keys.
+// With adds values, and leaves out those that are placeholders.
+func (s Secrets) With(values ...string) Secrets {
+	for _, value := range values {
+		if len(value) >= minSecret {
+			s = s.with(hidden{text: value, mark: secret.Mark, learnt: true})
+		}
+	}
+	return s
+}
+
+// with adds a secret as it is, and as it stands in JSON.
+func (s Secrets) with(h hidden) Secrets {
+	quoted := quote(h.text)
+	for _, form := range []string{h.text, string(quoted[1 : len(quoted)-1])} {
+		h.text = form
+		if form != "" && !slices.ContainsFunc(s, func(known hidden) bool { return known.text == form }) {
+			s = append(slices.Clip(s), h)
+		}
+	}
+	return s
+}
+
+func quote(text string) []byte {
+	quoted, _ := marshal(text) // a string always encodes
+	return quoted
+}
+
+// Secrets returns those that the load knows of by now.
+func (l *Load) Secrets() Secrets {
+	known := l.secrets.Load()
+	if known == nil {
+		return l.Keys
+	}
+	return *known
+}
+
+// Hide adds secrets from the user's settings, however short they are.
+func (l *Load) Hide(values ...string) {
+	l.changeSecrets(func(s Secrets) Secrets {
+		for _, value := range values {
+			s = s.with(hidden{text: value, mark: secret.Mark})
+		}
+		return s
+	})
+}
+
+// Learn adds credentials that the brain has been seen to use.
+func (l *Load) Learn(values ...string) {
+	isLearnt := func(h hidden) bool { return h.learnt }
+	l.changeSecrets(func(s Secrets) Secrets {
+		s = s.With(values...)
+		for len(s) > maxLearnt && slices.ContainsFunc(s, isLearnt) {
+			oldest := slices.IndexFunc(s, isLearnt)
+			s = slices.Concat(s[:oldest], s[oldest+1:])
+		}
+		return s
+	})
+}
+
+func (l *Load) changeSecrets(change func(Secrets) Secrets) {
+	l.hiding.Lock()
+	defer l.hiding.Unlock()
+	l.secrets.Store(new(change(l.Secrets())))
+}
+
+// Texts returns the secrets themselves.
+func (s Secrets) Texts() (texts []string) {
+	for _, h := range s {
+		texts = append(texts, h.text)
+	}
+	return texts
+}
+
+// Redact returns text without the secrets. Where one holds another, the longer goes first.
 func (s Secrets) Redact(text string) string {
-	for _, key := range s {
-		text = strings.ReplaceAll(text, key, redacted)
+	var found Secrets
+	for _, h := range s {
+		if strings.Contains(text, h.text) {
+			found = append(found, h)
+		}
+	}
+	slices.SortStableFunc(found, func(a, b hidden) int { return len(b.text) - len(a.text) })
+	for _, h := range found {
+		text = strings.ReplaceAll(text, h.text, h.mark)
 	}
 	return text
 }
 
-func (s Secrets) areIn(encoded []byte) bool {
-	for _, key := range s {
-		if bytes.Contains(encoded, []byte(key)) {
-			return true
+// redactJSON goes value by value, so that the result is JSON whatever a secret spells.
+func (s Secrets) redactJSON(encoded []byte) []byte {
+	if !slices.ContainsFunc(s, func(h hidden) bool { return bytes.Contains(encoded, []byte(h.text)) }) {
+		return encoded
+	}
+	clean := make([]byte, 0, len(encoded))
+	values := json.NewDecoder(bytes.NewReader(encoded))
+	values.UseNumber()
+	for from := int64(0); ; from = values.InputOffset() {
+		token, err := values.Token()
+		if err != nil {
+			return clean
 		}
-	}
-	return false
-}
-
-// A Redactor cuts the keys from a text that comes in pieces, by holding back an end that
-// may be the beginning of one.
-type Redactor struct {
-	Secrets
-	// tail is that end. The first shown bytes of it have been let through.
-	tail  string
-	shown int
-}
-
-// harmless is how much of a key's beginning is let through inside a word, so that not every
-// word which ends in "s" waits for the next.
-const harmless = 3
-
-// Add takes the next piece, and returns what can be shown now.
-func (r *Redactor) Add(piece string) string {
-	if len(r.Secrets) == 0 {
-		return piece
-	}
-	text := r.tail + piece
-	clean := r.Redact(text)
-	from := 0
-	for from < r.shown && from < len(clean) && clean[from] == text[from] {
-		from++
-	}
-	begins := r.beginning(clean)
-	upTo := begins
-	if len(clean)-begins <= harmless && begins > 0 && isLetter(clean[begins-1]) {
-		upTo = len(clean)
-	}
-	upTo = max(upTo, from)
-	begins = max(begins-1, 0) // the letter before it is needed next time
-	r.tail = clean[begins:]
-	r.shown = upTo - begins
-	return clean[from:upTo]
-}
-
-// End returns what was held back. Much of a key is hidden as a whole one is.
-func (r *Redactor) End() string {
-	held := r.tail[r.shown:]
-	r.tail, r.shown = "", 0
-	if len(held) >= minSecret {
-		return redacted
-	}
-	return held
-}
-
-// beginning returns where the longest end of text starts that a key begins with.
-func (r *Redactor) beginning(text string) int {
-	begins := len(text)
-	for _, key := range r.Secrets {
-		for i := max(len(text)-len(key)+1, 0); i < begins; i++ {
-			if strings.HasPrefix(key, text[i:]) {
-				begins = i
-			}
+		written := encoded[from:values.InputOffset()]
+		replacement, isSecret := s.replacementFor(token)
+		if isSecret {
+			separator := len(written) - len(bytes.TrimLeft(written, ",:"))
+			written = slices.Concat(written[:separator], quote(replacement))
 		}
+		clean = append(clean, written...)
 	}
-	return begins
 }
 
-func isLetter(b byte) bool { return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' }
+func (s Secrets) replacementFor(token json.Token) (string, bool) {
+	switch token := token.(type) {
+	case string:
+		clean := s.Redact(token)
+		return clean, clean != token
+	case json.Number:
+		clean := s.Redact(token.String())
+		return clean, len(token) >= minSecret && (clean == keyMark || clean == secret.Mark)
+	default:
+		return "", false
+	}
+}

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -45,5 +46,36 @@ func TestLittleIsHeldBackAndLittleIsLetThrough(t *testing.T) {
 		if got != want {
 			t.Errorf("%q gave %q, want %q", pieces, got, want)
 		}
+	}
+}
+
+func TestSecretsLeaveJSONWhole(t *testing.T) {
+	load := &Load{Keys: SecretsOf("sk-0123456789")}
+	load.Hide(`pa"ss\word`, "true", "123456789", "sk-0123456789-and-more")
+	for _, c := range []struct {
+		data any
+		want string
+	}{
+		{[]any{"a sk-0123456789-and-more", "sk-0123456789"}, `["a [secret]","[API key]"]`},
+		{map[string]any{"a": `pa"ss\word`, "b": `{"c":"pa\"ss\\word"}`}, `{"a":"[secret]","b":"{\"c\":\"[secret]\"}"}`},
+		{[]any{true, "true", 123456789, 1234567890.5, "<b>"}, `[true,"[secret]","[secret]",1234567890.5,"<b>"]`},
+	} {
+		got, err := load.Encode(c.data)
+		if err != nil || string(got) != c.want {
+			t.Errorf("got %s and the error %v, want %s", got, err, c.want)
+		}
+	}
+}
+
+func TestOnlyLearntSecretsAreForgotten(t *testing.T) {
+	load := &Load{Keys: SecretsOf("sk-0123456789")}
+	load.Hide("from-the-settings")
+	for i := range 2 * maxLearnt {
+		load.Learn(fmt.Sprintf("signature-%04d", i))
+	}
+	got := load.Secrets().Redact("sk-0123456789 from-the-settings signature-0000 signature-0511")
+	want := "[API key] [secret] signature-0000 [secret]"
+	if got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -206,6 +206,10 @@ func (l *Load) Entries(after int64) ([]event.Event, error) {
 // value encodes what has to be kept whole or refused.
 func (l *Load) value(what string, data any) ([]byte, error) {
 	encoded, err := l.Encode(data)
+	return checkValue(what, encoded, err)
+}
+
+func checkValue(what string, encoded []byte, err error) ([]byte, error) {
 	if err != nil {
 		return nil, Errorf("NOT_JSON", "%s has no JSON form: %w", what, err)
 	}
@@ -220,9 +224,10 @@ func (l *Load) Get(key string) (json.RawMessage, error) {
 	return l.Log.Get(l.Brain, key)
 }
 
-// Set writes the brain's store.
+// Set writes the brain's store, which may keep any secret but an API key.
 func (l *Load) Set(key string, value any) error {
-	encoded, err := l.value("the value for "+journal.Cut(key, journal.MaxName), value)
+	encoded, err := marshal(value)
+	encoded, err = checkValue("the value for "+journal.Cut(key, journal.MaxName), l.Keys.redactJSON(encoded), err)
 	if err != nil {
 		return err
 	}
