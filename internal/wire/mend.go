@@ -112,10 +112,10 @@ func (m *mender) mendCall(call payload.Call) payload.Call {
 	if m.used == nil {
 		m.used = map[string]bool{}
 	}
-	for call.ID == "" || len(call.ID) > maxID || m.used[call.ID] {
+	for call.ID == "" || len(call.ID) > maxID || m.used[anthropicID(call.ID)] {
 		call.ID = ShortID(fmt.Sprint(call.ID, len(m.used)))
 	}
-	m.used[call.ID] = true
+	m.used[anthropicID(call.ID)] = true // two ids may differ, and still be one in that protocol
 	if call.Name != "" || call.Arguments != "" {
 		call.Arguments = wellFormed(call.Arguments)
 		if !isPlainName(call.Name) {

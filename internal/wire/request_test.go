@@ -169,3 +169,11 @@ func FuzzRequest(f *testing.F) {
 		}
 	})
 }
+
+func TestIDsThatAProtocolWouldMakeOneAreKeptApart(t *testing.T) {
+	const odd = "functions.run:0"
+	mended := wire.Mend([]payload.Message{{Role: "assistant", Calls: []payload.Call{{ID: odd}, {ID: wire.ShortID(odd)}}}})
+	if mended[0].Calls[1].ID == wire.ShortID(odd) {
+		t.Errorf("the second call kept the id that Anthropic's protocol gives the first")
+	}
+}
