@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -260,6 +261,10 @@ func spanName(e *event.Event, kind event.Kind) string {
 		return cmp.Or(e.Phase, "(unnamed)")
 	case event.System:
 		return cmp.Or(e.System, "(unnamed)")
+	case event.Tool:
+		return cmp.Or(payload.ToolNameOf(e.Extra), kind.String())
+	case event.Fetch:
+		return cmp.Or(payload.FetchNameOf(e.Extra), kind.String())
 	case event.Other:
 		return e.Type[:strings.LastIndexByte(e.Type, ':')]
 	default:
@@ -285,6 +290,9 @@ func (f *Fold) end(e *event.Event, kind event.Kind, outcome event.Outcome) {
 		var data struct{ HookMs float64 }
 		_ = json.Unmarshal(e.Extra, &data) // anything else leaves it zero
 		o.hook = time.Duration(data.HookMs * 1e6)
+	}
+	if len(e.Extra) > 0 {
+		o.waited = payload.WaitedOf(e.Extra)
 	}
 	if kind == event.Wake {
 		f.outlive(o, e.Ns)
@@ -364,5 +372,6 @@ func (o *openSpan) at(outcome event.Outcome, seq, ns int64) Span {
 		covered += max(s.End-o.since, 0)
 	}
 	s.Self = max(s.Duration()-time.Duration(covered), 0)
+	s.waited = min(s.waited, s.Duration()-s.Self)
 	return s
 }

@@ -20,7 +20,7 @@ type Box struct {
 //
 // A box is as wide as its share of time. Concurrent children can add up to more
 // than their parent, and are then scaled to fit. A wake's idle time between ticks
-// takes no room, or a continuous brain would be all wake.
+// takes no room, or a continuous brain would be all wake. Nor does waiting for a person.
 func Merged(roots []*Total, width int) []Box {
 	var boxes, slivers []Box
 	var place func(siblings []*Total, row int, left, room float64)
@@ -56,8 +56,12 @@ func Merged(roots []*Total, width int) []Box {
 
 // weight is never zero, so that a log whose spans have no length still has a graph.
 func weight(t *Total) float64 {
-	if t.Kind == event.Wake {
+	switch t.Kind {
+	case event.Wake:
 		return float64(max(t.Time-t.Self, time.Nanosecond))
+	case event.Approval:
+		return float64(time.Nanosecond)
+	default:
+		return float64(max(t.Time, time.Nanosecond))
 	}
-	return float64(max(t.Time, time.Nanosecond))
 }

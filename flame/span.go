@@ -21,8 +21,8 @@ type Span struct {
 	Self    time.Duration
 	Kind    event.Kind
 	Outcome event.Outcome
-	// Name is a phase's or system's own, the family of a span of kind Other, and
-	// otherwise the name of its kind.
+	// Name is a phase's, a system's or a tool's own, a fetch's method and host, the family
+	// of a span of kind Other, and otherwise the name of its kind.
 	Name       string
 	Wake, Tick int
 	// Depth counts its ancestors. Lane tells it from the spans that were open at
@@ -38,7 +38,11 @@ type Span struct {
 
 	path int
 	hook time.Duration
+	// waited is how long it did nothing but wait for a person. Only a fold of its end sets it.
+	waited time.Duration
 }
+
+const lastKind = event.Fetch
 
 // Duration is how long the span ran, or has run so far.
 func (s Span) Duration() time.Duration { return time.Duration(s.End - s.Start) }
@@ -63,7 +67,7 @@ func (s *Span) code(c *codec) {
 	offset(c, &s.End, s.Start)
 	number(c, &s.Self)
 	number(c, &s.hook)
-	bounded(c, &s.Kind, event.Other)
+	bounded(c, &s.Kind, lastKind)
 	bounded(c, &s.Outcome, event.Unfinished)
 	c.text(&s.Name)
 	number(c, &s.Wake)
@@ -101,7 +105,7 @@ const noPath = -1
 
 func (p *path) code(c *codec) {
 	number(c, &p.parent)
-	bounded(c, &p.kind, event.Other)
+	bounded(c, &p.kind, lastKind)
 	c.text(&p.name)
 }
 

@@ -20,7 +20,8 @@ type Total struct {
 	// Count includes the spans that are running or unfinished, which count for as
 	// long as they are known to have run.
 	Count, Failed, Interrupted, Unfinished int64
-	Time, Self, Max                        time.Duration
+	// Only an approval's Time and Max include waiting for a person.
+	Time, Self, Max time.Duration
 	// FailedTime and InterruptedTime are the shares of Time. Hook is the share
 	// that ticks spent in their hooks.
 	FailedTime, InterruptedTime, Hook time.Duration
@@ -70,7 +71,7 @@ func (t *Total) Histogram(n int) []int64 {
 }
 
 func (t *Total) addSpan(s *Span) {
-	d := s.Duration()
+	d := s.Duration() - s.waited
 	if t.Count == 0 || d > t.Max {
 		t.Max, t.Slowest = d, s.Seq
 	}

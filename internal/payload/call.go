@@ -2,7 +2,9 @@ package payload
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"reflect"
 	"strings"
 )
 
@@ -51,6 +53,15 @@ type Arguments string
 func (a Arguments) IsObject() bool {
 	text := bytes.TrimSpace([]byte(a))
 	return bytes.HasPrefix(text, []byte("{")) && json.Valid(text)
+}
+
+// Equal reports whether they spell the same value, or are malformed in the same way.
+func (a Arguments) Equal(b Arguments) bool {
+	var first, second any
+	if json.Unmarshal([]byte(cmp.Or(a, "{}")), &first) != nil || json.Unmarshal([]byte(cmp.Or(b, "{}")), &second) != nil {
+		return a == b
+	}
+	return reflect.DeepEqual(first, second)
 }
 
 // MarshalJSON implements [json.Marshaler].

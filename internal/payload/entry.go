@@ -17,6 +17,9 @@ type Entry struct {
 	Chunk *Chunk
 	// ID is that of a call. For is that of the call which a result answers.
 	ID, For string
+	// Name and Arguments are those of a tool's call.
+	Name      string
+	Arguments Arguments
 	// Error is set on the result of a call that gave no value.
 	Error *Fault
 	// From is set on a call that a model asked for, and on its words if something is to go back with them.
@@ -42,19 +45,27 @@ type Result struct {
 	Error   *Fault `json:"error,omitempty"`
 }
 
+// The kinds of [Fault].
+const (
+	Exception = "exception"
+	Invalid   = "invalid"
+	Denied    = "denied"
+	Timeout   = "timeout"
+	Interrupt = "interrupt"
+)
+
 // A Fault is why a call gave no value.
 type Fault struct {
-	// Kind is "exception", "timeout" or "interrupt".
 	Kind    string `json:"kind"`
 	Message string `json:"message"`
 }
 
-// Outcome tells a call that an abort stopped from one that failed.
+// Outcome tells a call that failed from one that an abort stopped, or that a person denied.
 func (f *Fault) Outcome() event.Outcome {
 	switch {
-	case f == nil:
+	case f == nil, f.Kind == Denied:
 		return event.Complete
-	case f.Kind == "interrupt":
+	case f.Kind == Interrupt:
 		return event.Interrupted
 	default:
 		return event.Failed
@@ -77,6 +88,10 @@ func EntryOf(e event.Event) (entry Entry) {
 			entry.ID = field.Str
 		case "for":
 			entry.For = field.Str
+		case "name":
+			entry.Name = field.Str
+		case "arguments":
+			entry.Arguments = Arguments(textOf(field))
 		case "error":
 			entry.Error = objectOf[Fault](field)
 		case "from":

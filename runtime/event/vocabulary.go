@@ -8,6 +8,7 @@ const (
 	Stimulus        = "cognet:stimulus:text"
 	Output          = "cognet:output:text"
 	Action          = "cognet:action:typescript"
+	ActionTool      = "cognet:action:tool"
 	ActionResult    = "cognet:action:result"
 	LogInfo         = "cognet:log:info"
 	LogWarning      = "cognet:log:warning"
@@ -24,6 +25,7 @@ const (
 	Interrupt       = "kernel:interrupt"
 	EngineRetry     = "kernel:engine:retry"
 	EngineReasoning = "kernel:engine:reasoning"
+	Read            = "kernel:read"
 	Gap             = "kernel:log:gap"
 )
 
@@ -42,6 +44,9 @@ const (
 	Load
 	Unload
 	Other
+	Tool
+	Approval
+	Fetch
 )
 
 var kinds = [...]struct{ name, family string }{
@@ -54,14 +59,25 @@ var kinds = [...]struct{ name, family string }{
 	Load:    {"load", "cognet:load"},
 	Unload:  {"unload", "cognet:unload"},
 	Other:   {"other", ""},
+
+	Tool:     {"tool", "kernel:tool"},
+	Approval: {"approval", "kernel:approval"},
+	Fetch:    {"fetch", "kernel:fetch"},
 }
 
-func (k Kind) String() string { return kinds[min(k, Other)].name }
+func (k Kind) known() Kind {
+	if int(k) >= len(kinds) {
+		return Other
+	}
+	return k
+}
+
+func (k Kind) String() string { return kinds[k.known()].name }
 
 // Type returns the type of the event that leaves a span of this kind with the
 // given outcome: its start for Running, else its end.
 func (k Kind) Type(o Outcome) string {
-	family := kinds[min(k, Other)].family
+	family := kinds[k.known()].family
 	if o == Running {
 		return family + ":start"
 	}
@@ -107,7 +123,7 @@ func (l Label) Span() (Kind, Outcome) {
 		return NoSpan, Running
 	}
 	family := l.Type[:cut]
-	for kind := Wake; kind < Other; kind++ {
+	for kind := Wake; int(kind) < len(kinds); kind++ {
 		if kinds[kind].family == family {
 			return kind, outcome
 		}

@@ -140,7 +140,7 @@ func (n *nester) infer(e *event.Event, s *openSpan, line []byte) {
 	}
 	if s.kind != event.NoSpan {
 		n.runs[s.run], n.alike[like] = append(n.runs[s.run], s), append(n.alike[like], s)
-	} else if e.Type == event.Action {
+	} else if e.Type == event.Action || e.Type == event.ActionTool {
 		n.actions[s.id] = e.Ref
 	}
 }

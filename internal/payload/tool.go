@@ -1,0 +1,72 @@
+package payload
+
+import (
+	"bytes"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+// A ToolCall is the payload of a cognet:action:tool entry, and of a kernel:tool span's start.
+type ToolCall struct {
+	ID string `json:"id"`
+	// Name stays before Arguments, so that it can be read without them.
+	Name      string    `json:"name"`
+	Arguments Arguments `json:"arguments"`
+}
+
+// maxName is the limit of any span's name, in bytes.
+const maxName = 256
+
+func spanName(text string) string {
+	return strings.Clone(strings.ToValidUTF8(text[:min(len(text), maxName)], ""))
+}
+
+// ToolNameOf reads the tool's name from a call.
+func ToolNameOf(extra []byte) string { return spanName(gjson.GetBytes(extra, "name").Str) }
+
+// A Fetch is the payload of a kernel:fetch span's start.
+type Fetch struct {
+	Method string `json:"method"`
+	URL    string `json:"url"`
+	// BodyDigest tells one request's body from another's. The body may hold a password, and is not recorded.
+	BodyDigest string `json:"bodyDigest,omitempty"`
+}
+
+// FetchNameOf names a fetch by its method and host. A path or a port would seldom come twice.
+func FetchNameOf(extra []byte) string {
+	address, err := url.Parse(gjson.GetBytes(extra, "url").Str)
+	if err != nil {
+		return ""
+	}
+	return spanName(strings.TrimSpace(gjson.GetBytes(extra, "method").Str + " " + address.Hostname()))
+}
+
+// An Approval is the payload of a kernel:approval span's start: all that will be done. It has
+// one of Arguments, Command and Diff, or else Text.
+type Approval struct {
+	Tool      string    `json:"tool"`
+	Arguments Arguments `json:"arguments,omitempty"`
+	Command   string    `json:"command,omitempty"`
+	Diff      string    `json:"diff,omitempty"`
+	Text      string    `json:"text,omitempty"`
+}
+
+// ApprovalOf reads the start of an approval.
+func ApprovalOf(start event.Event) Approval { return read[Approval](start) }
+
+// WaitedField begins the payload of the end of a span that has waited for a person.
+const WaitedField = `{"waitedMs":`
+
+// WaitedOf reads from a span's end how long it did nothing but wait for a person.
+func WaitedOf(extra []byte) time.Duration {
+	if !bytes.HasPrefix(extra, []byte(WaitedField)) {
+		return 0
+	}
+	const longestMs = 1e12
+	return time.Duration(max(min(gjson.GetBytes(extra, "waitedMs").Num, longestMs), 0) * 1e6)
+}
