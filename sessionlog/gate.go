@@ -70,7 +70,7 @@ func (g *gate) see(e *event.Event, sealed bool) {
 		g.endTick(e, outcome)
 	case kind == event.NoSpan:
 		if e.IsEntry() || e.Type == event.LogWarning || e.Type == event.LogError || e.Ref < g.current.first ||
-			strings.HasPrefix(e.Type, "kernel:") || strings.HasPrefix(e.Type, "cognet:knowledge:") {
+			strings.HasPrefix(e.Type, "kernel:") && e.Type != event.Read || strings.HasPrefix(e.Type, "cognet:knowledge:") {
 			g.ordinary = false
 		}
 	case outcome == event.Running && e.Ref >= g.current.first:

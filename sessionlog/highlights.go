@@ -105,6 +105,8 @@ type kernelSide struct {
 
 func (k kernelSide) Mailbox() *journal.Mailbox { return &k.w.mailbox }
 
+func (k kernelSide) Audience() *journal.Audience { return &k.w.steering.audience }
+
 func (k kernelSide) Commands() <-chan steer.Command { return k.w.steering.commands }
 
 func (k kernelSide) Entries(after int64) ([]event.Event, error) {

@@ -11,7 +11,7 @@ import (
 
 // grow reports whether the spool has moved to a ring with room for a record. s.mu is held.
 func (s *spool) grow(size int, class journal.Class) bool {
-	if class < journal.Entry || s.ring.closed || s.ring.faulted || s.stunted {
+	if class < journal.Read || s.ring.closed || s.ring.faulted || s.stunted {
 		return false
 	}
 	larger := 2 * len(s.ring.data)

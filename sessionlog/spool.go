@@ -27,7 +27,7 @@ const (
 // shares gives, in 64ths, how full each class may make the ring. The steps between
 // them are the room that is reserved for the classes above: enough for the largest
 // payload, and the largest entry.
-var shares = [...]int{journal.Telemetry: 48, journal.Late: 49, journal.Notable: 52, journal.Entry: 62, journal.Lifecycle: 64}
+var shares = [...]int{journal.Telemetry: 48, journal.Late: 49, journal.Notable: 52, journal.Read: 53, journal.Entry: 62, journal.Lifecycle: 64}
 
 func share(ringSize int, class journal.Class) int { return ringSize / 64 * shares[class] }
 

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/steer"
 )
 
@@ -22,6 +23,7 @@ type steering struct {
 	pipe     *os.File // nil where the filesystem has no named pipes
 	commands chan steer.Command
 	holds    *holds
+	audience journal.Audience
 	closing  atomic.Bool
 	done     chan struct{}
 }
@@ -64,6 +66,8 @@ func (s *steering) take(request string) {
 		return err == nil
 	}
 	switch {
+	case command == steer.Watching{}:
+		s.audience.See()
 	case command != nil:
 		select {
 		case s.commands <- command:
@@ -115,7 +119,7 @@ func (r *Reader) Do(command steer.Command) error {
 		return err
 	}
 	if live, _ := health(r.path); live {
-		return fmt.Errorf("session %s has no FIFO to take the request, as on a filesystem without them: press Escape where it runs", idOf(r.path))
+		return fmt.Errorf("session %s has no FIFO to take the request, as on a filesystem without them: press Escape, or answer, where it runs", idOf(r.path))
 	}
 	return fmt.Errorf("session %s is not live", idOf(r.path))
 }

@@ -17,15 +17,16 @@ import (
 var ErrLocked = errors.New("the log is waiting: another program holds its write lock")
 
 // A Class says how much of the spool a record may fill. When the spool is short
-// of room the lower classes are refused first, and for the two highest it grows.
+// of room the lower classes are refused first, and for the three highest it grows.
 type Class uint8
 
 // The classes, least protected first.
 const (
 	Telemetry Class = iota
 	Late            // the starts of spans that found no room, and are still open
-	Notable         // failures, warnings, and the kernel's capsule records
-	Entry           // the conversation, and model calls
+	Notable         // failures and warnings
+	Read            // what a brain has read from its store and knowledge
+	Entry           // the conversation, and the spans of effects
 	Lifecycle       // loads, wakes, aborts, the clock
 )
 
@@ -93,6 +94,8 @@ type Writer interface {
 	NextWake() int
 	// Mailbox is where messages wait from one load to the next.
 	Mailbox() *Mailbox
+	// Audience is who can be asked for an approval.
+	Audience() *Audience
 	// Commands yields what other processes ask of the brain.
 	Commands() <-chan steer.Command
 	// Entries returns the entries after a seq, committed or not.

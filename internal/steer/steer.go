@@ -5,6 +5,8 @@ package steer
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 )
 
 // A Command is one of the types below.
@@ -19,6 +21,26 @@ type (
 	Pause struct{}
 	// Resume starts the clock again, and releases the messages that an abort held back.
 	Resume struct{}
+	// Answer answers the approval whose start has that seq.
+	Answer struct {
+		Approval int64
+		Verdict  Verdict
+	}
+	// Watching says that a viewer in another process is there to be asked.
+	Watching struct{}
+)
+
+// WatchingEvery is how often a viewer says so.
+const WatchingEvery = 500 * time.Millisecond
+
+// A Verdict is a person's answer to an approval.
+type Verdict string
+
+// Always is yes, for this tool and the rest of the session.
+const (
+	Yes    Verdict = "yes"
+	Always Verdict = "always"
+	No     Verdict = "no"
 )
 
 // AnyWake interrupts whichever wake is running. Only the brain's own process is quick enough to mean that.
@@ -28,6 +50,8 @@ func (Send) command()      {}
 func (Interrupt) command() {}
 func (Pause) command()     {}
 func (Resume) command()    {}
+func (Answer) command()    {}
+func (Watching) command()  {}
 
 // A Target takes commands. Do does not wait for the brain to act.
 type Target interface {
@@ -37,23 +61,42 @@ type Target interface {
 // ErrElsewhere is the answer to a command that does not cross the FIFO.
 var ErrElsewhere = errors.New("only the process that runs a brain can do that")
 
-const interruptLine = "interrupt %d"
+const (
+	interruptLine = "interrupt %d"
+	answerLine    = "answer %d %s"
+	watchingLine  = "watching"
+)
 
 // Line gives a command as it crosses the FIFO.
 func Line(command Command) (string, error) {
-	interrupt, ok := command.(Interrupt)
-	if !ok {
+	switch command := command.(type) {
+	case Interrupt:
+		return fmt.Sprintf(interruptLine, command.Wake), nil
+	case Answer:
+		return fmt.Sprintf(answerLine, command.Approval, command.Verdict), nil
+	case Watching:
+		return watchingLine, nil
+	default:
 		return "", ErrElsewhere
 	}
-	return fmt.Sprintf(interruptLine, interrupt.Wake), nil
 }
 
 // Parse is the reverse of Line. It gives nil for a line that is no command.
 func Parse(line string) Command {
+	is := func(format string, into ...any) bool {
+		_, err := fmt.Sscanf(line, format, into...)
+		return err == nil
+	}
 	var interrupt Interrupt
-	_, err := fmt.Sscanf(line, interruptLine, &interrupt.Wake)
-	if err != nil || interrupt.Wake <= AnyWake {
+	var answer Answer
+	switch {
+	case is(interruptLine, &interrupt.Wake) && interrupt.Wake > AnyWake:
+		return interrupt
+	case is(answerLine, &answer.Approval, &answer.Verdict) && slices.Contains([]Verdict{Yes, Always, No}, answer.Verdict):
+		return answer
+	case line == watchingLine:
+		return Watching{}
+	default:
 		return nil
 	}
-	return interrupt
 }
