@@ -9,6 +9,8 @@ import (
 
 const leftOut = "[earlier messages are left out]"
 
+var shownTypes = []string{event.Output, event.Stimulus, event.Action, event.ActionTool, event.ActionResult}
+
 // recent reads the history back to an exchange that cannot fit. It also returns how many entries are older.
 func recent(history History, budget int, known *runs) (entries []entry, skipped int) {
 	known.beginRender()
@@ -17,7 +19,7 @@ func recent(history History, budget int, known *runs) (entries []entry, skipped 
 	for skipped > 0 && size <= budget {
 		skipped--
 		typ := history.Type(skipped)
-		if typ != event.Stimulus && typ != event.Output && typ != event.Action && typ != event.ActionResult {
+		if !slices.Contains(shownTypes, typ) {
 			continue
 		}
 		e := entry{typ, history.Entry(skipped)}
@@ -28,7 +30,7 @@ func recent(history History, budget int, known *runs) (entries []entry, skipped 
 		}
 		entries = append(entries, e)
 		if typ != event.ActionResult { // which may answer no call
-			exchange += len(e.Text)
+			exchange += len(e.Text) + len(e.Arguments)
 		}
 		if typ == event.Stimulus {
 			size += min(exchange, budget/2) // which is the least that a longer one is cut to
@@ -44,7 +46,7 @@ func (t turn) texts() (texts []*string) {
 		texts = append(texts, &t[i].Content)
 	}
 	for i := range t[0].Calls {
-		texts = append(texts, &t[0].Calls[i].Content)
+		texts = append(texts, &t[0].Calls[i].Content, (*string)(&t[0].Calls[i].Arguments))
 	}
 	return texts
 }

@@ -56,7 +56,9 @@ func turnsOf(entries []entry) []turn {
 		case event.Output:
 			t.addOutput(e.Entry)
 		case event.Action:
-			t.addCall(e.Entry)
+			t.addCall(e.Entry, engine.Call{ID: e.ID, Content: e.Text})
+		case event.ActionTool:
+			t.addCall(e.Entry, engine.Call{ID: e.ID, Name: e.Name, Arguments: engine.Arguments(cmp.Or(e.Arguments, "{}"))})
 		case event.ActionResult:
 			t.addResult(e.Entry)
 		}
@@ -102,13 +104,12 @@ func (t *transcript) takesCall(origin *payload.Origin) bool {
 	}
 }
 
-func (t *transcript) addCall(entry payload.Entry) {
+func (t *transcript) addCall(entry payload.Entry, call engine.Call) {
 	if !t.takesCall(entry.From) {
 		t.beginReply()
 	}
 	last := len(t.turns) - 1
 	message := &t.turns[last][0]
-	call := engine.Call{ID: entry.ID, Content: entry.Text}
 	if entry.From != nil {
 		t.origin = entry.From
 		call.ID = cmp.Or(entry.From.ID, entry.ID)
