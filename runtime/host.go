@@ -53,6 +53,12 @@ type Options struct {
 	// Workspace is the folder that the brain and its capsule may read. It
 	// defaults to the current one.
 	Workspace string
+
+	// Allow names the tools that act without asking, with commas between them and * as a wildcard.
+	Allow string
+	// Attended means that this process shows the session on a screen, where approvals wait
+	// for an answer. Without it they are denied, unless a viewer is attached.
+	Attended bool
 }
 
 // A Host is one load of a brain. Its methods are safe for concurrent use.
@@ -97,6 +103,8 @@ func NewHost(brain Brain, log Log, options Options) *Host {
 		BaseURL:  options.BaseURL,
 		APIKey:   options.APIKey,
 		Keys:     kernel.SecretsOf(options.APIKey, options.OtherKey),
+		Allow:    options.Allow,
+		Attended: options.Attended,
 		Patience: cmp.Or(options.ModelTimeout, 2*time.Minute),
 		Options: payload.Options{
 			Values: options.Values, Budget: options.Budget,
@@ -191,6 +199,8 @@ func (h *Host) Do(command steer.Command) error {
 		return h.Send(impatient, command.Text)
 	case steer.Interrupt:
 		h.abort(command.Wake, kernel.ByUser)
+	case steer.Answer:
+		h.load.Answer(command.Approval, command.Verdict)
 	case steer.Pause:
 		h.Pause()
 	case steer.Resume:

@@ -65,7 +65,7 @@ func StoreGet(ctx context.Context, key string, v any) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	value, err := span.Load().Get(key)
+	value, err := span.Get(key)
 	if err != nil || value == nil {
 		return false, err
 	}

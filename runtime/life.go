@@ -33,6 +33,7 @@ func (h *Host) Run(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { dismiss(kernel.ByShutdown) })()
 	defer h.load.Close()
 	defer h.stopListening()
+	defer h.takeCommands()()
 
 	program, outcome, err := h.boot(wanted)
 	if program.Close != nil {
@@ -56,15 +57,9 @@ func (h *Host) Run(ctx context.Context) error {
 		defer close(served)
 		h.serve(wanted)
 	}()
-	for serving := true; serving; {
-		select {
-		case command := <-h.load.Log.Commands():
-			_ = h.Do(command) // the FIFO carries no answers
-		case <-wanted.Done():
-			serving = false
-		case <-served:
-			serving = false
-		}
+	select {
+	case <-wanted.Done():
+	case <-served:
 	}
 
 	dismiss(kernel.ByShutdown)
@@ -83,6 +78,22 @@ func (h *Host) Run(ctx context.Context) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return errors.Join(h.failure, err)
+}
+
+// takeCommands does what other processes ask, until stop is called. A hook of the load may wait for an approval too.
+func (h *Host) takeCommands() (stop func()) {
+	stopped := make(chan struct{})
+	go func() {
+		for {
+			select {
+			case command := <-h.load.Log.Commands():
+				_ = h.Do(command) // the FIFO carries nothing back
+			case <-stopped:
+				return
+			}
+		}
+	}()
+	return func() { stopped <- struct{}{} }
 }
 
 // startListening takes the messages that have waited for a load.

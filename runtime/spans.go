@@ -36,6 +36,16 @@ func RunSystem(ctx context.Context, name string, fn func(context.Context) error)
 	return err
 }
 
+// Annotate adds attributes to the end of the span that ctx runs in. It is the place for
+// ids, which would split a name's totals. A span has at most 64 KiB of them, as JSON.
+func Annotate(ctx context.Context, attributes map[string]any) error {
+	span, err := kernel.From(ctx, "annotate")
+	if err != nil {
+		return err
+	}
+	return span.Annotate(attributes)
+}
+
 func bracket[T any](ctx context.Context, kind event.Kind, name string, fn func(context.Context) (T, error)) (value T, err error) {
 	span, err := kernel.Start(ctx, kind, name)
 	if err != nil {

@@ -324,3 +324,21 @@ func TestAnAbortIsCommittedBeforeItsSignalAndNothingFailsBetween(t *testing.T) {
 	wake.Abort(slowCancel, kernel.ByUser)
 	Equal(t, <-ended, event.Interrupted)
 }
+
+func TestAttributesJoinTheEndOfTheInnermostOpenSpan(t *testing.T) {
+	var tooMuch error
+	record := Run(t, Once(func(ctx context.Context) error {
+		var ended context.Context
+		_ = runtime.RunSystem(ctx, "refund", func(ctx context.Context) error {
+			ended = ctx
+			Check(t, runtime.Annotate(ctx, map[string]any{"order": 1, "user": "ada"}))
+			Check(t, runtime.Annotate(ctx, map[string]any{"order": 2}))
+			tooMuch = runtime.Annotate(ctx, map[string]any{"text": strings.Repeat("x", 64<<10)})
+			return errors.New("declined")
+		})
+		return runtime.Annotate(ended, map[string]any{"late": true})
+	}), runtime.Options{})
+	Holds(t, string(record.Find("system:failed")[0].Extra), `{"attributes":{"order":2,"user":"ada"},"error":{`)
+	Equal(t, string(record.Find("tick:complete")[0].Extra), `{"attributes":{"late":true}}`)
+	Holds(t, tooMuch, "over the limit of 64 KiB")
+}

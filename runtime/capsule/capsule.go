@@ -11,7 +11,6 @@ package capsule
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	_ "embed"
 	"encoding/json"
 	"errors"
@@ -49,6 +48,8 @@ type Result struct {
 	Value json.RawMessage `json:"value,omitempty"`
 	// Stdout is what it printed through console.
 	Stdout string `json:"stdout"`
+	// Text is both, as a model is shown them.
+	Text string `json:"-"`
 	// Error is set unless OK is.
 	Error *Fault `json:"error,omitempty"`
 }
@@ -60,8 +61,8 @@ type Fault struct {
 	Message string `json:"message"`
 }
 
-// Run runs each piece of code, four at a time, and returns their results in order. The
-// code and its result are entries, and the run is a kernel:capsule span.
+// Run runs each piece of code, four at a time, and returns their results in order. Each run
+// is a kernel:capsule span. The code and its result are entries, unless a tool runs it.
 //
 // Whatever the code does is a Result, an abort included. An error means that it
 // could not be recorded.
@@ -73,7 +74,7 @@ func Run(ctx context.Context, code ...string) ([]Result, error) {
 	// All are committed before any result, so that the history shows them as one request.
 	ids := make([]string, len(code))
 	for i := range code {
-		ids[i] = rand.Text()[:9] // some servers take no other length of id
+		ids[i] = kernel.NewCallID()
 		if err := parent.CommitCode(payload.Call{ID: ids[i], Content: code[i]}); err != nil {
 			return nil, err
 		}
@@ -81,9 +82,9 @@ func Run(ctx context.Context, code ...string) ([]Result, error) {
 	results, errs := make([]Result, len(code)), make([]error, len(code))
 	var all sync.WaitGroup
 	for i := range code {
-		span, err := kernel.StartCall(ctx, event.Capsule, map[string]string{"id": ids[i]})
+		effect, err := kernel.Begin(ctx, event.Capsule, map[string]string{"id": ids[i], "code": code[i]})
 		if errs[i] = err; err == nil {
-			all.Go(func() { results[i], errs[i] = record(span, ids[i], code[i]) })
+			all.Go(func() { results[i], errs[i] = record(effect, ids[i], code[i]) })
 		}
 	}
 	all.Wait()
@@ -92,12 +93,11 @@ func Run(ctx context.Context, code ...string) ([]Result, error) {
 
 type slotsKey struct{}
 
-func record(span *kernel.Span, id, code string) (Result, error) {
-	ctx, cancel := span.Abortable()
-	defer cancel(nil)
+func record(effect *kernel.Effect, id, code string) (Result, error) {
+	ctx := effect.Context()
 	var last message
 	var stdout string
-	slots := kernel.Shared(span.Load(), slotsKey{}, func() chan struct{} { return make(chan struct{}, atOnce) })
+	slots := kernel.Shared(effect.Load(), slotsKey{}, func() chan struct{} { return make(chan struct{}, atOnce) })
 	select {
 	case slots <- struct{}{}:
 		last, stdout = execute(ctx, job{code, runtime.Workspace(ctx)})
@@ -106,18 +106,24 @@ func record(span *kernel.Span, id, code string) (Result, error) {
 		last = stopped(ctx)
 	}
 
-	result := Result{OK: last.Fault == nil, Value: last.Value, Stdout: stdout, Error: last.Fault}
 	content := strings.TrimSuffix(stdout+last.Shown, "\n")
+	result := Result{OK: last.Fault == nil, Value: last.Value, Stdout: stdout, Text: content, Error: last.Fault}
 	fault := (*payload.Fault)(last.Fault)
-	err := span.Commit(event.ActionResult, payload.Result{For: id, OK: result.OK, Content: content, Error: fault})
+	err := effect.CommitResult(payload.Result{For: id, OK: result.OK, Content: content, Error: fault})
 	fields := map[string]any{"id": id}
+	if stdout != "" {
+		fields["stdout"] = stdout
+	}
+	if len(last.Value) > 0 {
+		fields["result"] = last.Value
+	}
 	switch {
 	case result.OK:
-		span.EndAs(event.Complete, nil, fields)
+		effect.EndAs(event.Complete, nil, fields)
 	case fault.Outcome() == event.Interrupted:
-		span.EndAs(event.Interrupted, nil, fields)
+		effect.EndAs(event.Interrupted, nil, fields)
 	default:
-		span.EndAs(event.Failed, &event.Error{Code: "CAPSULE_" + strings.ToUpper(last.Fault.Kind), Message: last.Fault.Message}, fields)
+		effect.EndAs(event.Failed, &event.Error{Code: "CAPSULE_" + strings.ToUpper(last.Fault.Kind), Message: last.Fault.Message}, fields)
 	}
 	return result, err
 }

@@ -8,13 +8,12 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/google/jsonschema-go/jsonschema"
-
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/wire"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/runtime/internal/kernel"
+	"github.com/brainflame/brainflame/runtime/internal/schema"
 )
 
 const (
@@ -29,7 +28,7 @@ const (
 
 // A modelCall is one in progress.
 type modelCall struct {
-	span     *kernel.Span
+	span     *kernel.Effect
 	server   *server
 	listener *listener
 	// request is what is sent, after changes.
@@ -49,7 +48,7 @@ func record(ctx context.Context, request Request, onDelta func(Event) bool) (_ R
 	if err != nil {
 		return Response{}, err
 	}
-	schema, err := compile(asked.Schema)
+	shape, err := compile(asked.Schema)
 	if err != nil {
 		return Response{}, err
 	}
@@ -57,23 +56,20 @@ func record(ctx context.Context, request Request, onDelta func(Event) bool) (_ R
 	if err != nil {
 		return Response{}, err
 	}
-	span, err := kernel.StartCall(ctx, event.Engine, asked)
+	span, err := kernel.Begin(ctx, event.Engine, asked)
 	if err != nil {
 		return Response{}, err
 	}
-	ctx, cancel := span.Abortable()
-	defer cancel(nil)
-
-	c := &modelCall{span: span, server: server, listener: newListener(span, onDelta), request: wire.Request{ModelCall: asked, Stream: true}}
+	c := &modelCall{span: span, server: server, listener: newListener(span.Span, onDelta), request: wire.Request{ModelCall: asked, Stream: true}}
 	if asked.Tools == nil {
 		c.request.Tools = []payload.Tool{payload.RunTool}
 	}
 	err = kernel.ErrDismissed // stays if the caller's loop panics
 	defer func() { err = c.end(err) }()
-	if err := c.persist(ctx); err != nil {
+	if err := c.persist(span.Context()); err != nil {
 		return Response{}, err
 	}
-	return c.respond(asked.Tools == nil, schema)
+	return c.respond(asked.Tools == nil, shape)
 }
 
 // persist makes attempts until one is answered, or no other would be.
@@ -143,7 +139,7 @@ func (c *modelCall) recordRetry(attempt int, wait time.Duration, problem *proble
 }
 
 // respond checks a whole reply against what was asked for.
-func (c *modelCall) respond(wantsCode bool, schema *jsonschema.Resolved) (Response, error) {
+func (c *modelCall) respond(wantsCode bool, shape *schema.Schema) (Response, error) {
 	c.takeWords()
 	c.lowerBudget()
 	if wantsCode {
@@ -154,9 +150,9 @@ func (c *modelCall) respond(wantsCode bool, schema *jsonschema.Resolved) (Respon
 	origins := originsOf(c.reply.Calls)
 	giveIDs(c.reply.Calls)
 	response := responseOf(c.reply)
-	if schema != nil && len(response.Calls) == 0 {
+	if shape != nil && len(response.Calls) == 0 {
 		var err error
-		response.Value, err = valueOf(c.reply, schema)
+		response.Value, err = valueOf(c.reply, shape)
 		if err != nil {
 			return Response{}, err
 		}

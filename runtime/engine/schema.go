@@ -4,33 +4,25 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/google/jsonschema-go/jsonschema"
-
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/internal/kernel"
+	"github.com/brainflame/brainflame/runtime/internal/schema"
 )
 
-// compile gives nil for no schema. It fetches no reference.
-func compile(schema json.RawMessage) (*jsonschema.Resolved, error) {
-	if len(schema) == 0 {
+// compile gives nil for no schema.
+func compile(source json.RawMessage) (*schema.Schema, error) {
+	if len(source) == 0 {
 		return nil, nil
 	}
-	var parsed jsonschema.Schema
-	if err := json.Unmarshal(schema, &parsed); err != nil {
-		return nil, kernel.Errorf(codeBadRequest, "the schema is not a JSON Schema: %w", err)
-	}
-	if !strings.Contains(parsed.Schema, "draft-07") {
-		parsed.Schema = "" // the validator knows that draft and the latest, and refuses the names of others
-	}
-	resolved, err := parsed.Resolve(nil)
+	compiled, err := schema.Compile(source)
 	if err != nil {
 		return nil, kernel.Errorf(codeBadRequest, "the schema cannot be used: %w", err)
 	}
-	return resolved, nil
+	return compiled, nil
 }
 
 // valueOf returns the reply's JSON, if it fits the schema.
-func valueOf(reply payload.ModelReply, schema *jsonschema.Resolved) (json.RawMessage, error) {
+func valueOf(reply payload.ModelReply, shape *schema.Schema) (json.RawMessage, error) {
 	const badValue = "ENGINE_BAD_VALUE"
 	text := withoutFence(reply.Text)
 	var value any
@@ -41,7 +33,7 @@ func valueOf(reply payload.ModelReply, schema *jsonschema.Resolved) (json.RawMes
 		}
 		return nil, kernel.Errorf(badValue, "the model's reply is not the JSON that the schema asks for. It said: %.200s", reply.Text)
 	}
-	if err := schema.Validate(value); err != nil {
+	if err := shape.Check(value); err != nil {
 		return nil, kernel.Errorf(badValue, "the model's reply does not fit the schema: %.400s", err.Error())
 	}
 	return json.RawMessage(text), nil

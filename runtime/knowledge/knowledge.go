@@ -37,6 +37,15 @@ type Item struct {
 // List returns, by name, the files whose name or description holds match in any
 // case. It returns at most limit, if that is positive.
 func List(ctx context.Context, match string, limit int) ([]Item, error) {
+	span, err := kernel.From(ctx, "knowledge")
+	if err != nil {
+		return []Item{}, err
+	}
+	request := kernel.Reading{From: "catalogue", Name: match, Limit: limit}
+	return kernel.Read(span, request, func() ([]Item, error) { return list(ctx, match, limit) })
+}
+
+func list(ctx context.Context, match string, limit int) ([]Item, error) {
 	items := []Item{}
 	err := inFolder(ctx, "list", ".", false, func(_ *kernel.Span, root *os.Root) error {
 		return fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -94,6 +103,14 @@ func describe(root *os.Root, name string) string {
 
 // Read returns a file's text. For one that is absent the error is [fs.ErrNotExist].
 func Read(ctx context.Context, name string) (text string, err error) {
+	span, err := kernel.From(ctx, "knowledge")
+	if err != nil {
+		return "", err
+	}
+	return kernel.Read(span, kernel.Reading{From: "knowledge", Name: name}, func() (string, error) { return read(ctx, name) })
+}
+
+func read(ctx context.Context, name string) (text string, err error) {
 	err = inFolder(ctx, "read", name, false, func(_ *kernel.Span, root *os.Root) error {
 		// Without O_NONBLOCK, opening a named pipe would wait for a writer.
 		file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)

@@ -3,6 +3,7 @@ package knowledge_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -74,4 +75,40 @@ func TestNoLinkLeadsToADotfile(t *testing.T) {
 	config, err := os.ReadFile(filepath.Join(dir, ".git/config"))
 	Check(t, err)
 	Equal(t, string(config), "secret")
+}
+
+func TestReadsAreRecordedAndAnUnchangedResultOnlyOnce(t *testing.T) {
+	record := Run(t, Once(func(ctx context.Context) error {
+		Check(t, runtime.StoreSet(ctx, "count", 1))
+		Check(t, runtime.StoreSet(ctx, "accessToken", "kept-in-the-store"))
+		var value any
+		for _, key := range []string{"count", "count", "absent", "accessToken"} {
+			_, err := runtime.StoreGet(ctx, key, &value)
+			Check(t, err)
+		}
+		Equal(t, value, "kept-in-the-store")
+		for _, text := range []string{"one", "one", "two"} {
+			Check(t, knowledge.Write(ctx, "a.md", text))
+			_, err := knowledge.Read(ctx, "a.md")
+			Check(t, err)
+		}
+		_, _ = knowledge.Read(ctx, ".env")
+		_, err := knowledge.List(ctx, "a", 5)
+		return err
+	}), runtime.Options{})
+	var got []string
+	for _, e := range record.Find("read") {
+		got = append(got, fmt.Sprintf("%.80s", e.Extra))
+	}
+	Equal(t, got, []string{
+		`{"from":"store","name":"count","result":1}`,
+		`{"from":"store","name":"count","same":true}`,
+		`{"from":"store","name":"absent","result":null}`,
+		`{"from":"store","name":"accessToken","result":"[secret]"}`,
+		`{"from":"knowledge","name":"a.md","result":"one"}`,
+		`{"from":"knowledge","name":"a.md","same":true}`,
+		`{"from":"knowledge","name":"a.md","result":"two"}`,
+		`{"from":"knowledge","name":".env","error":{"code":"KNOWLEDGE_BAD_NAME","message"`,
+		`{"from":"catalogue","name":"a","limit":5,"result":[{"name":"a.md","description":`,
+	})
 }

@@ -34,7 +34,13 @@ type Load struct {
 	// Patience is how long a model's server may say nothing.
 	Patience time.Duration
 
-	replies replies
+	// Allow names the tools that need not ask, and Attended means that this process has a screen to ask on.
+	Allow    string
+	Attended bool
+
+	replies   replies
+	reads     reads
+	approvals approvals
 	// hiding is held while secrets is replaced.
 	hiding  sync.Mutex
 	secrets atomic.Pointer[Secrets]
@@ -51,6 +57,8 @@ type Load struct {
 	postponed postponed
 	closed    bool
 	shared    map[any]any
+	notes     map[*Span]*notes
+	atClose   map[*func()]bool
 	// Once knowsLastEntry is set, the session has no entry after lastEntry.
 	lastEntry      int64
 	knowsLastEntry bool
@@ -156,8 +164,35 @@ func (l *Load) InterruptOpen() {
 func (l *Load) Close() {
 	l.Mutex.Lock()
 	l.closed = true
+	waiting := l.atClose
+	l.atClose = nil
 	l.Mutex.Unlock()
 	l.InterruptOpen()
+	for closer := range waiting {
+		(*closer)()
+	}
+}
+
+// AtClose has Close call closer and wait for it, unless ignore is called first.
+// After Close it calls closer at once.
+func (l *Load) AtClose(closer func()) (ignore func()) {
+	l.Mutex.Lock()
+	isClosed := l.closed
+	if !isClosed {
+		if l.atClose == nil {
+			l.atClose = map[*func()]bool{}
+		}
+		l.atClose[&closer] = true
+	}
+	l.Mutex.Unlock()
+	if isClosed {
+		closer()
+	}
+	return func() {
+		l.Mutex.Lock()
+		defer l.Mutex.Unlock()
+		delete(l.atClose, &closer)
+	}
 }
 
 // Shared returns the load's one value for key, made by build on first use.

@@ -17,6 +17,8 @@ const (
 	MaxTelemetry = 1 << 20
 	// maxModelCall limits the start and the end of a model call.
 	maxModelCall = 32 << 20
+	// maxEffect limits the record of any other effect. It holds MaxEntry of text in which every byte needs an escape.
+	maxEffect = 7 * MaxEntry
 	// maxErrorText keeps an error inside MaxTelemetry even if every byte needs an escape.
 	maxErrorText = 64 << 10
 )
@@ -51,10 +53,14 @@ func (l *Load) Payload(data any) json.RawMessage {
 
 // limitFor returns the limit of the payloads of a span.
 func limitFor(kind event.Kind) int {
-	if kind == event.Engine {
+	switch kind {
+	case event.Engine:
 		return maxModelCall
+	case event.Capsule, event.Tool, event.Approval, event.Fetch:
+		return maxEffect
+	default:
+		return MaxTelemetry
 	}
-	return MaxTelemetry
 }
 
 func (l *Load) payloadUpTo(limit int, data any) json.RawMessage {

@@ -61,10 +61,22 @@ func (r *replies) claimCode(code string) *payload.Origin {
 	isInside := func(call payload.Call) bool {
 		return call.Content != "" && strings.Contains(code, strings.TrimSpace(call.Content))
 	}
+	return r.claim(isSame, isInside)
+}
+
+// claimCall returns the origin of a tool's call. The brain may have left out its id, and the server may have given none.
+func (r *replies) claimCall(made payload.ToolCall) *payload.Origin {
+	hasID := func(call payload.Call) bool { return call.Name == made.Name && call.ID == made.ID }
+	hasArguments := func(call payload.Call) bool { return call.Name == made.Name && call.Arguments.Equal(made.Arguments) }
+	return r.claim(hasID, hasArguments)
+}
+
+// claim takes the latest call that passes a test, and tries the tests in order.
+func (r *replies) claim(tests ...func(payload.Call) bool) *payload.Origin {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	defer r.forgetClaimed()
-	for _, matches := range []func(payload.Call) bool{isSame, isInside} {
+	for _, matches := range tests {
 		for _, reply := range slices.Backward(r.waiting) {
 			i := slices.IndexFunc(reply.calls, matches)
 			if i < 0 {

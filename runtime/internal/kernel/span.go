@@ -21,6 +21,7 @@ type Span struct {
 	// The rest is guarded by the load's mutex.
 	kept         bool // its start is in the log
 	ended        bool
+	noted        bool // the load has notes on it
 	older, newer *Span
 }
 
@@ -39,18 +40,24 @@ func (s *Span) Aborted() bool {
 	return s.episode.signal.Err() != nil
 }
 
-// Abortable returns a context that is done when the span's is or its wake is
-// aborted, even if the brain has detached the one from the other.
-func (s *Span) Abortable() (context.Context, context.CancelCauseFunc) {
-	ctx, cancel := context.WithCancelCause(s.Context())
-	stop := context.AfterFunc(s.Signal(), func() { cancel(context.Cause(s.Signal())) })
-	if s.Aborted() {
-		cancel(s.episode.cause())
+// IsLoading reports whether the span is part of a load that is still under way.
+func (s *Span) IsLoading() bool {
+	root := s
+	for root.parent != nil {
+		root = root.parent
 	}
-	return ctx, func(cause error) {
-		stop()
-		cancel(cause)
+	s.Load().Mutex.Lock()
+	defer s.Load().Mutex.Unlock()
+	return root.record.Kind == event.Load && !root.ended
+}
+
+// IsInTool reports whether the span is a tool's, or lies in one. What a tool runs is its
+// own affair, and no part of the conversation.
+func (s *Span) IsInTool() bool {
+	for s != nil && s.record.Kind != event.Tool {
+		s = s.parent
 	}
+	return s != nil
 }
 
 // Start opens a phase or a system under the span that ctx runs in.
@@ -77,16 +84,6 @@ func (s *Span) StartTick(n int, data any) (*Span, error) {
 	return tick.start(s.Load().Payload(data))
 }
 
-// StartCall opens an engine or capsule span. Unlike a phase, it may be part of
-// the load or the unload.
-func StartCall(ctx context.Context, kind event.Kind, data any) (*Span, error) {
-	s, err := child(ctx, kind)
-	if err != nil {
-		return nil, err
-	}
-	return s.start(s.Load().payloadUpTo(limitFor(kind), data))
-}
-
 func child(ctx context.Context, kind event.Kind) (*Span, error) {
 	parent, err := From(ctx, kind.String())
 	if err != nil {
@@ -107,7 +104,7 @@ func (s *Span) start(extra []byte) (*Span, error) {
 	defer l.Mutex.Unlock()
 	switch {
 	case s.episode.ended || l.closed || s.record.Wake == 0 && (kind == event.Phase || kind == event.System):
-		return nil, Errorf(CodeBeforeLoad, "%s needs a live wake: call it from the loop, or from a wake or tick hook", kind)
+		return nil, errNoWake(kind)
 	case kind == event.Tick && s.episode.cause() != nil:
 		return nil, s.episode.cause()
 	}
@@ -115,12 +112,13 @@ func (s *Span) start(extra []byte) (*Span, error) {
 	return s, nil
 }
 
+func errNoWake(kind event.Kind) error {
+	return Errorf(CodeBeforeLoad, "%s needs a live wake: call it from the loop, or from a wake or tick hook", kind)
+}
+
 // open writes the span's start, or postpones it. l.Mutex is held.
 func (l *Load) open(s *Span, extra []byte) {
 	class := s.class()
-	if class == journal.Notable || class == journal.Entry {
-		l.keepLate(s.parent, journal.Notable)
-	}
 	if class == journal.Telemetry && !s.parent.kept {
 		s.record.Ns = l.Log.Now()
 	} else {
@@ -137,10 +135,8 @@ func (s *Span) class() journal.Class {
 	switch s.record.Kind {
 	case event.Tick, event.Phase, event.System:
 		return journal.Telemetry
-	case event.Engine:
-		return journal.Entry // it may be larger than the spool, and its tokens are money
-	case event.Capsule:
-		return journal.Notable
+	case event.Engine, event.Capsule, event.Tool, event.Approval, event.Fetch:
+		return journal.Entry
 	default:
 		return journal.Lifecycle
 	}
@@ -209,6 +205,9 @@ func (s *Span) reason() map[string]any {
 func (l *Load) end(s *Span, outcome event.Outcome, extra []byte) {
 	if s.ended {
 		return
+	}
+	if s.noted {
+		extra = l.closeNotes(s, extra)
 	}
 	if outcome != event.Complete {
 		l.keepLate(s, journal.Notable)

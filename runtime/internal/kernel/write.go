@@ -8,6 +8,7 @@ import (
 
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/payload"
+	"github.com/brainflame/brainflame/internal/secret"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -48,11 +49,16 @@ func (l *Load) Record(typ string, data any, class journal.Class) error {
 }
 
 func (l *Load) record(s *Span, label event.Label, data any, class journal.Class) error {
-	extra := l.Payload(data)
+	_, err := l.append(s, label, l.Payload(data), class)
+	return err
+}
+
+// append writes telemetry, or sheds it.
+func (l *Load) append(s *Span, label event.Label, extra []byte, class journal.Class) (kept bool, err error) {
 	l.lockInTurn()
 	defer l.Mutex.Unlock()
 	if l.closed {
-		return errUnloaded(label.Type)
+		return false, errUnloaded(label.Type)
 	}
 	e, inShed := s.place(label, extra)
 	if label.Entity == "" && label.IsWorld() {
@@ -64,11 +70,11 @@ func (l *Load) record(s *Span, label event.Label, data any, class journal.Class)
 	}
 	if !inShed || class != journal.Telemetry {
 		if _, ok := l.Log.Append(e, class); ok {
-			return nil
+			return true, nil
 		}
 	}
 	l.Log.Shed(1)
-	return nil
+	return false, nil
 }
 
 // place stamps an event with the innermost span around s that is still open, and
@@ -122,26 +128,6 @@ func (s *Span) Output(typ string, data any) error {
 	return err
 }
 
-// Commit writes any entry inside the span.
-func (s *Span) Commit(typ string, data any) error {
-	return s.commitFrom(nil, typ, data)
-}
-
-// CommitCode writes the entry that asks for code to be run.
-func (s *Span) CommitCode(call payload.Call) error {
-	return s.commitFrom(s.Load().replies.claimCode(call.Content), event.Action, call)
-}
-
-func (s *Span) commitFrom(origin *payload.Origin, typ string, data any) error {
-	l := s.Load()
-	extra, err := l.value(typ, data)
-	if err != nil {
-		return err
-	}
-	_, err = l.commit(s.Signal(), s, typ, l.withOrigin(extra, origin))
-	return err
-}
-
 // Commit writes an entry that belongs to no span. It waits for room until ctx is done.
 func (l *Load) Commit(ctx context.Context, typ string, data any) (event.Event, error) {
 	extra, err := l.value(typ, data)
@@ -151,28 +137,36 @@ func (l *Load) Commit(ctx context.Context, typ string, data any) (event.Event, e
 	return l.commit(ctx, nil, typ, extra)
 }
 
-func (l *Load) commit(ctx context.Context, s *Span, typ string, extra []byte) (event.Event, error) {
-	for deadline := time.Now().Add(entryPatience); ; time.Sleep(2 * time.Millisecond) {
-		l.lockInTurn()
+func (l *Load) commit(ctx context.Context, s *Span, typ string, extra []byte) (e event.Event, err error) {
+	err = l.insist(ctx, typ, func() (written bool, _ error) {
 		if l.closed {
-			l.Mutex.Unlock()
-			return event.Event{}, errUnloaded(typ)
+			return false, errUnloaded(typ)
 		}
-		e, _ := s.place(event.Label{Type: typ}, extra)
-		e, ok := l.Log.Append(e, journal.Entry)
-		if ok {
+		e, _ = s.place(event.Label{Type: typ}, extra)
+		e, written = l.Log.Append(e, journal.Entry)
+		if written {
 			l.lastEntry = e.Seq
 			l.knowsLastEntry = true
 		}
+		return written, nil
+	})
+	return e, err
+}
+
+// insist calls write, with the mutex held, until it has found room for what must not be shed.
+func (l *Load) insist(ctx context.Context, what string, write func() (bool, error)) error {
+	for deadline := time.Now().Add(entryPatience); ; time.Sleep(2 * time.Millisecond) {
+		l.lockInTurn()
+		written, err := write()
 		l.Mutex.Unlock()
-		if ok {
-			return e, nil
+		if written || err != nil {
+			return err
 		}
 		if l.Log.Closed() {
-			return e, Errorf("LOG_FULL", "cannot record %s: the log has been closed", typ)
+			return Errorf("LOG_FULL", "cannot record %s: the log has been closed", what)
 		}
 		if ctx.Err() != nil || l.Log.Stalled() || time.Now().After(deadline) {
-			return e, Errorf("LOG_FULL", "the log has no room for %s: is the disk full, or does another program hold its lock?", typ)
+			return Errorf("LOG_FULL", "the log has no room for %s: is the disk full, or does another program hold its lock?", what)
 		}
 	}
 }
@@ -220,8 +214,16 @@ func checkValue(what string, encoded []byte, err error) ([]byte, error) {
 }
 
 // Get reads the brain's store. An absent key gives nil.
-func (l *Load) Get(key string) (json.RawMessage, error) {
-	return l.Log.Get(l.Brain, key)
+func (s *Span) Get(key string) (json.RawMessage, error) {
+	l := s.Load()
+	return Read(s, Reading{From: "store", Name: key}, func() (json.RawMessage, error) {
+		value, err := l.Log.Get(l.Brain, key)
+		var text string
+		if secret.IsName(key) && json.Unmarshal(value, &text) == nil {
+			l.Learn(text)
+		}
+		return value, err
+	})
 }
 
 // Set writes the brain's store, which may keep any secret but an API key.
