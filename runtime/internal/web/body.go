@@ -1,0 +1,106 @@
+package web
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/brainflame/brainflame/runtime/internal/kernel"
+)
+
+// A body takes a response's as fast as it comes, and gives it as fast as it is read.
+type body struct {
+	effect *kernel.Effect
+	// ended is closed once the span has.
+	ended chan struct{}
+	// beginning is what is recorded. It belongs to the writer.
+	beginning []byte
+
+	mu      sync.Mutex
+	changed sync.Cond
+	unread  bytes.Buffer
+	// err is what a reader gets when nothing is unread. It is nil until the end.
+	err error
+}
+
+func newBody(effect *kernel.Effect) *body {
+	b := &body{effect: effect, ended: make(chan struct{})}
+	b.changed.L = &b.mu
+	return b
+}
+
+func (b *body) Write(piece []byte) (int, error) {
+	room := kernel.MaxEntry - len(b.beginning)
+	b.beginning = append(b.beginning, piece[:min(len(piece), room)]...)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.changed.Broadcast()
+	return b.unread.Write(piece)
+}
+
+func (b *body) finish(err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.err = err
+	if err == nil {
+		b.err = io.EOF
+	}
+	b.beginning = nil
+	close(b.ended)
+	b.changed.Broadcast()
+}
+
+func (b *body) Read(into []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for b.unread.Len() == 0 && b.err == nil {
+		b.changed.Wait()
+	}
+	if b.unread.Len() == 0 {
+		return 0, b.err
+	}
+	return b.unread.Read(into)
+}
+
+// Close waits for the span to end, so that it does so inside the caller's.
+func (b *body) Close() error {
+	b.effect.Cancel(kernel.ErrDismissed)
+	<-b.ended
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.unread = bytes.Buffer{}
+	b.err = http.ErrBodyReadAfterClose
+	return nil
+}
+
+// recordOf gives the fields of a span's end for the beginning of a body of that size.
+func (f *Fetch) recordOf(beginning []byte, size int64) map[string]any {
+	fields := map[string]any{"bytes": size}
+	text := string(beginning)
+	if int64(len(beginning)) < size {
+		fields["cut"] = true
+		// The cut may have gone through a secret, or a character.
+		pieces := kernel.Redactor{Secrets: append(f.secrets, f.effect.Load().Secrets()...)}
+		text = withoutBrokenEnd(pieces.Add(text))
+	}
+	text = f.secrets.Redact(text)
+	if utf8.ValidString(text) && !strings.Contains(text, "\x00") {
+		fields["body"] = text
+	} else {
+		fields["bodyBase64"] = []byte(f.effect.Load().Secrets().Redact(text))
+	}
+	return fields
+}
+
+func withoutBrokenEnd(text string) string {
+	for end := len(text); end > 0 && end > len(text)-utf8.UTFMax; end-- {
+		last, _ := utf8.DecodeLastRuneInString(text[:end])
+		if last != utf8.RuneError {
+			return text[:end]
+		}
+	}
+	return text
+}
