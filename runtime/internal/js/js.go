@@ -1,12 +1,14 @@
 // Package js starts JavaScript engines, with the globals of a brain or of the capsule.
 //
 // Those globals are written in TypeScript, under prelude/. They reach Go through one
-// object, host, which the code that runs after them never sees.
+// object, host, which the code that runs after them never sees. What few brains use is in
+// modules of its own, which are compiled on first use: see prelude/lazy.ts.
 package js
 
 import (
 	"embed"
 	"errors"
+	"maps"
 	"sync"
 
 	"github.com/dop251/goja"
@@ -32,33 +34,55 @@ func New() *goja.Runtime {
 	return vm
 }
 
-var programs = map[string]func() (*goja.Program, error){
-	"brain":   sync.OnceValues(func() (*goja.Program, error) { return compile("brain") }),
-	"capsule": sync.OnceValues(func() (*goja.Program, error) { return compile("capsule") }),
+// programs holds a func() (*goja.Program, error) for each module that has been asked for.
+var programs sync.Map
+
+// compiled compiles a module once for the whole process.
+func compiled(name string) (*goja.Program, error) {
+	once, _ := programs.LoadOrStore(name, sync.OnceValues(func() (*goja.Program, error) { return compile(name) }))
+	return once.(func() (*goja.Program, error))()
 }
 
 // Start runs the named prelude, and returns what it exports.
 func Start(vm *goja.Runtime, name string, host map[string]any) (*goja.Object, error) {
-	program, err := programs[name]()
-	if err != nil {
-		return nil, err
-	}
-	value, err := vm.RunProgram(program)
-	if err != nil {
-		return nil, err
-	}
 	// A map would be wrapped afresh at each access.
-	object := vm.NewObject()
-	for key, member := range host {
-		if err := object.Set(key, member); err != nil {
+	modules := &loader{vm: vm, host: vm.NewObject(), exports: map[string]*goja.Object{}}
+	members := map[string]any{"load": modules.load}
+	maps.Copy(members, host)
+	for key, member := range members {
+		if err := modules.host.Set(key, member); err != nil {
 			return nil, err
 		}
 	}
-	run, _ := goja.AssertFunction(value)
-	if value, err = run(nil, object); err != nil {
+	return modules.load(name)
+}
+
+// A loader runs the prelude's modules in one engine.
+type loader struct {
+	vm      *goja.Runtime
+	host    *goja.Object
+	exports map[string]*goja.Object
+}
+
+// load returns a module's exports, and runs it if no run of it has come to its end yet.
+func (l *loader) load(name string) (*goja.Object, error) {
+	if l.exports[name] != nil {
+		return l.exports[name], nil
+	}
+	program, err := compiled(name)
+	if err != nil {
 		return nil, err
 	}
-	return value.ToObject(vm), nil
+	value, err := l.vm.RunProgram(program)
+	if err != nil {
+		return nil, err
+	}
+	run, _ := goja.AssertFunction(value)
+	if value, err = run(nil, l.host); err != nil {
+		return nil, err
+	}
+	l.exports[name] = value.ToObject(l.vm)
+	return l.exports[name], nil
 }
 
 // Method returns one of a prelude's exports.
