@@ -1,7 +1,6 @@
 package kernel
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -23,26 +22,10 @@ const (
 	maxErrorText = 64 << 10
 )
 
-// Encode returns data as compact JSON without any secret.
+// Encode is [Marshal] without any secret.
 func (l *Load) Encode(data any) ([]byte, error) {
-	encoded, err := marshal(data)
+	encoded, err := Marshal(data)
 	return l.Secrets().redactJSON(encoded), err
-}
-
-// marshal gives compact JSON. A panic in one of the brain's own marshalers is an error like any other.
-func marshal(data any) (encoded []byte, err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			err = fmt.Errorf("panic: %v", value)
-		}
-	}()
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(data); err != nil {
-		return nil, err
-	}
-	return bytes.TrimSuffix(out.Bytes(), []byte{'\n'}), nil
 }
 
 // Payload encodes telemetry, which must not fail its caller: one that is too

@@ -3,6 +3,7 @@ package kernel
 import (
 	"bytes"
 	"encoding/json"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -60,7 +61,7 @@ func (s Secrets) with(h hidden) Secrets {
 }
 
 func quote(text string) []byte {
-	quoted, _ := marshal(text) // a string always encodes
+	quoted, _ := marshalExactly(text) // a string always encodes
 	return quoted
 }
 
@@ -94,6 +95,18 @@ func (l *Load) Learn(values ...string) {
 		}
 		return s
 	})
+}
+
+// LearnFrom adds a value that the brain has read, if its name is a credential's or it is an address with a password.
+func (l *Load) LearnFrom(name, value string) {
+	if secret.IsName(name) {
+		l.Learn(value)
+	}
+	address, err := url.Parse(value)
+	if err == nil && address.User != nil {
+		password, _ := address.User.Password()
+		l.Learn(password)
+	}
 }
 
 func (l *Load) changeSecrets(change func(Secrets) Secrets) {

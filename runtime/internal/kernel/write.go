@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"strings"
@@ -8,7 +9,6 @@ import (
 
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/payload"
-	"github.com/brainflame/brainflame/internal/secret"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -219,8 +219,8 @@ func (s *Span) Get(key string) (json.RawMessage, error) {
 	return Read(s, Reading{From: "store", Name: key}, func() (json.RawMessage, error) {
 		value, err := l.Log.Get(l.Brain, key)
 		var text string
-		if secret.IsName(key) && json.Unmarshal(value, &text) == nil {
-			l.Learn(text)
+		if bytes.HasPrefix(value, []byte(`"`)) && json.Unmarshal(value, &text) == nil {
+			l.LearnFrom(key, text)
 		}
 		return value, err
 	})
@@ -228,7 +228,7 @@ func (s *Span) Get(key string) (json.RawMessage, error) {
 
 // Set writes the brain's store, which may keep any secret but an API key.
 func (l *Load) Set(key string, value any) error {
-	encoded, err := marshal(value)
+	encoded, err := marshalExactly(value)
 	encoded, err = checkValue("the value for "+journal.Cut(key, journal.MaxName), l.Keys.redactJSON(encoded), err)
 	if err != nil {
 		return err
