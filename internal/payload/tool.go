@@ -47,13 +47,14 @@ func FetchNameOf(extra []byte) string {
 }
 
 // An Approval is the payload of a kernel:approval span's start: all that will be done. It has
-// one of Arguments, Command and Diff, or else Text.
+// one of Arguments, Command and Diff.
 type Approval struct {
 	Tool      string    `json:"tool"`
 	Arguments Arguments `json:"arguments,omitempty"`
 	Command   string    `json:"command,omitempty"`
 	Diff      string    `json:"diff,omitempty"`
-	Text      string    `json:"text,omitempty"`
+	// Note says where and how.
+	Note string `json:"note,omitempty"`
 }
 
 // ApprovalOf reads the start of an approval.

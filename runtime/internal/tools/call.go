@@ -1,0 +1,203 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/payload"
+	"github.com/brainflame/brainflame/internal/plain"
+	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/runtime/internal/kernel"
+)
+
+const (
+	// stopGrace is how long a tool that has been stopped is waited for, so that what it has begun ends inside its span.
+	stopGrace = 250 * time.Millisecond
+	// overlongKept is how much is recorded of arguments that are over their limit.
+	overlongKept = 1 << 10
+)
+
+// A Call is one that is on record. Call [Call.Finish] once.
+type Call struct {
+	payload.ToolCall
+	effect *kernel.Effect
+	// size is that of the arguments as they were given.
+	size int
+}
+
+// Begin commits a call and opens its span. An error means that it could not be recorded.
+func Begin(ctx context.Context, asked payload.Call) (*Call, error) {
+	parent, err := kernel.From(ctx, "call")
+	if err != nil {
+		return nil, err
+	}
+	name, arguments := asked.Name, asked.Arguments
+	if asked.Content != "" {
+		name, arguments = asked.Function()
+	}
+	c := &Call{size: len(arguments)}
+	c.ID = cmp.Or(journal.Cut(asked.ID, journal.MaxName), kernel.NewCallID())
+	c.Name = journal.Cut(name, journal.MaxName)
+	c.Arguments = arguments
+	written := strings.TrimSpace(string(arguments))
+	switch {
+	case c.size > kernel.MaxEntry:
+		c.Arguments = payload.Arguments(journal.Cut(written, overlongKept) + "[… cut …]")
+	case written == "" || written == "null":
+		c.Arguments = "{}"
+	}
+	if err := parent.CommitCall(c.ToolCall); err != nil {
+		return nil, err
+	}
+	c.effect, err = kernel.Begin(ctx, event.Tool, c.ToolCall)
+	return c, err
+}
+
+// An ending is how a tool's work ended.
+type ending struct {
+	output Output
+	value  json.RawMessage
+	err    error
+}
+
+// Finish runs the call, commits its result and ends its span. An error means that the result could not be recorded.
+func (c *Call) Finish() (Result, error) {
+	ctx := c.effect.Context()
+	done := make(chan ending, 1)
+	go func() {
+		ended := ending{err: kernel.ErrExited}
+		defer func() {
+			if value := recover(); value != nil {
+				ended.err = kernel.Panicked(value)
+			}
+			done <- ended
+		}()
+		ended.output, ended.err = c.work(ctx)
+		ended.encode()
+	}()
+	var ended ending
+	select {
+	case ended = <-done:
+	case <-ctx.Done():
+		select {
+		case ended = <-done:
+		case <-time.After(stopGrace):
+		}
+	}
+	return c.record(ended)
+}
+
+func (e *ending) encode() {
+	if e.output.Value == nil {
+		return
+	}
+	value, err := kernel.Marshal(e.output.Value)
+	switch {
+	case err != nil:
+		e.err = cmp.Or[error](e.err, kernel.Errorf("NOT_JSON", "the tool has run, but its result has no JSON form: %w", err))
+	case len(value) > maxResult:
+		e.err = cmp.Or[error](e.err, kernel.Errorf(kernel.CodeTooLarge, "the tool has run, but its result is over the limit of 64 MiB"))
+	default:
+		e.value = value
+	}
+}
+
+// work checks, asks and acts, in that order.
+func (c *Call) work(ctx context.Context) (Output, error) {
+	tool, err := c.find(ctx)
+	if err != nil {
+		return Output{}, err
+	}
+	if err := c.check(tool); err != nil {
+		return Output{}, err
+	}
+	defer c.limit(tool.Timeout)()
+	if ctx.Err() != nil {
+		return Output{}, context.Cause(ctx)
+	}
+	plan, err := tool.Prepare(ctx, json.RawMessage(c.Arguments))
+	if err != nil {
+		return Output{}, err
+	}
+	if tool.Ask {
+		shown := cmp.Or(plan.Shown, payload.Approval{Arguments: c.Arguments})
+		shown.Tool = tool.Name
+		if err := kernel.Ask(ctx, shown); err != nil {
+			return Output{}, err
+		}
+	}
+	if c.effect.Aborted() || ctx.Err() != nil {
+		return Output{}, context.Canceled
+	}
+	return plan.Run(ctx)
+}
+
+func (c *Call) find(ctx context.Context) (*Tool, error) {
+	own := registryOf(c.effect.Load()).own()
+	tool := named(own, c.Name)
+	if tool != nil {
+		return tool, nil
+	}
+	tool, err := findServed(ctx, c.effect.Span, c.Name)
+	if tool != nil || err != nil {
+		return tool, err
+	}
+	var names []string
+	for _, tool := range own {
+		names = append(names, tool.Name)
+	}
+	names = append(names, servedNames(c.effect.Load())...)
+	return nil, Invalidf("there is no tool %q. The tools are: %.2000s", c.Name, strings.Join(names, ", "))
+}
+
+func (c *Call) check(tool *Tool) error {
+	if c.size > kernel.MaxEntry {
+		return Invalidf("the arguments are %s, over the limit of 4 MiB", plain.Count(c.size, "byte"))
+	}
+	var arguments map[string]any
+	err := json.Unmarshal([]byte(c.Arguments), &arguments)
+	if syntax, isMalformed := errors.AsType[*json.SyntaxError](err); isMalformed {
+		return Invalidf("the arguments are not JSON: %v", syntax)
+	}
+	if err != nil {
+		return Invalidf("the arguments must be a JSON object")
+	}
+	if tool.shape == nil {
+		return nil
+	}
+	if err := tool.shape.Check(arguments); err != nil {
+		return Misfit(err.Error())
+	}
+	return nil
+}
+
+// limit stops the call once it has worked for that long, unless lift is called first.
+func (c *Call) limit(timeout time.Duration) (lift func()) {
+	lifted := make(chan struct{})
+	go func() {
+		for left := timeout; left > 0; left = timeout - c.effect.Worked() {
+			select {
+			case <-time.After(max(left, time.Millisecond)):
+			case <-lifted:
+				return
+			}
+		}
+		c.effect.Cancel(timeUp(timeout))
+	}()
+	return func() { close(lifted) }
+}
+
+// timeUp is the cause of a context that a tool's timeout has ended.
+type timeUp time.Duration
+
+func (t timeUp) Error() string {
+	return fmt.Sprintf("the tool was stopped at its time limit of %s", plain.Round(time.Duration(t)))
+}
+
+func (timeUp) Unwrap() error { return context.DeadlineExceeded }
