@@ -140,6 +140,26 @@ func (r *Rig) Await(prefix string, n int) {
 	})
 }
 
+// AwaitApproval returns the start of the session's nth approval.
+func (r *Rig) AwaitApproval(n int) event.Event {
+	r.t.Helper()
+	const start = "approval:start"
+	r.Await(start, n)
+	var record Record
+	for e, err := range r.Reader.Events(event.None) {
+		Check(r.t, err)
+		record.Events = append(record.Events, e)
+	}
+	return record.Find(start)[n-1]
+}
+
+// Unload unloads the brain, and leaves its log open for another.
+func (r *Rig) Unload() {
+	r.t.Helper()
+	r.cancel()
+	Check(r.t, <-r.done)
+}
+
 // Stop unloads the brain, and returns the record.
 func (r *Rig) Stop() Record {
 	r.t.Helper()
