@@ -41,10 +41,10 @@ type Bundle struct {
 // A File is a source as it was when it was compiled.
 type File struct{ Path, Text string }
 
-// Brain compiles the plugins, in order, and then the main script.
+// Brain compiles the plugins and the tools, in order, and then the main script.
 func (l Layout) Brain() (*Bundle, error) {
 	var entry strings.Builder
-	for _, path := range append(slices.Clone(l.Plugins), l.Main) {
+	for _, path := range slices.Concat(l.Plugins, l.Tools, []string{l.Main}) {
 		fmt.Fprintf(&entry, "import %s\n", quote(path))
 	}
 	return l.build(entry.String())
@@ -69,7 +69,8 @@ func (l Layout) build(entry string) (*Bundle, error) {
 	built := api.Build(api.BuildOptions{
 		Stdin: &api.StdinOptions{Contents: entry, ResolveDir: dir, Sourcefile: "(entry)"}, AbsWorkingDir: dir, Outfile: "brain.js",
 		Bundle: true, Format: api.FormatESModule, Target: Target, Supported: Features, Sourcemap: api.SourceMapExternal,
-		IgnoreAnnotations: true, // a package.json that claims no side effects would drop the whole brain
+		IgnoreAnnotations: true,                                                              // a package.json that claims no side effects would drop the whole brain
+		Define:            map[string]string{"process.env.NODE_ENV": "process.env.NODE_ENV"}, // or esbuild makes it "development"
 		Banner:            map[string]string{"js": `(async function (__deliver) {"use strict";`}, Footer: map[string]string{"js": "})"},
 		Plugins: []api.Plugin{{Name: "text", Setup: func(build api.PluginBuild) {
 			build.OnLoad(api.OnLoadOptions{Filter: `(?i)\.([cm]?[jt]s|json)$`, Namespace: "file"}, load)

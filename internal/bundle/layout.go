@@ -20,6 +20,8 @@ type Layout struct {
 	// Config may be empty.
 	Main, Config string
 	Plugins      []string
+	// Tools are those scripts in tools/ that call defineTool.
+	Tools []string
 }
 
 // IsScript reports whether a file's name is that of code to run. Declarations and editors' leavings are not.
@@ -59,14 +61,24 @@ func Find(path string) (Layout, error) {
 		return l, fmt.Errorf("%s is no brain: it has no src/main.ts or main.ts. `brainflame init DIR` writes one", path)
 	}
 	l.Config = first("cognet.config.ts", "cognet.config.js")
-	plugins, err := os.ReadDir(filepath.Join(source, "plugins"))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	l.Plugins, err = scriptsIn(filepath.Join(source, "plugins"))
+	if err != nil {
 		return l, err
 	}
-	for _, plugin := range plugins {
-		if IsScript(plugin.Name()) {
-			l.Plugins = append(l.Plugins, filepath.Join(source, "plugins", plugin.Name()))
+	others, _ := scriptsIn(filepath.Join(source, "tools")) // a brain may keep anything by that name
+	l.Tools = slices.DeleteFunc(others, func(path string) bool { return !definesTool(path) })
+	return l, nil
+}
+
+func scriptsIn(folder string) (paths []string, err error) {
+	entries, err := os.ReadDir(folder)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, entry := range entries {
+		if IsScript(entry.Name()) {
+			paths = append(paths, filepath.Join(folder, entry.Name()))
 		}
 	}
-	return l, nil
+	return paths, nil
 }
