@@ -11,6 +11,9 @@ declare var phase: <T>(name: string, fn: () => T | Promise<T>) => Promise<T>
 /** Runs fn as a named unit of work, and gives what it returns. */
 declare var system: <T>(name: string, fn: () => T | Promise<T>) => Promise<T>
 
+/** Adds attributes to the end of the current span. It is the place for ids, which would split a name's totals. */
+declare var annotate: (attributes: Record<string, unknown>) => void
+
 interface WakeContext {
     /** The messages that started the wake; for a continuous brain, those since the last tick. */
     stimuli: Stimulus[]
@@ -74,7 +77,39 @@ type Entry =
     | Stimulus
     | Envelope<"cognet:output:text", TextOutput>
     | Envelope<"cognet:action:typescript", { id: string; content: string }>
-    | Envelope<"cognet:action:result", { for: string; ok: boolean; content: string; error?: RunError }>
+    | Envelope<"cognet:action:tool", { id: string; name: string; arguments: unknown }>
+    | Envelope<"cognet:action:result", { for: string; ok: boolean; content: string; error?: ToolError }>
+
+// ---- Tools ----
+
+interface ToolDefinition<Input = any> {
+    /** At most 64 letters, digits, _ and -. */
+    name: string
+    description?: string
+    /** A JSON Schema of an object, or a schema of zod's. */
+    input?: StandardSchema<Input> | { type?: "object"; "~standard"?: undefined; [keyword: string]: unknown }
+    /** Makes each call wait for a person, who is shown its arguments. */
+    ask?: boolean
+    /** In milliseconds, without that wait: five minutes unless it says otherwise. */
+    timeout?: number
+    /** The model is shown what it returns or throws. The signal is aborted with the wake, and with the reason "timeout". */
+    run(input: Input, context: { signal: AbortSignal }): unknown
+}
+
+/** Declares a tool while the brain loads, as a rule from a file in tools/. */
+declare var defineTool: {
+    <Input = any>(tool: ToolDefinition<Input>): ToolDefinition<Input>
+    /** A built-in one, which changes a file of the workspace or runs a command there. Each asks. */
+    (name: "edit" | "write" | "shell"): unknown
+}
+
+/** An engine:tool event is one, and so is each of a response's calls. */
+interface ToolCall { id?: string; name?: string; arguments?: unknown; content?: string }
+
+/** invalid is an unknown tool or bad arguments. */
+interface ToolError { kind: "exception" | "invalid" | "denied" | "timeout" | "interrupt"; message: string }
+
+interface ToolResult { ok: boolean; value?: any; error?: ToolError }
 
 // ---- The kernel ----
 
@@ -100,7 +135,17 @@ interface Message {
 }
 
 /** A schema of zod's, or of another library that can give a JSON Schema in this way. */
-interface StandardSchema { "~standard": { jsonSchema?: { input(options: { target: "draft-2020-12" }): object } } }
+interface StandardSchema<Output = unknown> {
+    "~standard": {
+        jsonSchema?: { input(options: { target: "draft-2020-12" }): object }
+        validate?(value: unknown): SchemaVerdict | Promise<SchemaVerdict>
+        types?: { output: Output }
+    }
+}
+
+interface SchemaVerdict { value?: unknown; issues?: readonly SchemaIssue[] }
+
+interface SchemaIssue { message: string; path?: readonly (PropertyKey | { key: PropertyKey })[] }
 
 /** A JSON Schema, or a library's. */
 type Schema = Record<string, unknown> | StandardSchema
@@ -181,6 +226,12 @@ declare var kernel: {
     /** Runs TypeScript in the capsule. It does not throw for the code's own fault. */
     run(code: string, options?: { signal?: AbortSignal }): Promise<RunResult>
     run(code: string[], options?: { signal?: AbortSignal }): Promise<RunResult[]>
+    /** The declared tools, those of MCP servers, and run. The first call starts the servers, and waits for them. */
+    tools(): ToolDescription[]
+    /** Checks a call's arguments, runs its tool, and commits both as entries. It does not throw for the tool's or the model's fault. */
+    call(call: ToolCall, options?: { signal?: AbortSignal }): Promise<ToolResult>
+    /** Several at once. */
+    call(calls: ToolCall[], options?: { signal?: AbortSignal }): Promise<ToolResult[]>
     /** Declarations of what capsule code may call. */
     scope(): string
 }
@@ -241,6 +292,7 @@ declare var clearTimeout: (id: number | undefined) => void
 declare var clearInterval: typeof clearTimeout
 declare var queueMicrotask: (callback: () => void) => void
 declare var structuredClone: <T>(value: T) => T
+declare var process: { readonly env: Readonly<Record<string, string | undefined>> }
 declare var performance: { now(): number }
 declare var crypto: { randomUUID(): string }
 declare var TextEncoder: new () => { readonly encoding: string; encode(text?: string): Uint8Array }

@@ -15,13 +15,16 @@ import (
 const (
 	// forceAfter is how long aborted code may go on.
 	forceAfter = 500 * time.Millisecond
-	// loadLimit is how long the top level, or a boot hook, may take. Waiting for a model or the capsule extends it.
+	// loadLimit is how long the top level, or a boot hook, may take. Waiting for an effect extends it.
 	loadLimit = 10 * time.Second
 )
 
-// An episode is the calls that one cancellation ends: a wake's, the load's or a shutdown hook's.
+// An episode is the calls that one cancellation ends: a wake's, the load's, a shutdown hook's or a tool's.
 type episode struct {
 	done <-chan struct{}
+	// A tool's is stopped with outer, the one that called it, too. outer may be nil.
+	isTool bool
+	outer  *episode
 	// signal belongs to the machine's goroutine, and deadline to the callers'.
 	signal   goja.Value
 	deadline time.Time
@@ -30,6 +33,9 @@ type episode struct {
 	// newestSpan, guarded likewise, leads to all its open spans.
 	newestSpan *frame
 }
+
+// isStopped is called with the machine's mutex held.
+func (e *episode) isStopped() bool { return e.stopped || e.outer != nil && e.outer.stopped }
 
 // A call is Go waiting for one of the brain's functions.
 type call struct {
@@ -48,7 +54,14 @@ func (m *machine) episodeOf(ctx context.Context) *episode {
 // call runs start on the machine, and waits until JavaScript settles the call that it is given.
 func (m *machine) call(ctx context.Context, limit time.Duration, start func(call goja.Value) error) error {
 	m.mu.Lock()
-	c := &call{m.episodeOf(ctx), make(chan error, 1)}
+	e := m.episodeOf(ctx)
+	m.mu.Unlock()
+	return m.callIn(ctx, e, limit, start)
+}
+
+func (m *machine) callIn(ctx context.Context, e *episode, limit time.Duration, start func(call goja.Value) error) error {
+	c := &call{e, make(chan error, 1)}
+	m.mu.Lock()
 	m.lastID++
 	id := m.lastID
 	m.calls[id] = c
@@ -91,10 +104,12 @@ func (m *machine) settle(id int64, failure goja.Value) {
 }
 
 // force stops whatever is running and all that the episode has pending. It does not
-// wait for the engine, which a regular expression can keep from noticing.
+// wait for the engine, which a regular expression can keep from noticing. For a tool it stops
+// only the tool's own code, since the wake goes on.
 func (m *machine) force(e *episode, cause error) {
 	m.mu.Lock()
-	if e.stopped = true; m.busy {
+	e.stopped = true
+	if m.running == e || m.running != nil && !e.isTool {
 		m.vm.Interrupt(nil)
 	}
 	m.mu.Unlock()
@@ -144,13 +159,16 @@ func (m *machine) removeSpan(f *frame) {
 	f.older, f.newer = nil, nil
 }
 
-// signal returns the AbortSignal of the current wake.
+// signal returns the AbortSignal of the current wake or tool.
 func (m *machine) signal() (_ goja.Value, err error) {
 	f := m.current
 	if f.episode.signal != nil {
 		return f.episode.signal, nil
 	}
 	reason := func() string {
+		if f.episode.isTool && errors.Is(context.Cause(f.ctx), context.DeadlineExceeded) {
+			return "timeout"
+		}
 		reason, _ := errors.AsType[kernel.Abort](context.Cause(f.ctx))
 		return string(reason)
 	}
@@ -174,7 +192,7 @@ func (m *machine) enter(in goja.FunctionCall) goja.Value {
 	name := in.Argument(1).String()
 	m.mu.Lock()
 	span, err := (*kernel.Span)(nil), context.Canceled
-	if !outer.episode.stopped {
+	if !outer.episode.isStopped() {
 		span, err = kernel.Start(outer.ctx, kind, name)
 	}
 	m.lastID++

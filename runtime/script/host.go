@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/dop251/goja"
@@ -36,11 +39,14 @@ func (m *machine) host() map[string]any {
 		"now":    func() float64 { return float64(time.Since(began)) / 1e6 },
 		"encode": func(text string) goja.ArrayBuffer { return m.vm.NewArrayBuffer([]byte(text)) },
 
-		"emit":    m.emit,
-		"notify":  m.notify,
-		"output":  func(typ, data string) { m.check(runtime.Output(m.current.ctx, typ, json.RawMessage(data))) },
-		"entries": func(after int64) string { return asJSON(runtime.Entries(m.current.ctx, after)) },
-		"set":     func(key, value string) { m.check(runtime.StoreSet(m.current.ctx, key, json.RawMessage(value))) },
+		"emit":      m.emit,
+		"notify":    m.notify,
+		"annotate":  m.annotate,
+		"variable":  m.variable,
+		"variables": variableNames,
+		"output":    func(typ, data string) { m.check(runtime.Output(m.current.ctx, typ, json.RawMessage(data))) },
+		"entries":   func(after int64) string { return asJSON(runtime.Entries(m.current.ctx, after)) },
+		"set":       func(key, value string) { m.check(runtime.StoreSet(m.current.ctx, key, json.RawMessage(value))) },
 		"get": func(key string) string {
 			value := json.RawMessage("null")
 			_, err := runtime.StoreGet(m.current.ctx, key, &value)
@@ -56,6 +62,7 @@ func (m *machine) host() map[string]any {
 		"stream": m.stream, "run": m.run,
 	}
 	maps.Copy(host, m.worldHost())
+	maps.Copy(host, m.toolsHost())
 	return host
 }
 
@@ -86,6 +93,26 @@ func (m *machine) notify(code, text string) {
 	span, err := kernel.From(m.current.ctx, "stream")
 	m.check(err)
 	span.Notify(code, text)
+}
+
+func (m *machine) annotate(input string) {
+	attributes := map[string]any{}
+	for key, value := range decode[map[string]json.RawMessage](m, "annotate", input) {
+		attributes[key] = value
+	}
+	m.check(runtime.Annotate(m.current.ctx, attributes))
+}
+
+// variable gives one of the environment, or undefined. One that is named as a credential is hidden from the record from now on.
+func (m *machine) variable(name string) goja.Value {
+	value, isSet := os.LookupEnv(name)
+	if !isSet {
+		return goja.Undefined()
+	}
+	span, err := kernel.From(m.current.ctx, "process.env")
+	m.check(err)
+	span.Load().LearnFrom(name, value)
+	return m.vm.ToValue(value)
 }
 
 func (m *machine) stream(input string, messages *goja.Object, toJSON func(goja.Value) string, listener goja.Callable) func(goja.Value) {
@@ -121,43 +148,13 @@ func (m *machine) run(input string, listener goja.Callable) func(goja.Value) {
 	})
 }
 
-// operate does work on a goroutine of its own. The function that it returns cancels
-// the work and waits for it, so that its span ends inside the caller's.
-func (m *machine) operate(listener goja.Callable, work func(ctx context.Context, send func(any)) error) func(reason goja.Value) {
-	f, done := m.current, make(chan struct{})
-	ctx, cancel := context.WithCancelCause(f.ctx)
-	unwatch := context.AfterFunc(m.life, func() { cancel(kernel.ErrDismissed) })
-	tell := func(args func() []goja.Value) {
-		m.post(f, func() error {
-			_, err := listener(nil, args()...)
-			return err
-		})
+func variableNames() (names []string) {
+	for _, variable := range os.Environ() {
+		name, _, _ := strings.Cut(variable, "=")
+		names = append(names, name)
 	}
-	m.operations.Add(1)
-	go func() {
-		defer close(done)
-		defer m.operations.Add(-1)
-		defer cancel(nil)
-		defer unwatch()
-		err := work(ctx, func(piece any) {
-			encoded := encode(piece)
-			tell(func() []goja.Value { return []goja.Value{m.vm.ToValue(encoded)} })
-		})
-		tell(func() []goja.Value {
-			if err == nil {
-				return nil
-			}
-			return []goja.Value{goja.Undefined(), m.thrown(err)}
-		})
-	}()
-	return func(reason goja.Value) {
-		if reason == nil || goja.IsUndefined(reason) {
-			cancel(kernel.ErrDismissed)
-		} else {
-			cancel(errors.New("the call's signal was aborted: " + reason.String()))
-		}
-		<-done
-	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // decoder is the state of a TextDecoder.

@@ -31,7 +31,7 @@ type machine struct {
 	// life ends when the machine is closed.
 	life context.Context
 	die  context.CancelFunc
-	// operations counts the model calls and capsule runs that are under way.
+	// operations counts the effects that are under way.
 	operations atomic.Int32
 
 	// These belong to the machine's goroutine.
@@ -43,7 +43,7 @@ type machine struct {
 
 	mu      sync.Mutex
 	jobs    []job
-	busy    bool
+	running *episode // that of the job under way, if any
 	closed  bool
 	episode *episode // of the latest call
 	calls   map[int64]*call
@@ -153,8 +153,10 @@ func (m *machine) serve() {
 // perform runs a job and the microtasks that follow from it, unless its wake has been stopped by force.
 func (m *machine) perform(j job) {
 	m.mu.Lock()
-	wanted := !m.closed && !j.frame.episode.stopped
-	m.busy = wanted
+	wanted := !m.closed && !j.frame.episode.isStopped()
+	if wanted {
+		m.running = j.frame.episode
+	}
 	m.mu.Unlock()
 	if !wanted {
 		return
@@ -167,7 +169,8 @@ func (m *machine) perform(j job) {
 	m.rejected = rejectionQueue{}
 
 	m.mu.Lock()
-	if m.busy = false; !m.closed {
+	m.running = nil
+	if !m.closed {
 		m.vm.ClearInterrupt()
 	}
 	m.mu.Unlock()

@@ -2,11 +2,16 @@
 // turns promises into calls and back.
 import "./platform"
 import "./kernel"
+import "./tools"
 import { Signal } from "./abort"
-import { Failure, describe, wrap } from "./errors"
+import { Failure, describe, settle, wrap } from "./errors"
+import { lazyGlobals } from "./lazy"
 
 export { fire } from "./abort"
 export { report } from "./errors"
+export { recordable as stringify } from "./json"
+
+lazyGlobals("process", ["process"])
 
 function bracket(isPhase: boolean): typeof phase {
     return async <T>(name: string, fn: () => T | Promise<T>): Promise<T> => {
@@ -59,15 +64,6 @@ globalThis.definePlugin = setup => {
     return setup
 }
 
-async function settle(call: number, work: () => unknown): Promise<void> {
-    try {
-        await work()
-    } catch (error) {
-        return host.settle(call, describe(wrap(error)))
-    }
-    host.settle(call)
-}
-
 export function load(call: number, main: () => Promise<void>): void {
     void settle(call, async () => {
         await main()
@@ -90,5 +86,3 @@ export function makeSignal(probe: () => string): Signal {
 export function makeError(code: string, message: string): Failure {
     return new Failure(code, message)
 }
-
-export const stringify: (value: unknown) => string | undefined = JSON.stringify

@@ -31,6 +31,16 @@ export function describe(failure: Failure): string {
     return JSON.stringify(link(failure, 0))
 }
 
+/** Does work, and ends the call that Go is waiting for. */
+export async function settle(call: number, work: () => unknown): Promise<void> {
+    try {
+        await work()
+    } catch (error) {
+        return host.settle(call, describe(wrap(error)))
+    }
+    host.settle(call)
+}
+
 /** Logs a throw that nobody is there to catch. */
 export function report(where: string, thrown: unknown, level: string = "error"): void {
     const stack = thrown instanceof Error ? host.trace(text(thrown.stack)) : ""

@@ -9,6 +9,10 @@ type HostListener = (json?: string, error?: Error) => void
 /** Cancels an operation, with a reason or as no longer wanted. */
 type HostCancel = (reason?: string) => void
 
+/** The functions of a tool. Each hands its result to deliver, and then settles the call. */
+type HostToolCheck = (call: number, deliver: (problem: string, shownJSON: string, checked: unknown) => void, json: string) => void
+type HostToolRun = (call: number, deliver: (json: string) => void, checkedOrJSON: unknown, signal: AbortSignal) => void
+
 interface Host {
     /** Opens a span and makes it current, until leave. */
     enter(isPhase: boolean, name: string): number
@@ -46,6 +50,14 @@ interface Host {
     forget(name: string): void
     stream(json: string, messages: unknown[], toJSON: (message: unknown) => string, listener: HostListener): HostCancel
     run(json: string, listener: HostListener): HostCancel
+    annotate(json: string): void
+    variable(name: string): string | undefined
+    variables(): string[]
+
+    defineTool(json: string, check: HostToolCheck | undefined, run: HostToolRun): void
+    defineBuiltIn(name: string): void
+    tools(): string
+    callTool(json: string, listener: HostListener): HostCancel
 
     add(entity: string): void
     remove(entity: string): void

@@ -1,46 +1,8 @@
 // kernel, air and world: each call is handed to the Go package that does the work.
 import { Failure } from "./errors"
 import { text } from "./inspect"
-
-function json(what: string, value: unknown): string {
-    try {
-        return JSON.stringify(value) ?? "null"
-    } catch (cause) {
-        throw new Failure("NOT_JSON", `${what} has no JSON form: ${text(cause)}`, { cause })
-    }
-}
-
-/** Starts work in Go at once, under the current span, and yields what it sends. */
-function operate<T>(start: (listener: HostListener) => HostCancel, signal: AbortSignal | undefined): AsyncGenerator<T> {
-    const origin = new Error()
-    let arrived: Parameters<HostListener>[] = []
-    let wake: (() => void) | undefined
-    const cancel = start((...news) => {
-        arrived.push(news)
-        wake?.()
-    })
-    const abort = (): void => cancel(text(signal?.reason))
-    if (signal?.aborted) abort()
-    signal?.addEventListener("abort", abort)
-    return (async function* (): AsyncGenerator<T> {
-        try {
-            for (;;) {
-                if (arrived.length === 0) await new Promise<void>(resolve => (wake = resolve))
-                // All are taken at once, since the engine's shift moves every item that is left.
-                const taken = arrived
-                arrived = []
-                for (const [piece, error] of taken) {
-                    if (error) throw Object.assign(error, { stack: origin.stack })
-                    if (piece === undefined) return
-                    yield JSON.parse(piece)
-                }
-            }
-        } finally {
-            signal?.removeEventListener("abort", abort)
-            cancel()
-        }
-    })()
-}
+import { json, jsonSchemaOf, recordable } from "./json"
+import { operate } from "./operate"
 
 async function run(code: string | string[], options: { signal?: AbortSignal } = {}): Promise<RunResult | RunResult[] | undefined> {
     const pieces = (Array.isArray(code) ? code : [code]).map(String)
@@ -48,6 +10,18 @@ async function run(code: string | string[], options: { signal?: AbortSignal } = 
         return Array.isArray(code) ? results : results[0]
     }
     return undefined
+}
+
+async function callOne(request: ToolCall, signal: AbortSignal | undefined): Promise<ToolResult | undefined> {
+    const { id, name, content, arguments: given } = request
+    const encoded = json("the call", { id: text(id ?? ""), name: text(name ?? ""), content: name ? undefined : content, arguments: given })
+    for await (const result of operate<ToolResult>(listener => host.callTool(encoded, listener), signal)) return result
+    return undefined
+}
+
+function call(request: ToolCall | ToolCall[], options: { signal?: AbortSignal } = {}): Promise<unknown> {
+    if (Array.isArray(request)) return Promise.all(request.map(one => callOne(one, options.signal)))
+    return callOne(request, options.signal)
 }
 
 const streamOptions = ["messages", "signal", "maxTokens", "temperature", "model", "tools", "schema", "extra"]
@@ -63,14 +37,6 @@ function warnOfUnknownOptions(request: object): void {
     }
 }
 
-/** A schema of zod's, or of another library that follows Standard JSON Schema, gives its own. */
-function jsonSchemaOf(schema: Schema | undefined): unknown {
-    const standard = (schema as StandardSchema | undefined)?.["~standard"]
-    if (!standard) return schema
-    if (!standard.jsonSchema) throw new Failure("ENGINE_BAD_REQUEST", "the schema's library gives no JSON Schema: use zod 4.2 or later, or pass a JSON Schema")
-    return standard.jsonSchema.input({ target: "draft-2020-12" })
-}
-
 function stream({ signal, messages, ...options }: EngineRequest): AsyncGenerator<EngineEvent> {
     if (messages != null && !Array.isArray(messages)) throw new Failure("ENGINE_BAD_REQUEST", "the messages for kernel.stream must be an array")
     warnOfUnknownOptions(options)
@@ -84,13 +50,13 @@ globalThis.kernel = {
     emit(type, data) {
         let encoded: string | undefined
         try {
-            encoded = JSON.stringify(data)
+            encoded = recordable(data)
         } catch (error) {
             return host.emit(String(type), undefined, text(error))
         }
         host.emit(String(type), encoded)
     },
-    output: async (type: string, data: unknown) => host.output(String(type), json(type, data)),
+    output: async (type: string, data: unknown) => host.output(String(type), json(type, data, recordable)),
     store: {
         session: { get: ({ after = -1 } = {}) => JSON.parse(host.entries(after ?? -1)) ?? [] },
         get: async key => JSON.parse(host.get(String(key))),
@@ -106,7 +72,11 @@ globalThis.kernel = {
     },
     stream,
     run: run as typeof kernel.run,
+    tools: () => JSON.parse(host.tools()),
+    call: call as typeof kernel.call,
 }
+
+globalThis.annotate = attributes => host.annotate(json("an attribute", attributes, recordable))
 
 globalThis.air = {
     render(context) {

@@ -1,0 +1,74 @@
+package script
+
+import (
+	"context"
+	"errors"
+
+	"github.com/dop251/goja"
+
+	"github.com/brainflame/brainflame/runtime/internal/kernel"
+)
+
+// An operation is work that a script has asked Go for, and that has a goroutine of its own.
+type operation struct {
+	machine  *machine
+	frame    *frame
+	listener goja.Callable
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	done     chan struct{}
+}
+
+// operate starts work. The function that it returns cancels the work and waits for it, so
+// that its span ends inside the caller's.
+func (m *machine) operate(listener goja.Callable, work func(ctx context.Context, send func(any)) error) func(reason goja.Value) {
+	o := m.newOperation(listener)
+	o.start(work)
+	return func(reason goja.Value) {
+		o.stop(reason)
+		<-o.done
+	}
+}
+
+func (m *machine) newOperation(listener goja.Callable) *operation {
+	ctx, cancel := context.WithCancelCause(m.current.ctx)
+	return &operation{machine: m, frame: m.current, listener: listener, ctx: ctx, cancel: cancel, done: make(chan struct{})}
+}
+
+func (o *operation) start(work func(ctx context.Context, send func(any)) error) {
+	m := o.machine
+	unwatch := context.AfterFunc(m.life, func() { o.cancel(kernel.ErrDismissed) })
+	m.operations.Add(1)
+	go func() {
+		defer close(o.done)
+		defer m.operations.Add(-1)
+		defer o.cancel(nil)
+		defer unwatch()
+		err := work(o.ctx, func(piece any) {
+			encoded := encode(piece)
+			o.tell(func() []goja.Value { return []goja.Value{m.vm.ToValue(encoded)} })
+		})
+		o.tell(func() []goja.Value {
+			if err == nil {
+				return nil
+			}
+			return []goja.Value{goja.Undefined(), m.thrown(err)}
+		})
+	}()
+}
+
+func (o *operation) tell(args func() []goja.Value) {
+	o.machine.post(o.frame, func() error {
+		_, err := o.listener(nil, args()...)
+		return err
+	})
+}
+
+// stop cancels the work, for a signal's reason or as no longer wanted.
+func (o *operation) stop(reason goja.Value) {
+	if reason == nil || goja.IsUndefined(reason) {
+		o.cancel(kernel.ErrDismissed)
+	} else {
+		o.cancel(errors.New("the call's signal was aborted: " + reason.String()))
+	}
+}
