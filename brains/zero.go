@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/runtime/air"
@@ -11,21 +12,24 @@ import (
 	"github.com/brainflame/brainflame/runtime/engine"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/runtime/knowledge"
+	"github.com/brainflame/brainflame/runtime/tool"
 )
 
 const defaultBase = "You are zero, an assistant in a terminal. Be brief. " +
-	"To calculate, or to look at the user's files, call the run tool instead of guessing."
+	"To calculate, or to look at the user's files, call the run tool instead of guessing. " +
+	"Read a file before you edit it, and check a change by running its tests. " +
+	"The user approves each edit and command: if one is denied, do not find another way to do it."
 
 var zero = runtime.Brain{
 	Name:            "zero",
-	Description:     "Talks to a model and runs its code. Needs --model",
+	Description:     "A coding agent: reads, edits and runs. Needs --model",
 	MaxTicksPerWake: 50, // each tick is a model call, which may cost money
-	New: func(context.Context) (runtime.Program, error) {
+	New: func(ctx context.Context) (runtime.Program, error) {
 		a := &agent{cursor: event.None}
 		return runtime.Program{Loop: a.think, Plugins: []runtime.Plugin{{
 			Boot:     func(ctx context.Context) error { return a.fold(ctx, nil) },
 			Shutdown: func(ctx context.Context) error { return runtime.StoreSet(ctx, "cursor", a.cursor) },
-		}}}, nil
+		}}}, tool.DefineBuiltIn(ctx, "edit", "write", "shell")
 	},
 }
 
@@ -63,18 +67,44 @@ func (a *agent) think(ctx context.Context, tick *runtime.Tick) error {
 	if err != nil {
 		return err
 	}
-	code, err := runtime.Phase(ctx, "invoke", func(ctx context.Context) ([]string, error) { return invoke(ctx, messages) })
+	calls, err := runtime.Phase(ctx, "invoke", func(ctx context.Context) ([]engine.Call, error) { return invoke(ctx, messages) })
 	if err != nil {
 		return err
 	}
 	return runtime.RunPhase(ctx, "act", func(ctx context.Context) error {
-		if len(code) == 0 {
+		if len(calls) == 0 {
 			tick.Stop() // only now has the model seen every result
 			return nil
 		}
-		_, err := capsule.Run(ctx, code...) // the results are entries, which the next tick folds in
-		return cmp.Or(err, ctx.Err())
+		return act(ctx, calls)
 	})
+}
+
+// act keeps the calls' order, since a command may test the edit before it. Code only reads, so
+// neighbouring pieces run at once. The results are entries, which the next tick folds in.
+func act(ctx context.Context, calls []engine.Call) (err error) {
+	for len(calls) > 0 && err == nil && ctx.Err() == nil {
+		code := leadingCode(calls)
+		if len(code) > 0 {
+			_, err = capsule.Run(ctx, code...)
+		} else {
+			_, err = tool.Call(ctx, calls[0])
+		}
+		calls = calls[max(len(code), 1):]
+	}
+	return cmp.Or(err, ctx.Err())
+}
+
+// leadingCode returns the code of the well-formed calls of run that the calls begin with.
+func leadingCode(calls []engine.Call) (code []string) {
+	for _, call := range calls {
+		var given struct{ Code *string }
+		if call.Name != "run" || json.Unmarshal([]byte(call.Arguments), &given) != nil || given.Code == nil {
+			break
+		}
+		code = append(code, *given.Code)
+	}
+	return code
 }
 
 func (a *agent) render(ctx context.Context) ([]engine.Message, error) {
@@ -93,21 +123,25 @@ func (a *agent) render(ctx context.Context) ([]engine.Message, error) {
 	return air.RenderFor(ctx, shown)
 }
 
-// invoke streams the model's words into the conversation, and returns the code that it asks for.
-func invoke(ctx context.Context, messages []engine.Message) (code []string, err error) {
+// invoke streams the model's words into the conversation, and returns the calls that it makes.
+func invoke(ctx context.Context, messages []engine.Message) (calls []engine.Call, err error) {
+	tools, err := tool.List(ctx)
+	if err != nil {
+		return nil, err
+	}
 	of := rand.Text()[:8]
-	for e, err := range engine.Stream(ctx, engine.Request{Messages: messages}) {
+	for e, err := range engine.Stream(ctx, engine.Request{Messages: messages, Tools: tools}) {
 		switch e.Type {
 		case engine.TextDelta:
 			err = runtime.Output(ctx, event.Output, map[string]any{"content": e.Content, "chunk": map[string]any{"of": of}})
 		case engine.Text:
 			err = runtime.Output(ctx, event.Output, map[string]any{"content": "", "chunk": map[string]any{"of": of, "final": true}})
-		case engine.TypeScript:
-			code = append(code, e.Content)
+		case engine.Done:
+			calls = e.Response.Calls
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return code, nil
+	return calls, nil
 }

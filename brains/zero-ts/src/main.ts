@@ -1,4 +1,5 @@
 // The agent zero, in TypeScript. Needs --model
+import { act } from "./act"
 import { state, sync } from "./state"
 
 loop(async ({ stimuli, signal, stop }) => {
@@ -10,20 +11,19 @@ loop(async ({ stimuli, signal, stop }) => {
         return air.render({ base: await kernel.base(), scope: kernel.scope(), state: known, history: state.entries })
     })
 
-    const code = await phase("invoke", async () => {
+    const calls = await phase("invoke", async () => {
         const of = crypto.randomUUID()
-        const asked: string[] = []
-        for await (const event of kernel.stream({ messages })) {
+        const asked: ToolCall[] = []
+        for await (const event of kernel.stream({ messages, tools: kernel.tools() })) {
             if (event.type === "engine:text:delta") await kernel.output("cognet:output:text", { content: event.content, chunk: { of } })
             if (event.type === "engine:text") await kernel.output("cognet:output:text", { content: "", chunk: { of, final: true } })
-            if (event.type === "engine:typescript") asked.push(event.content)
+            if (event.type === "engine:tool") asked.push(event)
         }
         return asked
     })
 
     await phase("act", async () => {
-        if (code.length === 0) return stop() // only now has the model seen every result
-        await kernel.run(code) // the results are entries, which the next tick folds in
-        signal.throwIfAborted()
+        if (calls.length === 0) return stop() // only now has the model seen every result
+        await act(calls, signal)
     })
 })
