@@ -68,7 +68,8 @@ func (c *Change) write(folder *os.Root) error {
 		return err
 	}
 	if current != nil {
-		if owner, ok := current.Sys().(*syscall.Stat_t); ok {
+		owner, hasOwner := current.Sys().(*syscall.Stat_t)
+		if hasOwner {
 			_ = draft.Chown(int(owner.Uid), int(owner.Gid)) // only root may give a file away
 		}
 		_ = draft.Chmod(current.Mode()) // for setuid and the like; the draft has the permissions already
