@@ -16,6 +16,7 @@ import (
 
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -128,6 +129,12 @@ func (p treePrinter) line(span flame.Span) error {
 	if span.Origin {
 		if end, _ := p.trace.Event(span.EndSeq); end.Failure() != nil {
 			text += ": " + plain.Line(plain.Failure(end.Failure()))
+		}
+	}
+	if span.Kind == event.Tool {
+		end, _ := p.trace.Event(span.EndSeq)
+		if payload.IsDenial(end) {
+			text += "  denied"
 		}
 	}
 	_, err := p.out.WriteString(text + "\n")

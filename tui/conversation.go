@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// resultLines is how much of a result the conversation shows; the details have it all.
+	// resultLines is how much of a tool's call or a result the conversation shows; the details have it all.
 	resultLines = 8
 	// maxSetMessages bounds how many messages are kept wrapped.
 	maxSetMessages = 256
@@ -164,7 +164,7 @@ func (m message) wrap(s scene, width int) (lines []messageLine) {
 	}
 	parts := wrapBeginning(text, size+len(text)-joined.Len(), width-s.margin()-textWidth(who.gutter.text)-1)
 	more := len(parts) - resultLines
-	if more > 1 && first.typ == event.ActionResult {
+	if more > 1 && (first.typ == event.ActionResult || first.typ == event.ActionTool) {
 		// The last line stays, since that is where an error is.
 		parts = append(parts[:resultLines-1:resultLines-1], "… "+plain.Count(more, "more line"), parts[len(parts)-1])
 	}
@@ -185,6 +185,10 @@ func speakerOf(s scene, p *piece, text string) (speaker, string) {
 		return speaker{body: s.outcome[event.Interrupted]}, "! " + text
 	case strings.HasPrefix(p.typ, "cognet:stimulus:"):
 		return speaker{name: run{s.bold, "you"}, body: s.plain}, text
+	case p.denied:
+		return speaker{run{s.dim, "⊘ result"}, run{s.dim, "│ "}, s.dim}, text
+	case p.typ == event.ActionTool:
+		return speaker{run{s.code, "calls"}, run{s.code, "│ "}, s.code}, text
 	case p.typ == event.ActionResult:
 		name := run{s.outcome[p.outcome], plain.Glyph(p.outcome) + " result"}
 		return speaker{name, run{s.dim, "│ "}, s.dim}, cmp.Or(text, "(no output)")

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -41,7 +42,9 @@ func describeSpan(s source, whole func(event.Event) event.Event) []paragraph {
 		{label: run{s.outcome[span.Outcome], outcome}, text: run{s.plain, timing(span)}, listed: true},
 	}
 	failure := end.Failure()
-	if failure != nil {
+	if payload.IsDenial(end) {
+		out = append(out, paragraph{label: run{s.bold, "⊘ denied "}, text: run{s.plain, failure.Message}})
+	} else if failure != nil {
 		out = append(out, describeFailure(s.scene, failure, span.Outcome)...)
 	}
 	switch {
@@ -123,6 +126,9 @@ func describePayloads(s source, start, end event.Event) []paragraph {
 			return out
 		}
 	}
+	if kind == event.Tool {
+		delete(fields, "name") // it is the title
+	}
 	return describeFields(s.scene, fields)
 }
 
@@ -132,6 +138,7 @@ var fieldLabels = map[string]string{
 	"maxTokens":    "max tokens",
 	"stopReason":   "stop reason",
 	"missed":       "beats missed before it",
+	"waitedMs":     "waited for a person",
 	"lateMs":       "start recorded late by",
 }
 

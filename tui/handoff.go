@@ -10,7 +10,6 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/brainflame/brainflame/internal/index"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -24,14 +23,8 @@ func copyDetails(describe description) lookup {
 		}
 		defer log.Close() //nolint:errcheck // read only
 		whole := func(e event.Event) event.Event {
-			if len(e.Extra) < index.ExcerptLimit/2 {
-				return e // no excerpt is that short
-			}
-			found, _, _ := log.Search("", e.Seq, false, 1)
-			if len(found) == 0 || found[0].Seq != e.Seq {
-				return e // the gate has removed it since
-			}
-			return found[0]
+			e, _ = readWhole(log, e)
+			return e
 		}
 		if describe == nil {
 			return setClipboard(plainText(describeSpan(s, whole)))

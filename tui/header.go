@@ -47,6 +47,8 @@ func (s scene) state() []run {
 		return []run{{s.dim, "ready"}}
 	case root.Outcome == event.Running && s.status.Aborted:
 		return []run{name, say(event.Interrupted, "interrupting"), took}
+	case s.proposal.exists():
+		return []run{name, {s.heading, "? waiting for you"}}
 	case s.status.Paused && s.live() && root.Outcome == event.Running:
 		return []run{name, {s.heading, "‖ paused"}}
 	case s.status.Paused && s.live():

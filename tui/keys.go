@@ -30,6 +30,7 @@ var (
 	keyMatch   = bind("n N", "next, previous match", "n", "N")
 	keyFollow  = bind("space", "follow, freeze; play, pause", " ")
 	keyPause   = bind("p", "pause or resume the clock", "p")
+	keyAnswer  = bind("y a n, enter", "answer an approval", "y", "a", "n")
 	keyReplay  = bind("r", "replay the wake", "r")
 	keyStep    = bind(", .", "step a replay", ",", ".")
 	keySpeed   = bind("< >", "slower, faster replay", "<", ">")
@@ -65,7 +66,7 @@ func sessionKeys(views []view) []keyGroup {
 	return []keyGroup{
 		{"Anywhere", []key.Binding{keyEscape, keyPane, keyQuit}},
 		{"Move", []key.Binding{keyArrows, keyFar, keyZoomTo, keyZoom, keyPan, viewKeys(views), keyBack}},
-		{"Live", []key.Binding{keyFollow, keyPause}},
+		{"Live", []key.Binding{keyFollow, keyPause, keyAnswer}},
 		{"Find", []key.Binding{keyFailure, keyAbort, keySlowest, keySearch, keyMatch}},
 		{"Inspect", append(inspect, keyScope, keyCopy, keyEdit, keyHelp)},
 	}

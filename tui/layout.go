@@ -10,6 +10,7 @@ const (
 	inDetails
 	inConversation
 	inStrip
+	inApproval
 	regions
 )
 
@@ -58,11 +59,13 @@ func arrange(s scene, w window) layout {
 	if l.withTabs {
 		y++
 	}
-	withInput := w.withInput && w.height >= 4
+	withInput := w.withInput && w.height >= 4 && !s.proposal.exists()
 	rows := w.height - y - 1
 	if withInput {
 		rows--
 	}
+	asking := approvalRows(s.proposal, rows)
+	rows -= asking
 	view, lower, talk := w.share(max(rows, 0), s.continuous())
 	place(inView, view)
 	switch {
@@ -81,7 +84,20 @@ func arrange(s scene, w window) layout {
 	if withInput {
 		place(inInput, 1)
 	}
+	if asking > 0 {
+		place(inApproval, asking)
+	}
 	return l
+}
+
+// approvalRows is what a proposal takes of so many rows: all that it needs, up to three quarters.
+// Without room for a line of it, it takes none.
+func approvalRows(p proposal, rows int) int {
+	const least = approvalFrame + 1
+	if !p.exists() || rows < least {
+		return 0
+	}
+	return max(min(len(p.lines)+approvalFrame, rows*3/4), least)
 }
 
 // splitTree gives the details what lies to the right of a dividing line.

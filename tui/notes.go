@@ -19,6 +19,8 @@ var noteLabels = map[string]string{
 	event.LogError:        "error",
 	event.Output:          "output",
 	event.Action:          "code",
+	event.ActionTool:      "calls",
+	event.Read:            "read",
 	event.ActionResult:    "result",
 	event.Interrupt:       "abort",
 	event.EngineRetry:     "retry",
@@ -62,6 +64,7 @@ func sortNotes(s source, span flame.Span, events []event.Event) (notes []*note, 
 		case e.Entity != "":
 			writes = append(writes, e)
 		case e.Type == event.EngineReasoning && e.Ref == span.Seq: // it stands before the reply
+		case e.Type == event.Read && e.Ref != span.Seq: // a loop may have thousands
 		case e.Type == event.EngineReasoning && thinking[e.Ref] != nil:
 			thinking[e.Ref].events = append(thinking[e.Ref].events, e)
 		case e.Type == event.EngineReasoning:

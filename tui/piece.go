@@ -17,6 +17,8 @@ type piece struct {
 	outcome event.Outcome
 	text    string
 	chunk   *payload.Chunk
+	// denied marks the result of a call that a person did not allow.
+	denied bool
 }
 
 func decodePiece(e event.Event) *piece {
@@ -26,8 +28,11 @@ func decodePiece(e event.Event) *piece {
 	switch {
 	case e.Type == event.ActionResult && entry.Error != nil:
 		p.outcome = entry.Error.Outcome()
+		p.denied = entry.Error.Kind == payload.Denied
 		p.text = strings.TrimRight(p.text, "\n") + "\n" + entry.Error.Kind + ": " + entry.Error.Message
 		p.text = strings.TrimPrefix(p.text, "\n")
+	case e.Type == event.ActionTool:
+		p.text = entry.Name + " " + string(entry.Arguments)
 	case p.text == "" && p.chunk == nil && e.IsEntry() && !known:
 		p.text = string(e.Extra)
 	}

@@ -40,6 +40,8 @@ type facts struct {
 	latestRoot flame.Span
 	// holdout is the innermost span that is still running well after an abort, or nothing.
 	holdout flame.Span
+	// proposal is set while an approval can be answered.
+	proposal proposal
 	// unreadable is why a part of the trace is missing.
 	unreadable error
 }

@@ -18,9 +18,10 @@ type session struct {
 	runsHere bool
 	unload   intent
 
-	views   []view
-	tab     int
-	details *details
+	views    []view
+	tab      int
+	details  *details
+	approval *approval
 	// panes has all but the view, by their regions.
 	panes   map[region]pane
 	message field
@@ -28,8 +29,10 @@ type session struct {
 
 	width, height int
 	focus         region
-	notice        notice
-	layout        layout
+	// focusBefore is where the focus goes back to after an approval.
+	focusBefore region
+	notice      notice
+	layout      layout
 	// body is the frame above the input and the footer, as the latest snapshot has it.
 	body []string
 }
@@ -40,12 +43,13 @@ func newSession(first scene, runsHere bool) *session {
 		runsHere: runsHere,
 		views:    newViews(),
 		details:  new(details),
+		approval: new(approval),
 		message:  newField(),
 		search:   search{field: newField()},
 		focus:    inView,
 	}
 	s.choice = choice{selected: nothing, following: true, wholeSession: true}
-	s.panes = map[region]pane{inStrip: new(strip), inTree: new(tree), inDetails: s.details, inConversation: new(conversation)}
+	s.panes = map[region]pane{inStrip: new(strip), inTree: new(tree), inDetails: s.details, inConversation: new(conversation), inApproval: s.approval}
 	if runsHere && !first.brain.Continuous {
 		s.focus = inInput
 	}
@@ -61,7 +65,10 @@ func (s *session) pane(r region) pane {
 	return s.panes[r]
 }
 
-func (s *session) enter() intent { return s.act(nil) }
+func (s *session) enter() intent {
+	s.approval.appear(s.approval.seq) // another screen may have hidden it
+	return s.act(nil)
+}
 
 func (s *session) resize(width, height int) {
 	s.width = width
@@ -93,6 +100,9 @@ func (s *session) input(msg tea.Msg) intent {
 	}
 	s.notice = ""
 	typing := s.typedInto(pressed)
+	if s.focus != inApproval || !s.approval.isListening() {
+		s.approval.overhear(pressed)
+	}
 	if typing != nil {
 		typing.update(pressed)
 		return nil
@@ -126,7 +136,29 @@ func (s *session) show(snap snapshot) {
 	if isFilterer {
 		s.carryOut(filtered.fetch(s.scene))
 	}
+	s.followProposal()
 	s.body = s.drawBody()
+}
+
+// followProposal gives a new approval the focus, unless the user is reading the trace, and takes it back afterwards.
+func (s *session) followProposal() {
+	var seq int64
+	if s.layout.boxes[inApproval].shown {
+		seq = s.proposal.seq
+	}
+	if seq == s.approval.seq {
+		return
+	}
+	s.approval.appear(seq)
+	switch {
+	case s.focus == inApproval && seq == 0:
+		s.focus = s.focusBefore
+	case s.focus != inApproval && seq != 0:
+		s.focusBefore = s.focus
+		if s.focus == inInput || s.following {
+			s.focus = inApproval
+		}
+	}
 }
 
 // act carries out an intent and has the screen brought up to date. It returns what is for the app.

@@ -9,7 +9,7 @@ import (
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
-// draw adds to the latest snapshot's body the two lines that typing changes.
+// draw adds to the latest snapshot's body the lines that typing changes.
 func (s *session) draw(width, height int) []string {
 	if s.layout.width != width || s.layout.height != height {
 		return nil
@@ -17,6 +17,9 @@ func (s *session) draw(width, height int) []string {
 	lines := slices.Clone(s.body)
 	if s.layout.boxes[inInput].shown {
 		lines = append(lines, s.prompt(width))
+	}
+	if s.layout.boxes[inApproval].shown {
+		lines = append(lines, s.drawPane(inApproval)...)
 	}
 	return append(lines, s.footer(width))
 }
@@ -161,11 +164,15 @@ func (s *session) footer(width int) string {
 	if s.focus == inInput {
 		return s.hints(width, append(pairs, "enter", "send", "tab", "trace", "ctrl+c", "quit")...).String()
 	}
+	if s.focus == inApproval {
+		return s.hints(width, append(pairs, "y a n", "choose", "enter", "answer", "↑ ↓", "scroll", "tab", "trace", "ctrl+c", "quit")...).String()
+	}
 	add := func(when bool, more ...string) {
 		if when {
 			pairs = append(pairs, more...)
 		}
 	}
+	add(s.proposal.exists(), "tab", "to the approval")
 	add(true, "?", "keys")
 	add(s.replay.on, "space", "play/pause", ", .", "step", "< >", "speed")
 	add(!s.replay.on && s.live() && !s.following, "space", "follow")

@@ -68,6 +68,8 @@ func (s *session) typedInto(pressed tea.KeyMsg) *field {
 		return nil
 	case s.search.typing:
 		return &s.search.field
+	case s.focus == inApproval && s.focusBefore == inInput && s.approval.wasTyping && !s.approval.isListening() && !key.Matches(pressed, keyPane):
+		return &s.message // the user has not looked up yet
 	case s.focus != inInput || key.Matches(pressed, keyPane) || pressed.Type == tea.KeyPgUp || pressed.Type == tea.KeyPgDown:
 		return nil
 	default:
@@ -83,6 +85,9 @@ func (s *session) key(pressed tea.KeyMsg) intent {
 		return s.enterSearch()
 	case key.Matches(pressed, keyPane):
 		s.cycleFocus(pressed.Type == tea.KeyShiftTab)
+	case s.focus == inApproval && s.approval.isListening():
+		return s.approval.key(s.scene, pressed)
+	case s.focus == inApproval:
 	case s.focus == inInput && pressed.Type == tea.KeyEnter:
 		return s.send()
 	case s.focus == inInput:
@@ -209,9 +214,13 @@ func (s *session) togglePause() intent {
 // steered says why a command failed, if it did. A message that was not sent goes back into the input.
 func (s *session) steered(command steer.Command, err error) intent {
 	unsent, isSend := command.(steer.Send)
+	_, isAnswer := command.(steer.Answer)
 	switch {
 	case err == nil:
 		return nil
+	case isAnswer:
+		s.approval.answered = false
+		return notice("Not answered: " + err.Error())
 	case isSend:
 		s.message.set(unsent.Text + s.message.text())
 		return notice("Not sent: " + err.Error())

@@ -73,6 +73,8 @@ func openSession(t *theme, out outside, path string, brain steer.Brain) (screen,
 			<-allClosed
 			return just(filesChanged{brain.Close()})
 		})
+	} else if s.live() {
+		out.running.Go(func() { announcePresence(out.ctx, target) })
 	}
 	s.backstage = backstage{
 		lifetime:    out.ctx,
@@ -82,6 +84,16 @@ func openSession(t *theme, out outside, path string, brain steer.Brain) (screen,
 		cancelQuery: func() {},
 	}
 	return s, nil
+}
+
+// announcePresence tells a brain in another process that someone is here to be asked, while both last.
+func announcePresence(ctx context.Context, brain steer.Target) {
+	for ctx.Err() == nil && brain.Do(steer.Watching{}) == nil {
+		select {
+		case <-ctx.Done():
+		case <-time.After(steer.WatchingEvery):
+		}
+	}
 }
 
 // open starts the brain, if there is one, and reads the first facts. It returns a second connection.

@@ -67,6 +67,7 @@ func (o *traceOwner) answer(q query) (snap snapshot) {
 		s.selected = s.lead()
 	}
 	s.lineage = s.lineageOf(s.selected)
+	s.proposal = s.findProposal(q.window.width)
 
 	snap.layout = arrange(s.scene, q.window)
 	for r, read := range q.readings {

@@ -27,7 +27,7 @@ type theme struct {
 	// mono means that there is no colour, so that shapes must say everything.
 	mono bool
 
-	plain, dim, bold, accent, heading, code, cursor, idleCursor, chip style
+	plain, dim, bold, accent, heading, code, added, cursor, idleCursor, chip style
 	// overBudget marks a slow tick, and extent the selection on the ruler. reverse adds to another style.
 	overBudget, extent, reverse style
 	// outcome colours text; states and calm paint bars.
@@ -97,6 +97,7 @@ func themeFor(profile termenv.Profile) *theme {
 	t.dim, t.bold = prepare(base.Faint(true)), prepare(base.Bold(true))
 	t.accent, t.heading = prepare(base.Foreground(sky)), prepare(base.Foreground(sky).Bold(true))
 	t.code = prepare(base.Foreground(violet))
+	t.added = prepare(base.Foreground(mint))
 	t.cursor = picked
 	t.idleCursor = prepare(base.Bold(true).Foreground(sky).Underline(t.mono))
 	t.chip = prepare(base.Background(calmColours[0]).Foreground(white).Bold(true).Reverse(t.mono))

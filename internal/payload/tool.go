@@ -71,3 +71,8 @@ func WaitedOf(extra []byte) time.Duration {
 	const longestMs = 1e12
 	return time.Duration(max(min(gjson.GetBytes(extra, "waitedMs").Num, longestMs), 0) * 1e6)
 }
+
+// IsDenial reports whether an event ends a tool's call that a person did not allow. It has an error, and is no failure.
+func IsDenial(end event.Event) bool {
+	return end.Type == event.Tool.Type(event.Complete) && gjson.GetBytes(end.Extra, "error.kind").Str == Denied
+}
