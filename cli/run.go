@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -21,6 +23,7 @@ import (
 type runFlags struct {
 	launch.Launcher
 	messages []string
+	allowed  []string
 	headless bool
 	limit    time.Duration
 	resume   string
@@ -62,7 +65,8 @@ func (t *tool) run() *cobra.Command {
 	flags.IntVar(&options.Budget, "budget", 0, "show the model about `BYTES` of history (default 48000)")
 	flags.StringVar(&options.Base, "base", "", "take the standing instructions from `FILE`")
 	flags.StringVar(&options.Knowledge, "knowledge", "", "keep the brain's knowledge in `DIR`")
-	flags.StringVar(&options.Workspace, "workspace", "", "let the brain read `DIR` (default: the current folder)")
+	flags.StringVar(&options.Workspace, "workspace", "", "let the brain work in `DIR` (default: the current folder)")
+	flags.StringArrayVar(&f.allowed, "allow", nil, "let the tool `NAME` act without asking; may be repeated, and * is a wildcard")
 	flags.StringVar(&f.OTLP, "otlp", "", "send spans to the OTLP/HTTP backend at `URL`")
 	_ = command.RegisterFlagCompletionFunc("resume", t.completeSession) // the flag is there
 	_ = command.RegisterFlagCompletionFunc("api", cobra.FixedCompletions(wire.Names(), cobra.ShellCompDirectiveNoFileComp))
@@ -102,10 +106,18 @@ func resolve(flag string, path *string, kind string) (err error) {
 	return err
 }
 
+var toolPattern = regexp.MustCompile(`^[A-Za-z0-9_*,-]+$`)
+
 func (t *tool) runBrain(ctx context.Context, ref string, f *runFlags) (err error) {
 	if f.limit < 0 || f.Options.InterruptAfter < 0 || f.Keep < 0 || f.Options.Budget < 0 {
 		return usagef("--for, --interrupt-after, --keep and --budget cannot be negative")
 	}
+	for _, pattern := range f.allowed {
+		if !toolPattern.MatchString(pattern) {
+			return usagef("--allow %q: give a tool's name, of letters, digits, _ and -, with * as a wildcard", pattern)
+		}
+	}
+	f.Options.Allow = strings.Join(f.allowed, ",")
 	if err := t.equip(&f.Launcher); err != nil {
 		return err
 	}
@@ -123,6 +135,7 @@ func (t *tool) runBrain(ctx context.Context, ref string, f *runFlags) (err error
 		feed <- message
 	}
 	f.Options.Feed, f.Options.Unattended, f.Reload = feed, headless, !headless
+	f.Options.Attended = !headless
 	running, err := f.Prepare(ref, f.resume)
 	if err != nil {
 		return err

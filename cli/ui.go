@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/brainflame/brainflame/cli/internal/launch"
+	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/sessionlog"
 	"github.com/brainflame/brainflame/tui"
 )
@@ -23,7 +24,7 @@ func (t *tool) home(ctx context.Context) error {
 	if !isTerminal(os.Stdout) {
 		return usagef("the home screen needs a terminal; without one, use `run` or `sessions`")
 	}
-	launcher := &launch.Launcher{Reload: true}
+	launcher := &launch.Launcher{Reload: true, Options: runtime.Options{Attended: true}}
 	if err := t.equip(launcher); err != nil {
 		return err
 	}
