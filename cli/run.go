@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brainflame/brainflame/cli/internal/launch"
+	"github.com/brainflame/brainflame/internal/mcpconfig"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/wire"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -67,6 +68,7 @@ func (t *tool) run() *cobra.Command {
 	flags.StringVar(&options.Knowledge, "knowledge", "", "keep the brain's knowledge in `DIR`")
 	flags.StringVar(&options.Workspace, "workspace", "", "let the brain work in `DIR` (default: the current folder)")
 	flags.StringArrayVar(&f.allowed, "allow", nil, "let the tool `NAME` act without asking; may be repeated, and * is a wildcard")
+	flags.StringVar(&options.MCP, "mcp", "", "offer the tools of the MCP servers in `FILE` (default: the brain's mcp.json)")
 	flags.StringVar(&f.OTLP, "otlp", "", "send spans to the OTLP/HTTP backend at `URL`")
 	_ = command.RegisterFlagCompletionFunc("resume", t.completeSession) // the flag is there
 	_ = command.RegisterFlagCompletionFunc("api", cobra.FixedCompletions(wire.Names(), cobra.ShellCompDirectiveNoFileComp))
@@ -88,6 +90,11 @@ func (t *tool) equip(l *launch.Launcher) (err error) {
 	if text := os.Getenv("BRAINFLAME_MODEL_TIMEOUT"); text != "" {
 		if o.ModelTimeout, err = time.ParseDuration(text); err != nil || o.ModelTimeout <= 0 {
 			return fmt.Errorf("BRAINFLAME_MODEL_TIMEOUT is %q; it must be a duration, such as 5m", text)
+		}
+	}
+	if o.MCP != "" {
+		if _, err := mcpconfig.Read(o.MCP); err != nil {
+			return fmt.Errorf("--mcp: %w", err)
 		}
 	}
 	// The paths are recorded, and a resume may start from another folder.

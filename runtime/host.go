@@ -56,6 +56,8 @@ type Options struct {
 
 	// Allow names the tools that act without asking, with commas between them and * as a wildcard.
 	Allow string
+	// MCP is the file that names MCP servers. It defaults to mcp.json in the brain's Source folder.
+	MCP string
 	// Attended means that this process shows the session on a screen, where approvals wait
 	// for an answer. Without it they are denied, unless a viewer is attached.
 	Attended bool

@@ -1,11 +1,14 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
+	"github.com/brainflame/brainflame/internal/mcpconfig"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/runtime/internal/kernel"
@@ -35,6 +38,7 @@ func (h *Host) Run(ctx context.Context) error {
 	defer h.stopListening()
 	defer h.takeCommands()()
 
+	h.readServers()
 	program, outcome, err := h.boot(wanted)
 	if program.Close != nil {
 		defer program.Close()
@@ -78,6 +82,18 @@ func (h *Host) Run(ctx context.Context) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return errors.Join(h.failure, err)
+}
+
+// readServers starts none. It comes before the load, so that their secrets are hidden from the first event on.
+func (h *Host) readServers() {
+	l := h.load
+	l.Servers, l.ServersProblem = mcpconfig.Read(cmp.Or(h.options.MCP, l.InSource("mcp.json")))
+	if h.options.MCP == "" && errors.Is(l.ServersProblem, os.ErrNotExist) {
+		l.ServersProblem = nil
+	}
+	for _, server := range l.Servers {
+		l.Hide(server.Secrets()...)
+	}
 }
 
 // takeCommands does what other processes ask, until stop is called. A hook of the load may wait for an approval too.

@@ -55,6 +55,9 @@ func (w *watcher) survey() (changed bool) {
 		w.used[filepath.Join(dir, main)] = true
 		built = w.build(layout.Brain)
 	}
+	if layout.Dir == layout.Source {
+		w.used[filepath.Join(dir, "mcp.json")] = true
+	}
 	if layout.Config != "" {
 		built += w.build(layout.Configuration)
 	}

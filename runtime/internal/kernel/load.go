@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/mcpconfig"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -37,6 +38,9 @@ type Load struct {
 	// Allow names the tools that need not ask, and Attended means that this process has a screen to ask on.
 	Allow    string
 	Attended bool
+	// Servers are the MCP servers that the brain may start, unless their file has a problem.
+	Servers        []mcpconfig.Server
+	ServersProblem error
 
 	replies   replies
 	reads     reads

@@ -110,7 +110,7 @@ func (e *ending) encode() {
 
 // work checks, asks and acts, in that order.
 func (c *Call) work(ctx context.Context) (Output, error) {
-	tool, err := c.find(ctx)
+	tool, err := c.find()
 	if err != nil {
 		return Output{}, err
 	}
@@ -138,13 +138,14 @@ func (c *Call) work(ctx context.Context) (Output, error) {
 	return plan.Run(ctx)
 }
 
-func (c *Call) find(ctx context.Context) (*Tool, error) {
+func (c *Call) find() (*Tool, error) {
 	own := registryOf(c.effect.Load()).own()
 	tool := named(own, c.Name)
 	if tool != nil {
 		return tool, nil
 	}
-	tool, err := findServed(ctx, c.effect.Span, c.Name)
+	servers := servedOf(c.effect.Load())
+	tool, err := servers.find(c.effect.Span, c.Name)
 	if tool != nil || err != nil {
 		return tool, err
 	}
@@ -152,7 +153,7 @@ func (c *Call) find(ctx context.Context) (*Tool, error) {
 	for _, tool := range own {
 		names = append(names, tool.Name)
 	}
-	names = append(names, servedNames(c.effect.Load())...)
+	names = append(names, servers.names()...)
 	return nil, Invalidf("there is no tool %q. The tools are: %.2000s", c.Name, strings.Join(names, ", "))
 }
 

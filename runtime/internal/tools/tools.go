@@ -140,7 +140,7 @@ func List(ctx context.Context) ([]payload.Tool, error) {
 	for _, tool := range own {
 		described = append(described, tool.Tool)
 	}
-	served, err := listServed(ctx, span)
-	served = slices.DeleteFunc(slices.Clone(served), func(tool payload.Tool) bool { return named(own, tool.Name) != nil })
-	return slices.Insert(described, len(described)-1, served...), err
+	others, err := servedOf(span.Load()).list(span)
+	others = slices.DeleteFunc(others, func(tool payload.Tool) bool { return named(own, tool.Name) != nil })
+	return slices.Insert(described, len(described)-1, others...), err
 }
