@@ -1,0 +1,2 @@
+// Each tick is a model call, which may cost money.
+export default defineCognet({ maxTicksPerWake: 20 })
