@@ -58,6 +58,7 @@ func TestSecretsLeaveJSONWhole(t *testing.T) {
 	}{
 		{[]any{"a sk-0123456789-and-more", "sk-0123456789"}, `["a [secret]","[API key]"]`},
 		{map[string]any{"a": `pa"ss\word`, "b": `{"c":"pa\"ss\\word"}`}, `{"a":"[secret]","b":"{\"c\":\"[secret]\"}"}`},
+		{map[string]string{"true": "true", "sk-0123456789": ""}, `{"[API key]":"","true":"[secret]"}`},
 		{[]any{true, "true", 123456789, 1234567890.5, "<b>"}, `[true,"[secret]","[secret]",1234567890.5,"<b>"]`},
 	} {
 		got, err := load.Encode(c.data)
