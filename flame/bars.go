@@ -120,7 +120,7 @@ func (p *tickProfile) add(group int64, column TickColumn) {
 }
 
 func (p *tickProfile) addSpan(place int64, s *Span) {
-	p.add(place>>p.shift, TickColumn{First: s.Seq, Slowest: s.Seq, Max: s.End - s.Start, Worst: s.Outcome})
+	p.add(place>>p.shift, TickColumn{First: s.Seq, Slowest: s.Seq, Max: int64(s.Duration() - s.waited), Worst: s.Outcome})
 }
 
 // merge appends a later profile. If that is the coarser one, as it may be where
