@@ -150,10 +150,13 @@ func answerLabels(width int) (labels []string) {
 func (a *approval) drawAnswers(s scene, width, below int) string {
 	l := newLine(width).to("", proposalMargin-2)
 	for i, label := range answerLabels(width) {
-		if i == a.selected {
-			l.put(s.pointer(s.focused), label)
-		} else {
+		switch {
+		case i == a.selected:
+			l.put(s.pointer(s.focused && a.isListening()), label)
+		case a.isListening():
 			l.put(s.plain, label)
+		default:
+			l.put(s.dim, label)
 		}
 	}
 	var unseen []run

@@ -129,7 +129,17 @@ func describePayloads(s source, start, end event.Event) []paragraph {
 	if kind == event.Tool {
 		delete(fields, "name") // it is the title
 	}
+	if (kind == event.Tool || kind == event.Capsule) && hasResultEntry(s) {
+		delete(fields, "result")
+		delete(fields, "stdout")
+	}
 	return describeFields(s.scene, fields)
+}
+
+// hasResultEntry reports whether the selected span's notes give its result, as the model is shown it.
+func hasResultEntry(s source) bool {
+	notes, _ := s.trace.Notes(s.selected)
+	return slices.ContainsFunc(notes, func(e event.Event) bool { return e.Type == event.ActionResult })
 }
 
 var fieldLabels = map[string]string{

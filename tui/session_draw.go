@@ -164,6 +164,9 @@ func (s *session) footer(width int) string {
 	if s.focus == inInput {
 		return s.hints(width, append(pairs, "enter", "send", "tab", "trace", "ctrl+c", "quit")...).String()
 	}
+	if s.focus == inApproval && !s.approval.isListening() {
+		return s.hints(width, pairs...).String()
+	}
 	if s.focus == inApproval {
 		return s.hints(width, append(pairs, "y a n", "choose", "enter", "answer", "↑ ↓", "scroll", "tab", "trace", "ctrl+c", "quit")...).String()
 	}

@@ -200,7 +200,7 @@ func (s *session) nextFrameAt() time.Time {
 		pace = hurriedPace
 	case s.status.Paused && s.runsHere:
 		pace = pausedPace
-	case s.continuous():
+	case s.continuous(), s.proposal.exists() && s.approval.isListening():
 		pace = continuousPace
 	}
 	return s.refreshedAt.Add(pace)

@@ -1,0 +1,56 @@
+package tui
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/muesli/termenv"
+
+	"github.com/brainflame/brainflame/internal/payload"
+	"github.com/brainflame/brainflame/internal/testkit"
+)
+
+func drawProposal(asked payload.Approval, width, height int, motions ...motion) []string {
+	s := scene{theme: themeFor(termenv.TrueColor), focused: true}
+	s.proposal = proposal{waiting: 3, width: width}
+	s.proposal.set(s.theme, asked)
+	a := approval{selected: len(answers) - 1}
+	for _, m := range motions {
+		a.draw(s, width, height)
+		a.move(s, m)
+	}
+	return a.draw(s, width, height)
+}
+
+func TestApprovalsLookAsTheyDid(t *testing.T) {
+	const diff = "--- a/add.go\n+++ b/add.go\n@@ -1,3 +1,3 @@\n func add(a, b int) int {\n-\treturn a - b\n+\treturn a + b\n }\n"
+	var lines []string
+	for _, drawn := range [][]string{
+		drawProposal(payload.Approval{Tool: "edit", Diff: diff}, 70, 9, left),
+		drawProposal(payload.Approval{Tool: "edit", Diff: diff}, 40, 5, down),
+		drawProposal(payload.Approval{Tool: "shell", Command: "ls \x1b[8m; rm x\r\u202e" + strings.Repeat(" ", 60) + "done", Note: "in /shop"}, 70, 5),
+		drawProposal(payload.Approval{Tool: "mail", Arguments: `{"to":"caf\u00e9","text":"Hello\namount: 1","amount":900,"cc":["a"]}`}, 70, 8, right),
+	} {
+		lines = append(lines, drawn...)
+	}
+	matchGolden(t, "approvals", strings.Join(lines, "\n"))
+}
+
+func TestAnApprovalLeavesNothingOut(t *testing.T) {
+	words := []string{"rm", " ", "世界", "é", "e" + strings.Repeat("\u0301", 900), "👍", "\x1b[31m", "\r", "\u200b", "\n", strings.Repeat("x", 70)}
+	visible := strings.NewReplacer(" ", "", "\n", "", "↪", "")
+	for seed := range uint64(300) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		command := "begin"
+		for range random.IntN(30) {
+			command += words[random.IntN(len(words))]
+		}
+		width := 8 + random.IntN(90)
+		lines := drawProposal(payload.Approval{Command: command + "end"}, width, 600)
+		got := ansi.Strip(strings.Join(lines[1:len(lines)-1], ""))
+		want := strings.NewReplacer("\x1b", "⟨U+001B⟩", "\r", "⟨U+000D⟩", "\u200b", "⟨U+200B⟩").Replace(command + "end")
+		testkit.Equal(t, visible.Replace(got), visible.Replace(want))
+	}
+}
