@@ -51,6 +51,7 @@ func main() {
 	s.faulty()
 	s.flock()
 	s.zero()
+	s.approval()
 	s.home()
 	check(os.RemoveAll(s.work))
 }
@@ -154,6 +155,21 @@ func (s *studio) zero() {
 	s.press(pilot.Tab+"/engine:start"+pilot.Enter, "first token")
 	s.press("j")
 	s.shoot("agent")
+	s.quit()
+}
+
+func (s *studio) approval() {
+	repository := filepath.Join(s.work, "shop")
+	check(os.Mkdir(repository, 0o755))
+	check(os.WriteFile(filepath.Join(repository, "total.sh"), []byte("price=$1\nshipping=$2\necho $((price - shipping))\n"), 0o644))
+	check(os.WriteFile(filepath.Join(repository, "test.sh"), []byte(`got=$(sh total.sh 39 4); [ $got = 43 ] || { echo "FAIL: got $got, want 43"; exit 1; }`), 0o644))
+	server := model.Serve(
+		model.Uses("shell", `{"command":"sh test.sh"}`),
+		model.Uses("edit", `{"path":"total.sh","old":"price - shipping","new":"price + shipping"}`))
+	defer server.Close()
+	s.start("run", "zero", "--model", "scripted", "--base-url", server.URL+"/v1", "--workspace", repository, "--allow", "shell")
+	s.press("Make the test pass."+pilot.Enter, "Allow edit", "enter answer")
+	s.shoot("approval")
 	s.quit()
 }
 

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -126,6 +127,15 @@ func Runs(code ...string) http.HandlerFunc {
 		code[i] = `{"code":` + quote(code[i]) + `}`
 	}
 	return Calls(code...)
+}
+
+// Uses calls tools, each given by its name and its arguments.
+func Uses(namesAndArguments ...string) http.HandlerFunc {
+	var reply payload.ModelReply
+	for pair := range slices.Chunk(namesAndArguments, 2) {
+		reply.Calls = append(reply.Calls, payload.Call{ID: fmt.Sprint("use_", len(reply.Calls)), Name: pair[0], Arguments: payload.Arguments(pair[1])})
+	}
+	return Answers(reply)
 }
 
 // Calls calls the run tool with arguments as they are given, each in two chunks.
