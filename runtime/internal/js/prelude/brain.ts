@@ -9,7 +9,7 @@ import { lazyGlobals } from "./lazy"
 
 export { fire } from "./abort"
 export { report } from "./errors"
-export { recordable as stringify } from "./json"
+export { recordable as stringify } from "./values"
 
 lazyGlobals("process", ["process"])
 

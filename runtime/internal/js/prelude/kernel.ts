@@ -1,7 +1,7 @@
 // kernel, air and world: each call is handed to the Go package that does the work.
 import { Failure } from "./errors"
 import { text } from "./inspect"
-import { json, jsonSchemaOf, recordable } from "./json"
+import { json, jsonSchemaOf, recordable } from "./values"
 import { operate } from "./operate"
 
 async function run(code: string | string[], options: { signal?: AbortSignal } = {}): Promise<RunResult | RunResult[] | undefined> {

@@ -1,7 +1,7 @@
 // defineTool. Go checks a JSON Schema, asks and records; this runs a library's check, and the tool.
 import { Failure, settle } from "./errors"
 import { text } from "./inspect"
-import { json, jsonSchemaOf, recordable } from "./json"
+import { json, jsonSchemaOf, recordable } from "./values"
 
 const badTool = "TOOL_BAD_DEFINITION"
 const fields = ["name", "description", "input", "ask", "timeout", "run"]
