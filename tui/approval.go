@@ -101,7 +101,7 @@ func (a *approval) click(s scene, x, y int) intent {
 	if y <= a.rows {
 		return nil
 	}
-	x -= proposalMargin - 2
+	x -= proposalMargin - 1
 	for i, label := range answerLabels(s.proposal.width) {
 		x -= textWidth(label)
 		if x < 0 {
@@ -148,7 +148,7 @@ func answerLabels(width int) (labels []string) {
 }
 
 func (a *approval) drawAnswers(s scene, width, below int) string {
-	l := newLine(width).to("", proposalMargin-2)
+	l := newLine(width).put(s.heading, " ❯ ")
 	for i, label := range answerLabels(width) {
 		switch {
 		case i == a.selected:
