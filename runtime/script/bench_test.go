@@ -12,8 +12,10 @@ import (
 
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime"
+	"github.com/brainflame/brainflame/runtime/engine"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/runtime/script"
+	"github.com/brainflame/brainflame/runtime/tool"
 	"github.com/brainflame/brainflame/sessionlog"
 )
 
@@ -28,6 +30,31 @@ func BenchmarkPhase(b *testing.B) {
 	})
 	b.Run("typescript", func(b *testing.B) {
 		Bursts(b, 20_000, body(b, `for (let i = 0; i < 20_000; i++) await phase("p", async () => {})`))
+	})
+}
+
+// BenchmarkTool calls a tool that does nothing, with its arguments checked and its four events recorded. Its baseline is BenchmarkPhase.
+func BenchmarkTool(b *testing.B) {
+	const calls = 2000
+	b.Run("go", func(b *testing.B) {
+		type order struct {
+			Order string `json:"order"`
+		}
+		nothing := tool.Tool[order]{Name: "t", Run: func(context.Context, order) (any, error) { return "done", nil }}
+		Bursts(b, calls, Brain(func(ctx context.Context, tick *runtime.Tick) error {
+			tick.Stop()
+			for range calls {
+				results, err := tool.Call(ctx, engine.Call{Name: "t", Arguments: `{"order":"7"}`})
+				if err != nil || !results[0].OK {
+					b.Errorf("the call gave %v and the error %v", results, err)
+				}
+			}
+			return nil
+		}, runtime.Plugin{Boot: func(ctx context.Context) error { return tool.Define(ctx, nothing) }}))
+	})
+	b.Run("typescript", func(b *testing.B) {
+		Bursts(b, calls, withTool(b, `input: { type: "object", properties: { order: { type: "string" } }, required: ["order"] }, run: () => "done"`,
+			fmt.Sprintf(`for (let i = 0; i < %d; i++) if (!(await kernel.call({ name: "t", arguments: { order: "7" } })).ok) throw "it failed"`, calls)))
 	})
 }
 

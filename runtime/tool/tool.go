@@ -117,16 +117,20 @@ func Call(ctx context.Context, calls ...engine.Call) ([]Result, error) {
 		begun[i], errs[i] = tools.Begin(ctx, payload.Call{ID: call.ID, Content: call.Content, Name: call.Name, Arguments: payload.Arguments(call.Arguments)})
 	}
 	results := make([]Result, len(calls))
-	var all sync.WaitGroup
-	for i, call := range begun {
-		if errs[i] != nil {
-			continue
-		}
-		all.Go(func() {
-			result, err := call.Finish()
+	finish := func(i int) {
+		if errs[i] == nil {
+			result, err := begun[i].Finish()
 			results[i] = Result{OK: result.OK, Value: result.Value, Error: (*Fault)(result.Error)}
 			errs[i] = err
-		})
+		}
+	}
+	var all sync.WaitGroup
+	for i := range calls {
+		if i < len(calls)-1 {
+			all.Go(func() { finish(i) })
+		} else {
+			finish(i) // a new goroutine's stack would cost as much as all the rest
+		}
 	}
 	all.Wait()
 	return results, errors.Join(errs...)

@@ -68,6 +68,19 @@ type ending struct {
 
 // Finish runs the call, commits its result and ends its span. An error means that the result could not be recorded.
 func (c *Call) Finish() (Result, error) {
+	tool, err := c.find()
+	if err == nil {
+		err = c.check(tool)
+	}
+	if err != nil {
+		return c.record(ending{err: err})
+	}
+	return c.record(c.supervise(tool))
+}
+
+// supervise gives the tool a goroutine of its own, so that it can be left behind. It stops the
+// tool once that has worked for its timeout.
+func (c *Call) supervise(tool *Tool) ending {
 	ctx := c.effect.Context()
 	done := make(chan ending, 1)
 	go func() {
@@ -78,19 +91,25 @@ func (c *Call) Finish() (Result, error) {
 			}
 			done <- ended
 		}()
-		ended.output, ended.err = c.work(ctx)
+		ended.output, ended.err = c.work(ctx, tool)
 		ended.encode()
 	}()
-	var ended ending
-	select {
-	case ended = <-done:
-	case <-ctx.Done():
+	before := c.effect.Worked()
+	for left := tool.Timeout; left > 0 && ctx.Err() == nil; left = tool.Timeout - (c.effect.Worked() - before) {
 		select {
-		case ended = <-done:
-		case <-time.After(stopGrace):
+		case ended := <-done:
+			return ended
+		case <-ctx.Done():
+		case <-time.After(max(left, time.Millisecond)):
 		}
 	}
-	return c.record(ended)
+	c.effect.Cancel(timeUp(tool.Timeout)) // which changes no earlier cause
+	select {
+	case ended := <-done:
+		return ended
+	case <-time.After(stopGrace):
+		return ending{}
+	}
 }
 
 func (e *ending) encode() {
@@ -108,16 +127,8 @@ func (e *ending) encode() {
 	}
 }
 
-// work checks, asks and acts, in that order.
-func (c *Call) work(ctx context.Context) (Output, error) {
-	tool, err := c.find()
-	if err != nil {
-		return Output{}, err
-	}
-	if err := c.check(tool); err != nil {
-		return Output{}, err
-	}
-	defer c.limit(tool.Timeout)()
+// work plans, asks and acts, in that order.
+func (c *Call) work(ctx context.Context, tool *Tool) (Output, error) {
 	if ctx.Err() != nil {
 		return Output{}, context.Cause(ctx)
 	}
@@ -176,22 +187,6 @@ func (c *Call) check(tool *Tool) error {
 		return Misfit(err.Error())
 	}
 	return nil
-}
-
-// limit stops the call once it has worked for that long, unless lift is called first.
-func (c *Call) limit(timeout time.Duration) (lift func()) {
-	lifted := make(chan struct{})
-	go func() {
-		for left := timeout; left > 0; left = timeout - c.effect.Worked() {
-			select {
-			case <-time.After(max(left, time.Millisecond)):
-			case <-lifted:
-				return
-			}
-		}
-		c.effect.Cancel(timeUp(timeout))
-	}()
-	return func() { close(lifted) }
 }
 
 // timeUp is the cause of a context that a tool's timeout has ended.
