@@ -3,10 +3,9 @@ import { catchUp } from "./history"
 
 /** Streams the model's words into the conversation, and returns the calls that it makes. */
 async function think(messages: Message[]): Promise<ToolCall[]> {
-    const tools = kernel.tools().filter(tool => tool.name !== "run") // a customer has no business with your files
     const of = crypto.randomUUID()
     const calls: ToolCall[] = []
-    for await (const event of kernel.stream({ messages, tools })) {
+    for await (const event of kernel.stream({ messages, tools: kernel.tools() })) {
         if (event.type === "engine:text:delta") await kernel.output("cognet:output:text", { content: event.content, chunk: { of } })
         if (event.type === "engine:text") await kernel.output("cognet:output:text", { content: "", chunk: { of, final: true } })
         if (event.type === "engine:tool") calls.push(event)
