@@ -1,14 +1,18 @@
 package tui
 
 import (
+	"context"
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/muesli/termenv"
 
 	"github.com/brainflame/brainflame/internal/payload"
+	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/internal/testkit"
 )
 
@@ -52,5 +56,48 @@ func TestAnApprovalLeavesNothingOut(t *testing.T) {
 		got := ansi.Strip(strings.Join(lines[1:len(lines)-1], ""))
 		want := strings.NewReplacer("\x1b", "⟨U+001B⟩", "\r", "⟨U+000D⟩", "\u200b", "⟨U+200B⟩").Replace(command + "end")
 		testkit.Equal(t, visible.Replace(got), visible.Replace(want))
+	}
+}
+
+// askedSession has no goroutines behind it, so its keys change only its own state.
+func askedSession() *session {
+	s := newSession(scene{theme: themeFor(termenv.Ascii)}, true)
+	s.backstage = backstage{lifetime: context.Background(), reads: new(worker[*traceOwner]), steering: new(worker[steer.Target]), cancelQuery: func() {}}
+	return s
+}
+
+func TestOnlyKeysThatAreMeantForAnApprovalAnswerIt(t *testing.T) {
+	// In a script, ! is the approval's coming, and each key or dot takes 200 ms.
+	for script, want := range map[string]string{
+		"!..y\r":              "yes, with the message ",
+		"!..\r":               "no, with the message ",
+		"go\r!..a\r":          "always, with the message ",
+		"!y\r":                "nothing, with the message ",
+		"ok!ay say\r":         "nothing, with the message okay say",
+		"ok!ay....y\r":        "yes, with the message okay",
+		"!..okay\r":           "nothing, with the message kay",
+		"!..yes please....\r": "no, with the message s please",
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			s := askedSession()
+			for _, r := range script {
+				switch r {
+				case '!':
+					s.proposal = proposal{seq: 9, waiting: 1}
+					s.layout.boxes[inApproval].shown = true
+					s.followProposal()
+					continue
+				case '.':
+				default:
+					s.input(keyOf(r))
+				}
+				time.Sleep(200 * time.Millisecond)
+			}
+			verdict := steer.Verdict("nothing")
+			if s.approval.answered {
+				verdict = answers[s.approval.selected].verdict
+			}
+			testkit.Equal(t, string(verdict)+", with the message "+s.message.text(), want)
+		})
 	}
 }
