@@ -2,8 +2,8 @@ package sessionlog_test
 
 import (
 	"context"
+	"errors"
 	"io"
-	"net/http"
 	"strings"
 	"sync"
 	"testing"
@@ -164,29 +164,34 @@ func TestEachSpanThatWasLetInHasRoomForItsEnd(t *testing.T) {
 	Holds(t, envelopes(record.Find("system:interrupted")), `"omitted":true`)
 }
 
-func TestACallThatIsKeptLateKeepsItsPayload(t *testing.T) {
+func TestAnEffectIsNotShedAndDoesNotActOffTheRecord(t *testing.T) {
 	t.Parallel()
-	asked := make(chan struct{})
-	server := model.Serve(func(_ http.ResponseWriter, r *http.Request) {
-		close(asked)
-		<-r.Context().Done()
-	})
+	server := model.Serve(model.Says("Yes.", 0))
 	defer server.Close()
+	ask := func(ctx context.Context, prompt string) (err error) {
+		for _, err = range engine.Stream(ctx, engine.Request{Messages: []engine.Message{{Role: "user", Content: prompt}}}) {
+			continue
+		}
+		return err
+	}
+	refused := make(chan error)
 	rig := StartOn(t, create(t, sessionlog.SmallRing), Once(func(ctx context.Context) error {
 		for range fillers {
 			_ = runtime.RunSystem(ctx, "filler", nothing)
 		}
-		prompt := []engine.Message{{Role: "user", Content: strings.Repeat("a long prompt ", 5000)}}
-		for _, err := range engine.Stream(ctx, engine.Request{Messages: prompt}) {
+		return runtime.RunSystem(ctx, "asking", func(ctx context.Context) error {
+			_, err := runtime.StoreGet(ctx, "key", new(any))
+			err = errors.Join(err, ask(ctx, "a short prompt"))
+			refused <- ask(ctx, strings.Repeat("a long prompt ", 5000))
 			return err
-		}
-		return nil
+		})
 	}), runtime.Options{Model: "scripted", BaseURL: server.URL + "/v1"})
 	rig.Await("load:complete", 1)
 	release := holdLock(t, rig.Log.Path())
 	Check(t, rig.Send(t.Context(), "go"))
-	<-asked
+	Holds(t, <-refused, "the log has no room")
 	release()
-	rig.Await("engine:start", 1)
-	Holds(t, string(rig.Stop().Find("engine:start")[0].Extra), "lateMs", "a long prompt")
+	rig.Await("run:complete", 1)
+	Equal(t, len(server.Requests()), 1)
+	Equal(t, rig.Stop().Lines("read", "system:start asking", "engine:"), []string{"read", "system:start asking", "engine:start", "engine:complete"})
 }

@@ -27,7 +27,7 @@ func Begin(ctx context.Context, kind event.Kind, request any) (*Effect, error) {
 	}
 	l := s.Load()
 	extra := l.payloadUpTo(limitFor(kind), request)
-	err = l.insist(s.Signal(), "a "+kind.String()+" span", func() (bool, error) {
+	err = l.insist(s.Signal(), kind.Type(event.Running), func() (bool, error) {
 		if s.episode.ended || l.closed {
 			return false, errNoWake(kind)
 		}
