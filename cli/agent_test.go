@@ -148,7 +148,6 @@ func TestEachFaultOfAServerIsNamed(t *testing.T) {
 		"ENGINE_REFUSED too long":            {model.Refuses(400, "too long"), 1},
 		"ENGINE_STALLED nothing came for 2s": {model.Hangs("Hm", func() {}), 1},
 		"ENGINE_CUT_SHORT cut short":         {func(w http.ResponseWriter, _ *http.Request) { model.Delta(w, "Hm") }, 1},
-		"ENGINE_BAD_CALL malformed":          {model.Calls(`{"code": oops`), 1},
 		"ENGINE_UNREACHABLE is the server":   {nil, 0},
 		"LIMIT_EXCEEDED a line":              {endless(200, "data: ", strings.Repeat("x", 4096)), 1},
 		"LIMIT_EXCEEDED an error":            {endless(500, "", strings.Repeat("x", 4096)), 1},

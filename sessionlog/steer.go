@@ -119,7 +119,7 @@ func (r *Reader) Do(command steer.Command) error {
 		return err
 	}
 	if live, _ := health(r.path); live {
-		return fmt.Errorf("session %s has no FIFO to take the request, as on a filesystem without them: press Escape, or answer, where it runs", idOf(r.path))
+		return fmt.Errorf("session %s has no FIFO to take the request, as on a filesystem without them: press Escape where it runs, or answer there", idOf(r.path))
 	}
 	return fmt.Errorf("session %s is not live", idOf(r.path))
 }

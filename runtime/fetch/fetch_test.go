@@ -35,7 +35,7 @@ func read(response *http.Response, err error) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer response.Body.Close() //nolint:errcheck // read only
+	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
 	return string(text), err
 }
@@ -44,7 +44,7 @@ func read(response *http.Response, err error) (string, error) {
 func fetching(t *testing.T, address string) (string, Record) {
 	var text string
 	record := Run(t, Once(func(ctx context.Context) (err error) {
-		text, err = read(send(ctx, "GET", address, "")) //nolint:bodyclose // read closes it
+		text, err = read(send(ctx, "GET", address, ""))
 		return err
 	}), runtime.Options{})
 	return text, record
@@ -63,7 +63,7 @@ func TestAFetchIsOnRecordBeforeItActsAndKeepsNoSecret(t *testing.T) {
 	var text string
 	rig = Start(t, Once(func(ctx context.Context) (err error) {
 		target := strings.Replace(address, "//", "//ada:her-password@", 1) + path + "#in-the-fragment"
-		text, err = read(send(ctx, "POST", target, "pin=in-the-body", "Authorization", "Bearer the-bearer-token", "X-Tenant", "tenant-name")) //nolint:bodyclose // read closes it
+		text, err = read(send(ctx, "POST", target, "pin=in-the-body", "Authorization", "Bearer the-bearer-token", "X-Tenant", "tenant-name"))
 		runtime.Logf(ctx, "with the-bearer-token and hunter2hunter2")
 		return err
 	}), runtime.Options{})
@@ -128,7 +128,7 @@ func TestAnAbortEndsAFetchEvenIfItIsDetached(t *testing.T) {
 			close(hungUp)
 		})
 		rig := Start(t, Once(func(ctx context.Context) error {
-			_, err := read(send(context.WithoutCancel(ctx), "GET", address, "")) //nolint:bodyclose // read closes it
+			_, err := read(send(context.WithoutCancel(ctx), "GET", address, ""))
 			return err
 		}), runtime.Options{}, "go")
 		<-reached
@@ -149,7 +149,7 @@ func TestAStreamThatIsClosedEarlyIsNoFailure(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		defer response.Body.Close() //nolint:errcheck // read only
+		defer response.Body.Close()
 		_, err = io.ReadFull(response.Body, make([]byte, len("first")))
 		return err
 	}), runtime.Options{})

@@ -110,7 +110,7 @@ func (t *scriptTool) running(arguments func() goja.Value) func(context.Context) 
 		err := m.callInTool(ctx, func(call goja.Value) error {
 			if ctx.Err() != nil { // while it waited for its turn
 				m.settle(call.ToInteger(), nil)
-				return nil
+				return nil //nolint:nilerr // the call is judged by its context
 			}
 			signal, err := m.signal()
 			if err == nil {

@@ -76,7 +76,7 @@ func readBody(request *http.Request) ([]byte, error) {
 	if request.Body == nil {
 		return nil, nil
 	}
-	defer request.Body.Close() //nolint:errcheck // read only
+	defer request.Body.Close()
 	sent, err := io.ReadAll(io.LimitReader(request.Body, maxBody+1))
 	if len(sent) > maxBody {
 		return nil, kernel.Errorf(kernel.CodeTooLarge, "the request's body is over the limit of 64 MiB")
@@ -98,7 +98,7 @@ func setBody(request *http.Request, sent []byte) {
 // Do sends the request, and returns once the headers have come. The span ends when the body
 // has, whether or not anyone reads it. Any status is a success.
 func (f *Fetch) Do() (*http.Response, error) {
-	response, err := f.client.Do(f.request) //nolint:bodyclose // drain closes it
+	response, err := f.client.Do(f.request)
 	if err != nil {
 		return nil, f.end(err, map[string]any{})
 	}
