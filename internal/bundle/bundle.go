@@ -22,8 +22,9 @@ import (
 // Target is the JavaScript that goja runs.
 const Target = api.ES2022
 
-// Features are what goja lacks of it.
-var Features = map[string]bool{"async-generator": false, "for-await": false, "import-meta": false, "dynamic-import": false}
+// Features are what goja lacks of it. A regular expression with the d flag becomes a call
+// of the constructor, which is the prelude's.
+var Features = map[string]bool{"async-generator": false, "for-await": false, "import-meta": false, "dynamic-import": false, "regexp-match-indices": false}
 
 // CodeBuildFailed is the code of every error from compiling.
 const CodeBuildFailed = "COGNET_BUILD_FAILED"
@@ -69,9 +70,13 @@ func (l Layout) build(entry string) (*Bundle, error) {
 	built := api.Build(api.BuildOptions{
 		Stdin: &api.StdinOptions{Contents: entry, ResolveDir: dir, Sourcefile: "(entry)"}, AbsWorkingDir: dir, Outfile: "brain.js",
 		Bundle: true, Format: api.FormatESModule, Target: Target, Supported: Features, Sourcemap: api.SourceMapExternal,
-		IgnoreAnnotations: true,                                                              // a package.json that claims no side effects would drop the whole brain
-		Define:            map[string]string{"process.env.NODE_ENV": "process.env.NODE_ENV"}, // or esbuild makes it "development"
-		Banner:            map[string]string{"js": `(async function (__deliver) {"use strict";`}, Footer: map[string]string{"js": "})"},
+		// Or a class that esbuild renames would have the new name.
+		KeepNames: true,
+		// A package.json that claims no side effects would drop the whole brain.
+		IgnoreAnnotations: true,
+		// Or esbuild makes it "development".
+		Define: map[string]string{"process.env.NODE_ENV": "process.env.NODE_ENV"},
+		Banner: map[string]string{"js": `(async function (__deliver) {"use strict";`}, Footer: map[string]string{"js": "})"},
 		Plugins: []api.Plugin{{Name: "text", Setup: func(build api.PluginBuild) {
 			build.OnLoad(api.OnLoadOptions{Filter: `(?i)\.([cm]?[jt]s|json)$`, Namespace: "file"}, load)
 		}}},
@@ -108,7 +113,7 @@ func (l Layout) build(entry string) (*Bundle, error) {
 	}
 	sourceMap.Contents = nil
 	encodedMap, err = json.Marshal(sourceMap)
-	b.Code = string(code) + "//# sourceMappingURL=data:application/json;base64," + base64.StdEncoding.EncodeToString(encodedMap)
+	b.Code = Mend(string(code)) + "//# sourceMappingURL=data:application/json;base64," + base64.StdEncoding.EncodeToString(encodedMap)
 	return b, err
 }
 
@@ -159,6 +164,23 @@ func failure(dir string, problems []api.Message) error {
 
 func numbered(number int, line string, failing bool) string {
 	return fmt.Sprintf("%s%4d │ %.200s", map[bool]string{true: ">", false: " "}[failing], number, strings.TrimRight(line, "\r"))
+}
+
+// gojaPlace matches the place at the end of goja's error for code that it cannot compile.
+var gojaPlace = regexp.MustCompile(`(?s)^(.*) at source-(\d+):(\d+):(\d+)$`)
+
+// Refusal words goja's error for code that it cannot compile, with the brain's own file and line.
+func (b *Bundle) Refusal(err error) error {
+	e := &event.Error{Code: CodeBuildFailed, Message: "the engine cannot run this code: " + err.Error()}
+	place := gojaPlace.FindStringSubmatch(err.Error())
+	if place != nil {
+		e.Stack = b.Trace(fmt.Sprintf("at source-%s:%s:%s(0)", place[2], place[3], place[4]))
+	}
+	if e.Stack != "" {
+		first, _, _ := strings.Cut(e.Stack, "\n")
+		e.Message = strings.TrimPrefix(first, "at ") + ": " + place[1]
+	}
+	return e
 }
 
 // gojaFrame matches a line of goja's stacks that lies in one of the files.
