@@ -8,16 +8,11 @@ import (
 	"os"
 	"runtime/debug"
 	"runtime/metrics"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/dop251/goja"
-	"github.com/dop251/goja/ast"
-	"github.com/dop251/goja/parser"
-	"github.com/evanw/esbuild/pkg/api"
 
-	"github.com/brainflame/brainflame/internal/bundle"
 	"github.com/brainflame/brainflame/runtime/internal/js"
 )
 
@@ -26,6 +21,21 @@ const childName = "brainflame-capsule"
 
 // A job goes to the child's stdin, and messages come from its stdout.
 type job struct{ Code, Workspace string }
+
+// A sentJob has the parent's TZ too, since the child gets no environment.
+type sentJob struct {
+	Code, Workspace string
+	TZ              *string
+}
+
+func (j job) MarshalJSON() ([]byte, error) {
+	sent := sentJob{Code: j.Code, Workspace: j.Workspace}
+	zone, ok := os.LookupEnv("TZ")
+	if ok {
+		sent.TZ = &zone
+	}
+	return json.Marshal(sent)
+}
 
 type message struct {
 	Printed string `json:",omitempty"`
@@ -50,9 +60,12 @@ type child struct {
 
 func serve() {
 	c := &child{room: outputLimit}
-	var j job
+	var j sentJob
 	if err := json.NewDecoder(os.Stdin).Decode(&j); err != nil {
 		c.exit(exception(err.Error()))
+	}
+	if j.TZ != nil {
+		_ = os.Setenv("TZ", *j.TZ) // it was a variable's value already
 	}
 	go func() {
 		_, _ = io.Copy(io.Discard, os.Stdin)
@@ -109,8 +122,8 @@ func (c *child) exit(last message) {
 	os.Exit(0)
 }
 
-func (c *child) run(j job) (last message) {
-	code, err := compile(j.Code)
+func (c *child) run(j sentJob) (last message) {
+	program, err := compile(j.Code)
 	if err != nil {
 		return exception(err.Error())
 	}
@@ -118,13 +131,13 @@ func (c *child) run(j job) (last message) {
 	w := workspace(j.Workspace)
 	vm := js.New()
 	start, err := js.Start(vm, "capsule", map[string]any{
-		"print": c.print, "list": w.list, "read": w.read, "search": w.search,
-		"fail":   func(text string) { last = exception(text) },
+		"print": c.print, "list": w.list, "read": w.read, "search": w.search, "searchText": w.searchText,
+		"fail":   func(text, stack string) { last = exception(text + lineIn(stack)) },
 		"finish": func(value, shown string) { last = message{Value: json.RawMessage(value), Shown: shown} },
 	})
 	var main goja.Value
 	if err == nil {
-		main, err = vm.RunString(code)
+		main, err = vm.RunProgram(program)
 	}
 	if err == nil {
 		_, err = js.Method(start, "run")(nil, main)
@@ -135,47 +148,4 @@ func (c *child) run(j job) (last message) {
 		return exception(err.Error())
 	}
 	return last
-}
-
-// compile turns the code into an async function that returns its last expression.
-func compile(code string) (string, error) {
-	built := api.Transform("(async () => {\n"+code+"\n})", api.TransformOptions{Loader: api.LoaderTS, Target: bundle.Target, Supported: bundle.Features})
-	if len(built.Errors) > 0 {
-		failure := built.Errors[0]
-		if at := failure.Location; at != nil && strings.HasPrefix(strings.TrimSpace(at.LineText), "import") {
-			return "", errors.New("SyntaxError: the capsule has nothing to import; use files and console")
-		} else if at != nil {
-			return "", fmt.Errorf("SyntaxError: %s, on line %d", failure.Text, at.Line-1)
-		}
-		return "", errors.New(failure.Text)
-	}
-	text := string(built.Code)
-	// With source maps on, the parser would open any file that a comment names.
-	program, err := parser.ParseFile(nil, "", text, 0, parser.WithDisableSourceMaps)
-	if err != nil {
-		return "", fmt.Errorf("SyntaxError: %w", err)
-	}
-	if last, ok := lastExpression(program.Body); ok {
-		// esbuild begins each statement on a line of its own. Idx0 may lie after its opening brackets.
-		at := strings.LastIndexByte(text[:last.Idx0()-1], '\n') + 1
-		text = text[:at] + "return " + text[at:]
-	}
-	return text, nil
-}
-
-// lastExpression finds the last statement of the function that the program ends with, if that is an expression.
-func lastExpression(body []ast.Statement) (*ast.ExpressionStatement, bool) {
-	for depth := 0; len(body) > 0; depth++ {
-		statement, ok := body[len(body)-1].(*ast.ExpressionStatement)
-		if !ok || depth == 1 {
-			return statement, ok
-		}
-		body = nil
-		if function, ok := statement.Expression.(*ast.ArrowFunctionLiteral); ok {
-			if block, ok := function.Body.(*ast.BlockStatement); ok {
-				body = block.List
-			}
-		}
-	}
-	return nil, false
 }

@@ -1,3 +1,4 @@
+// URL, URLSearchParams, atob and btoa are there too.
 // There is nothing else: no imports, timers, network, environment or writing.
 // The value of the last expression is the result. A run has 30 seconds.
 

@@ -85,17 +85,22 @@ func (w workspace) read(name string) (string, error) {
 	return text, nil
 }
 
-// search follows no links, and passes over what is large, binary or unreadable.
-func (w workspace) search(pattern, folder string) ([]map[string]any, error) {
-	expression, err := regexp.Compile(pattern)
+// searchText finds a text in any case, without a call into the engine for each line.
+func (w workspace) searchText(text, folder string) ([]map[string]any, error) {
+	expression, err := regexp.Compile("(?i)" + regexp.QuoteMeta(text))
 	if err != nil {
 		return nil, errors.New(err.Error())
 	}
+	return w.search(expression.MatchString, folder)
+}
+
+// search follows no links, and passes over what is large, binary or unreadable.
+func (w workspace) search(wanted func(line string) bool, folder string) ([]map[string]any, error) {
 	if _, err := w.entries(folder); err != nil {
 		return nil, err
 	}
 	matches := []map[string]any{}
-	err = fs.WalkDir(os.DirFS(string(w)), path.Clean(folder), func(name string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(os.DirFS(string(w)), path.Clean(folder), func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && dotfile.InName(name) && entry.IsDir() {
 			return fs.SkipDir
 		} else if err != nil || !entry.Type().IsRegular() {
@@ -107,7 +112,9 @@ func (w workspace) search(pattern, folder string) ([]map[string]any, error) {
 		}
 		number := 0
 		for line := range strings.Lines(text) {
-			if number, line = number+1, strings.TrimRight(line, "\r\n"); expression.MatchString(line) {
+			number++
+			line = strings.TrimRight(line, "\r\n")
+			if wanted(line) {
 				matches = append(matches, map[string]any{"path": name, "line": number, "text": fmt.Sprintf("%.300s", line)})
 			}
 			if len(matches) == matchLimit {

@@ -43,11 +43,13 @@ func compiled(name string) (*goja.Program, error) {
 	return once.(func() (*goja.Program, error))()
 }
 
-// Start runs the named prelude, and returns what it exports.
+// Start runs the named prelude, and returns what it exports. A member of host takes the
+// place of a builtin by the same name.
 func Start(vm *goja.Runtime, name string, host map[string]any) (*goja.Object, error) {
 	// A map would be wrapped afresh at each access.
 	modules := &loader{vm: vm, host: vm.NewObject(), exports: map[string]*goja.Object{}}
-	members := map[string]any{"load": modules.load}
+	members := builtins(vm)
+	members["load"] = modules.load
 	maps.Copy(members, host)
 	for key, member := range members {
 		if err := modules.host.Set(key, member); err != nil {
@@ -94,7 +96,7 @@ func Method(exports *goja.Object, name string) goja.Callable {
 func compile(name string) (*goja.Program, error) {
 	built := api.Build(api.BuildOptions{
 		EntryPoints: []string{"./" + name}, Bundle: true, Target: bundle.Target, Supported: bundle.Features, AbsWorkingDir: "/",
-		Format: api.FormatIIFE, GlobalName: "prelude",
+		Format: api.FormatIIFE, GlobalName: "prelude", KeepNames: true,
 		Banner: map[string]string{"js": `(function (host) {"use strict";`}, Footer: map[string]string{"js": "return prelude })"},
 		Plugins: []api.Plugin{{Name: "embedded", Setup: func(build api.PluginBuild) {
 			build.OnResolve(api.OnResolveOptions{Filter: "."}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
@@ -109,5 +111,5 @@ func compile(name string) (*goja.Program, error) {
 	if len(built.Errors) > 0 {
 		return nil, errors.New("the prelude does not compile: " + built.Errors[0].Text)
 	}
-	return goja.Compile("prelude", string(built.OutputFiles[0].Contents), true)
+	return goja.Compile("prelude", bundle.MendGenerators(string(built.OutputFiles[0].Contents)), true)
 }

@@ -1,4 +1,5 @@
 // The globals of capsule code. runtime/capsule/scope.d.ts tells the model about them.
+import "./language"
 import { inspect, makeConsole } from "./inspect"
 
 interface Match { path: string; line: number; text: string }
@@ -7,9 +8,10 @@ declare const host: {
     print(text: string): void
     list(folder: string): string[]
     read(path: string): string
-    search(pattern: string, folder: string): Match[]
+    searchText(text: string, folder: string): Match[]
+    search(wanted: (line: string) => boolean, folder: string): Match[]
     finish(json: string, shown: string): void
-    fail(message: string): void
+    fail(message: string, stack: string): void
 }
 
 /** Go's values and errors are copied, so that the code never holds one. */
@@ -21,9 +23,14 @@ function copied<T>(call: () => T): T {
     }
 }
 
-function pattern(query: string | RegExp): string {
-    if (query instanceof RegExp) return (query.ignoreCase ? "(?i)" : "") + query.source
-    return "(?i)" + String(query).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")
+function search(query: string | RegExp, folder: string): Match[] {
+    if (!(query instanceof RegExp)) return host.searchText(String(query), folder)
+    // A copy, since the g and y flags make an expression remember where it stopped.
+    const expression = new RegExp(query)
+    return host.search(line => {
+        expression.lastIndex = 0
+        return expression.test(line)
+    }, folder)
 }
 
 // Taken now, before the code can replace them with something that would be handed Go's values.
@@ -35,7 +42,7 @@ Object.assign(globalThis, {
         list: (folder: string = "."): string[] => copied(() => parse(stringify(host.list(String(folder)))).sort()),
         read: (path: string): string => copied(() => host.read(String(path))),
         search: (query: string | RegExp, folder: string = "."): Match[] =>
-            copied(() => parse(stringify(host.search(pattern(query), String(folder)), ["path", "line", "text"]))),
+            copied(() => parse(stringify(search(query, String(folder)), ["path", "line", "text"]))),
     },
 })
 
@@ -52,6 +59,8 @@ export async function run(main: () => Promise<unknown>): Promise<void> {
         const value = await main()
         host.finish(json(value), value === undefined ? "" : inspect(value))
     } catch (error) {
-        host.fail(inspect(error))
+        // A plain Error comes from the code itself or from files, and says enough without its line.
+        const needsLine = error instanceof Error && error.name !== "Error"
+        host.fail(inspect(error), needsLine ? String(error.stack) : "")
     }
 }

@@ -17,6 +17,8 @@ function nested(value: unknown, outer: object[]): string {
     if (typeof value === "function") return `[Function ${value.name || "(anonymous)"}]`
     if (typeof value !== "object" || value === null || value instanceof Error || value instanceof RegExp) return text(value)
     if (value instanceof Date) return value.toJSON() ?? "Invalid Date"
+    const tag = Object.prototype.toString.call(value)
+    if (tag === "[object URL]" || tag === "[object URLSearchParams]") return text(value)
     if (outer.includes(value)) return "[Circular]"
     if (outer.length >= maxDepth) return "[…]"
     const inner = (item: unknown): string => nested(item, [...outer, value])
