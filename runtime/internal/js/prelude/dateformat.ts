@@ -123,7 +123,8 @@ export class DateFormatter {
         if (this.#data.hours !== 24) return "hh"
         if (!this.#zoneStyle) return minute === "mm" && second !== "s" ? hour : "hh"
         if (!second) return "hh"
-        return this.#zoneStyle.endsWith("Offset") && minute === "m" && second === "s" ? "hh" : hour
+        if (this.#zoneStyle === "longOffset") return minute === "mm" && second === "ss" ? hour : "hh"
+        return this.#zoneStyle === "shortOffset" && minute === "m" && second === "s" ? "hh" : hour
     }
 
     #join(date: string, time: string): string {
