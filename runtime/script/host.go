@@ -63,6 +63,7 @@ func (m *machine) host() map[string]any {
 	}
 	maps.Copy(host, m.worldHost())
 	maps.Copy(host, m.toolsHost())
+	maps.Copy(host, m.fetchHost())
 	return host
 }
 

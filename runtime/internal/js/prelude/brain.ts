@@ -46,6 +46,11 @@ function declare(name: string, handler: Handler): void {
     handlers.push({ name, handler })
 }
 
+lazyGlobals("fetch", [
+    "fetch", "Headers", "Request", "Response", "Blob", "File", "FormData", "ReadableStream", "ReadableStreamDefaultReader",
+    "WritableStream", "WritableStreamDefaultWriter", "TransformStream", "TextDecoderStream", "TextEncoderStream",
+])
+
 globalThis.phase = bracket(true)
 globalThis.system = bracket(false)
 globalThis.defineCognet = config => config
