@@ -294,7 +294,7 @@ declare var queueMicrotask: (callback: () => void) => void
 declare var structuredClone: <T>(value: T) => T
 declare var process: { readonly env: Readonly<Record<string, string | undefined>> }
 declare var performance: { now(): number }
-declare var crypto: { randomUUID(): string }
+declare var crypto: Crypto
 declare var TextEncoder: new () => { readonly encoding: string; encode(text?: string): Uint8Array }
 declare var TextDecoder: new (label?: string, options?: { fatal?: boolean; ignoreBOM?: boolean }) => {
     readonly encoding: string

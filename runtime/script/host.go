@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/dop251/goja"
-	"github.com/google/uuid"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -35,7 +34,7 @@ func (m *machine) host() map[string]any {
 	host := map[string]any{
 		"enter": m.enter, "leave": m.leave, "end": m.end, "settle": m.settle,
 		"declared": func(names []string) { m.declared = names },
-		"setTimer": m.setTimer, "clearTimer": m.timers.remove, "uuid": uuid.NewString, "trace": m.code.Trace, "decoder": m.decoder,
+		"setTimer": m.setTimer, "clearTimer": m.timers.remove, "trace": m.code.Trace, "decoder": m.decoder,
 		"now":    func() float64 { return float64(time.Since(began)) / 1e6 },
 		"encode": func(text string) goja.ArrayBuffer { return m.vm.NewArrayBuffer([]byte(text)) },
 

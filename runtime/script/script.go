@@ -62,7 +62,7 @@ func prepare(build func() (*bundle.Bundle, error)) (*bundle.Bundle, *goja.Progra
 	}
 	program, err := goja.Compile("brain", code.Code, true)
 	if err != nil {
-		return nil, nil, kernel.Errorf(bundle.CodeBuildFailed, "the engine cannot run this code: %w", err)
+		return nil, nil, code.Refusal(err)
 	}
 	return code, program, nil
 }

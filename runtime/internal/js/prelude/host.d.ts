@@ -26,7 +26,6 @@ interface Host {
     setTimer(id: number, ms: number, callback: () => void): void
     clearTimer(id: number): void
     now(): number
-    uuid(): string
     encode(text: string): ArrayBuffer
     decoder(fatal: boolean, keepMark: boolean): (bytes: Uint8Array, stream: boolean) => string
     /** Turns a failure's stack into lines of the brain's own files. */
