@@ -53,6 +53,8 @@ func TestGlobals(t *testing.T) {
 		`const c = new AbortController(), s = AbortSignal.any([c.signal, signal]); s.onabort = () => console.log(s.reason.name, signal.aborted, s instanceof AbortSignal); c.abort()`: "AbortError false true",
 		`const t = performance.now(); await nap(3); console.log(performance.now() - t >= 3, /^[0-9a-f-]{36}$/.test(crypto.randomUUID()))`:                                             "true true",
 		`console.log("%s has %d", "list", 2, [1n], typeof host, typeof Buffer, typeof document)`:                                                                                      "list has 2 [1n] undefined undefined undefined",
+		`const headers = { a: "b" }; console.log(new Response("", { status: 201, headers }), new Request("http://a/"), new Headers(headers))`:                                         `Response {status: 201} Request {method: "GET"} Headers {a}`,
+		`console.log((await kernel.run("[0 / 0, 1 / 0]")).value)`:                                                                                                                     `["NaN", "Infinity"]`,
 		`{ using thing = { [Symbol.dispose]: () => console.log("disposed") } }`:                                                                                                       "disposed",
 		`await kernel.store.set("k", { a: [1] }); console.log(await kernel.store.get("k"), await kernel.store.get("absent"))`:                                                         "{a: [1]} null",
 		`await kernel.output("cognet:output:text", { content: "x" }); console.log(kernel.store.session.get({ after: stimuli[0].time.seq }).map(e => e.data))`:                         `[{content: "x"}]`,

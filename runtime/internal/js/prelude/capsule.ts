@@ -1,6 +1,7 @@
 // The globals of capsule code. runtime/capsule/scope.d.ts tells the model about them.
 import "./language"
 import { inspect, makeConsole } from "./inspect"
+import { recordable } from "./values"
 
 interface Match { path: string; line: number; text: string }
 
@@ -48,7 +49,7 @@ Object.assign(globalThis, {
 
 function json(value: unknown): string {
     try {
-        return stringify(value) ?? ""
+        return recordable(value) ?? ""
     } catch {
         return stringify(inspect(value))
     }

@@ -19,6 +19,10 @@ function nested(value: unknown, outer: object[]): string {
     if (value instanceof Date) return value.toJSON() ?? "Invalid Date"
     const tag = Object.prototype.toString.call(value)
     if (tag === "[object URL]" || tag === "[object URLSearchParams]") return text(value)
+    // Headers are never recorded.
+    if (tag === "[object Response]") return `Response {status: ${(value as Response).status}}`
+    if (tag === "[object Request]") return `Request {method: "${(value as Request).method}"}`
+    if (tag === "[object Headers]") return `Headers {${Array.from((value as Headers).keys()).join(", ")}}`
     if (outer.includes(value)) return "[Circular]"
     if (outer.length >= maxDepth) return "[…]"
     const inner = (item: unknown): string => nested(item, [...outer, value])
