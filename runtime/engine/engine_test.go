@@ -223,3 +223,18 @@ func TestALargeRequestIsRecordedUpToItsLimit(t *testing.T) {
 	Equal(t, len(recorded(31<<20).Get("messages.0.content").Str), 31<<20)
 	Holds(t, recorded(32<<20).Raw, `"model":"m"`, "over the limit of 32 MiB")
 }
+
+func TestWithoutToolsABadCallIsAnError(t *testing.T) {
+	for want, reply := range map[string]http.HandlerFunc{
+		"malformed":             model.Calls(`{"code": oops`),
+		`the only one is "run"`: model.Uses("python", `{}`),
+	} {
+		record := Run(t, Once(func(ctx context.Context) (err error) {
+			for _, err = range engine.Stream(ctx, engine.Request{Messages: []engine.Message{{Role: "user", Content: "go"}}}) {
+				continue
+			}
+			return err
+		}), serve(t, wire.Chat, reply).options)
+		Holds(t, record.Find("engine:failed ENGINE_BAD_CALL")[0].Failure(), want)
+	}
+}
