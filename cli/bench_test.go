@@ -176,3 +176,32 @@ func BenchmarkFlock(b *testing.B) {
 	b.ReportMetric(float64(trace.Counts().Ticks)/trace.Of(event.Wake).Time.Seconds(), "ticks/s")
 	b.ReportMetric(float64(trace.Counts().Shed), "shed")
 }
+
+// BenchmarkStart runs a brain that has no tools through one message, as a whole process. Its baseline
+// is the program that $BRAINFLAME_TEST_BASELINE names, which takes turns with this one.
+func BenchmarkStart(b *testing.B) {
+	baseline := optIn(b, "BRAINFLAME_TEST_BASELINE")
+	current := filepath.Join(b.TempDir(), "brainflame")
+	Check(b, exec.Command("go", "build", "-o", current, "..").Run())
+	for name, brain := range map[string]string{"go": "faulty", "typescript": "./brain"} {
+		b.Run(name, func(b *testing.B) {
+			u := newUser(b)
+			u.run(0, "init", "brain")
+			took := map[string][]time.Duration{}
+			for b.Loop() {
+				for _, program := range []string{baseline, current} {
+					command := exec.Command(program, "run", brain, "-m", "hello", "--data", u.data())
+					command.Dir = u.dir
+					began := time.Now()
+					Check(b, command.Run())
+					took[program] = append(took[program], time.Since(began))
+				}
+			}
+			b.ReportMetric(0, "ns/op")
+			for unit, program := range map[string]string{"ms": current, "baseline-ms": baseline} {
+				slices.Sort(took[program])
+				b.ReportMetric(took[program][b.N/2].Seconds()*1e3, unit)
+			}
+		})
+	}
+}

@@ -47,8 +47,18 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 // errReported fails the command when the reason has been printed already.
 var errReported = errors.New("reported")
 
+// delayFirstCollection lets the heap reach 16 MB. Starting a brain takes about that, which
+// would be four collections that find little.
+func delayFirstCollection() {
+	usual := debug.SetGCPercent(400)
+	goruntime.AddCleanup(new([32]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
+}
+
 // Main runs the command line with the given Go brains, and exits.
 func Main(brains ...runtime.Brain) {
+	if os.Getenv("GOGC") == "" {
+		delayFirstCollection()
+	}
 	// With a listener, a closed pipe is an error that the brain can be unloaded after.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx := untilSignal()

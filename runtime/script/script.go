@@ -37,6 +37,7 @@ func Compile(path string) (runtime.Brain, error) {
 	if err != nil {
 		return runtime.Brain{}, err
 	}
+	js.Prepare("brain")
 	brain := runtime.Brain{Name: layout.Name, Source: layout.Source}
 	var code *bundle.Bundle
 	var program *goja.Program

@@ -43,6 +43,11 @@ func compiled(name string) (*goja.Program, error) {
 	return once.(func() (*goja.Program, error))()
 }
 
+// Prepare has the named prelude compiled in the background, so that [Start] need not wait for that.
+func Prepare(name string) {
+	go compiled(name) //nolint:errcheck // Start meets the same error
+}
+
 // Start runs the named prelude, and returns what it exports. A member of host takes the
 // place of a builtin by the same name.
 func Start(vm *goja.Runtime, name string, host map[string]any) (*goja.Object, error) {

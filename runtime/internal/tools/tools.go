@@ -63,8 +63,10 @@ func registryOf(load *kernel.Load) *registry {
 	return kernel.Shared(load, registryKey{}, func() *registry { return new(registry) })
 }
 
-// validName is what every protocol takes.
-var validName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+// A name has what every protocol takes.
+const maxName = 64
+
+var validName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 
 // Define declares a tool for the rest of the load that ctx is a part of.
 func Define(ctx context.Context, tool Tool) error {
@@ -90,7 +92,7 @@ func Define(ctx context.Context, tool Tool) error {
 
 // complete checks a definition, and fills in what it leaves out.
 func (t *Tool) complete() (err error) {
-	if !validName.MatchString(t.Name) {
+	if !validName.MatchString(t.Name) || len(t.Name) > maxName {
 		return kernel.Errorf(CodeBadTool, "a tool cannot be named %.100q: use at most 64 letters, digits, _ and -", t.Name)
 	}
 	if t.Timeout < 0 {
