@@ -105,6 +105,9 @@ func TestWhateverGoesWrongIsAResult(t *testing.T) {
 		Holds(t, brain.results[0], c.result)
 		Equal(t, record.Lines("tool:"), []string{"tool:start", c.end})
 		Equal(t, len(record.Find("action:")), 2)
+		for _, end := range record.Find("tool:failed TOOL_INVALID") {
+			Equal(t, end.Failure().Stack, "")
+		}
 	}
 }
 

@@ -89,6 +89,9 @@ func (c *Call) judge(err error) (*payload.Fault, *event.Error) {
 	secrets := c.effect.Load().Secrets()
 	failure.Message = journal.Cut(secrets.Redact(failure.Message), maxMessage)
 	failure.Stack = journal.Cut(secrets.Redact(failure.Stack), maxMessage)
+	if kind != payload.Exception {
+		failure.Stack = "" // no line of the brain's is to blame
+	}
 	if kind != payload.Exception || failure.Code == kernel.CodeUnknown {
 		failure.Code = "TOOL_" + strings.ToUpper(kind)
 	}
