@@ -74,8 +74,9 @@ func TestZeroMendsAFailingTest(t *testing.T) {
 			Holds(t, readFile(t, repository, "test.sh"), "= 5")
 			Holds(t, strings.Join(shown(server), "|"),
 				`tool0 [invalid] there is no tool "python"`, "tool0 [exit status 1]|", "tool0 [denied] the user did not allow this|",
-				"[interrupt] the call was interrupted", "assistant3 |", "|tool0 PASS\n[exit status 0]|tool0 echo $(($1 + $2))")
+				"[interrupt] the call was interrupted, and may be half done", "assistant3 |", "|tool0 PASS\n[exit status 0]|tool0 echo $(($1 + $2))")
 			Equal(t, len(u.last().Find("action:typescript", "capsule:complete")), 2)
+			Equal(t, u.last().Find("tool:failed TOOL_INVALID")[0].Failure().Stack, "")
 		})
 	}
 }

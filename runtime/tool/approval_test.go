@@ -101,7 +101,9 @@ func TestAnAbortEndsAnApprovalAndALateAnswerDoesNothing(t *testing.T) {
 	second := rig.AwaitApproval(2)
 	Check(t, rig.Do(steer.Answer{Approval: first.Seq, Verdict: steer.Always}))
 	Check(t, rig.Do(steer.Answer{Approval: second.Seq, Verdict: steer.No}))
-	Equal(t, rig.Wait().Lines("approval:i", "approval:c", "tool:i", "tool:c"),
+	record := rig.Wait()
+	Holds(t, string(record.Find("action:result")[0].Extra), "interrupted before it acted")
+	Equal(t, record.Lines("approval:i", "approval:c", "tool:i", "tool:c"),
 		[]string{"approval:interrupted", "tool:interrupted", "approval:complete", "tool:complete TOOL_DENIED"})
 	Equal(t, acted.Load(), 0)
 }

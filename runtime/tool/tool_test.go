@@ -105,9 +105,6 @@ func TestWhateverGoesWrongIsAResult(t *testing.T) {
 		Holds(t, brain.results[0], c.result)
 		Equal(t, record.Lines("tool:"), []string{"tool:start", c.end})
 		Equal(t, len(record.Find("action:")), 2)
-		for _, end := range record.Find("tool:failed TOOL_INVALID") {
-			Equal(t, end.Failure().Stack, "")
-		}
 	}
 }
 
@@ -169,7 +166,7 @@ func TestAToolThatWillNotStopIsLeftBehind(t *testing.T) {
 	rig.Await("tool:start", 1)
 	rig.Interrupt()
 	Equal(t, rig.Wait().Lines("tool:", "run:"), []string{"run:start", "tool:start", "tool:interrupted", "run:interrupted"})
-	Holds(t, brain.results, "interrupt: ")
+	Holds(t, brain.results, "interrupt: the call was interrupted")
 }
 
 func TestALargeResultReachesTheBrainWholeAndTheRecordCut(t *testing.T) {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/internal/payload"
-	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/runtime/capsule"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -149,6 +148,6 @@ func planShell(ctx context.Context, in shellInput) (Plan, error) {
 		text := strings.TrimLeft(fmt.Sprintf("%s\n[exit status %d]", strings.TrimRight(ran.Text, "\n"), ran.Status), "\n")
 		return Output{Value: map[string]any{"output": ran.Text, "status": ran.Status}, Text: text}, nil
 	}
-	place := fmt.Sprintf("in %s, for at most %s", folder, plain.Round(timeout))
+	place := fmt.Sprintf("in %s, for at most %.0f s", folder, timeout.Seconds())
 	return Plan{Shown: payload.Approval{Command: in.Command, Note: place}, Run: run}, nil
 }

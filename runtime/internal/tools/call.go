@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/brainflame/brainflame/internal/journal"
@@ -29,6 +30,8 @@ type Call struct {
 	effect *kernel.Effect
 	// size is that of the arguments as they were given.
 	size int
+	// mayHaveActed is set before the last look at the abort.
+	mayHaveActed atomic.Bool
 }
 
 // Begin commits a call and opens its span. An error means that it could not be recorded.
@@ -143,6 +146,7 @@ func (c *Call) work(ctx context.Context, tool *Tool) (Output, error) {
 			return Output{}, err
 		}
 	}
+	c.mayHaveActed.Store(true)
 	if c.effect.Aborted() || ctx.Err() != nil {
 		return Output{}, context.Canceled
 	}

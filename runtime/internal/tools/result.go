@@ -76,7 +76,11 @@ func (c *Call) judge(err error) (*payload.Fault, *event.Error) {
 	var kind string
 	switch {
 	case c.effect.Aborted(), stoppedBy != nil && !errors.Is(stoppedBy, context.DeadlineExceeded):
-		return &payload.Fault{Kind: payload.Interrupt, Message: "the call was interrupted, and may have done a part of its work"}, kernel.PanicIn(err)
+		message := "the call was interrupted before it acted"
+		if c.mayHaveActed.Load() {
+			message = "the call was interrupted, and may be half done"
+		}
+		return &payload.Fault{Kind: payload.Interrupt, Message: message}, kernel.PanicIn(err)
 	case stoppedBy != nil:
 		kind = payload.Timeout
 		err = &event.Error{Message: stoppedBy.Error()}
