@@ -161,7 +161,7 @@ func (a *approval) drawAnswers(s scene, width, below int) string {
 	}
 	var unseen []run
 	if below > 0 {
-		unseen = append(unseen, run{s.heading, "↓ " + plain.Number(below)}, run{s.heading, " more lines"})
+		unseen = append(unseen, run{s.heading, "↓"}, run{s.heading, " " + plain.Number(below)}, run{s.heading, " more lines"})
 	}
 	if a.top > 0 {
 		unseen = append(unseen, run{s.dim, "  ↑ " + plain.Number(a.top)})

@@ -59,13 +59,13 @@ func arrange(s scene, w window) layout {
 	if l.withTabs {
 		y++
 	}
-	withInput := w.withInput && w.height >= 4 && !s.proposal.exists()
 	rows := w.height - y - 1
+	asking := approvalRows(s.proposal, rows)
+	rows -= asking
+	withInput := w.withInput && w.height >= 4 && asking == 0
 	if withInput {
 		rows--
 	}
-	asking := approvalRows(s.proposal, rows)
-	rows -= asking
 	view, lower, talk := w.share(max(rows, 0), s.continuous())
 	place(inView, view)
 	switch {

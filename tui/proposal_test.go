@@ -34,6 +34,7 @@ func TestApprovalsLookAsTheyDid(t *testing.T) {
 	for _, drawn := range [][]string{
 		drawProposal(payload.Approval{Tool: "edit", Diff: diff}, 70, 9, left),
 		drawProposal(payload.Approval{Tool: "edit", Diff: diff}, 40, 5, down),
+		drawProposal(payload.Approval{Tool: "edit", Diff: diff}, 24, 3),
 		drawProposal(payload.Approval{Tool: "shell", Command: "ls \x1b[8m; rm x\r\u202e" + strings.Repeat(" ", 60) + "done", Note: "in /shop"}, 70, 5),
 		drawProposal(payload.Approval{Tool: "mail", Arguments: `{"to":"caf\u00e9","text":"Hello\namount: 1","amount":900,"cc":["a"]}`}, 70, 8, right),
 	} {
