@@ -76,7 +76,7 @@ func readBody(request *http.Request) ([]byte, error) {
 	if request.Body == nil {
 		return nil, nil
 	}
-	defer request.Body.Close()
+	defer request.Body.Close() //nolint:errcheck // read only
 	sent, err := io.ReadAll(io.LimitReader(request.Body, maxBody+1))
 	if len(sent) > maxBody {
 		return nil, kernel.Errorf(kernel.CodeTooLarge, "the request's body is over the limit of 64 MiB")
