@@ -63,6 +63,7 @@ func TestZeroRunsWhatTheModelAsksFor(t *testing.T) {
 	Equal(t, shown(server), []string{"user0 look", "assistant2 ", "tool0 key: [API key]", "tool0 [exception] Error: oops"})
 	Equal(t, authorization, "Bearer "+apiKey)
 	record := u.last()
+	Holds(t, string(record.Find("engine:complete")[0].Extra), `"content":"files.read(\"keys.txt\")"`)
 	call := record.Find("engine:complete")[1]
 	Equal(t, Line(record.Events[record.Events[call.Ref].Ref]), "phase:start invoke")
 	Holds(t, string(call.Data()), `"text":"Here it is."`, `"tokens":{"input":412,"output":31}`, `"firstTokenMs"`)

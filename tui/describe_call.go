@@ -91,7 +91,7 @@ func describeTurn(s scene, who, text string, calls []payload.Call) (out []paragr
 		out = append(out, paragraph{label: run{s.accent, who + " "}, text: run{s.plain, text}})
 	}
 	for _, call := range calls {
-		if call.Name == "" {
+		if call.Name == "" || call.Content != "" {
 			out = append(out, paragraph{label: run{s.accent, "runs "}, text: run{s.code, call.Content}})
 		} else {
 			out = append(out, paragraph{label: run{s.accent, "calls "}, text: run{s.code, call.Name + " " + string(call.Arguments)}})

@@ -147,9 +147,10 @@ func (c *modelCall) respond(wantsCode bool, shape *schema.Schema) (Response, err
 			return Response{}, err
 		}
 	}
-	origins := originsOf(c.reply.Calls)
+	origins := withCode(c.reply.Calls) // and with the server's own ids
 	giveIDs(c.reply.Calls)
 	response := responseOf(c.reply)
+	c.reply.Calls = withCode(c.reply.Calls)
 	if shape != nil && len(response.Calls) == 0 {
 		var err error
 		response.Value, err = valueOf(c.reply, shape)
@@ -165,15 +166,15 @@ func (c *modelCall) respond(wantsCode bool, shape *schema.Schema) (Response, err
 	return response, nil
 }
 
-// originsOf gives the calls with the server's own ids, and with the code of any that the brain may give to the capsule.
-func originsOf(calls []payload.Call) (origins []payload.Call) {
+// withCode copies the calls, with the code of each call of run as its content, whether or not the request listed tools.
+func withCode(calls []payload.Call) (copies []payload.Call) {
 	for _, call := range calls {
 		if call.Name != "" {
 			call.Content, _ = codeOf(call)
 		}
-		origins = append(origins, call)
+		copies = append(copies, call)
 	}
-	return origins
+	return copies
 }
 
 // lowerBudget spares later calls the refusal that this one met.
