@@ -292,6 +292,9 @@ type Status struct {
 	Wake           Span
 	Awake, Aborted bool
 	AbortedAt      int64
+	// Approvals counts those without an end. If there are any, Approval is the seq of the oldest.
+	Approvals int
+	Approval  int64
 }
 
 // Status returns the state of the brain at the trace's end.
@@ -303,6 +306,11 @@ func (t *Trace) Status() Status {
 			status.Wake, status.Awake = t.outliving(o.Seq)
 			status.Aborted, status.AbortedAt = o.aborted, o.abortedAt
 		}
+	}
+	approvals := t.openDigest().approvals
+	if len(approvals) > 0 {
+		status.Approvals = len(approvals)
+		status.Approval = approvals[0].Seq
 	}
 	return status
 }

@@ -18,7 +18,7 @@ type openDigest struct {
 	running bool
 
 	// drawn leaves out the spans that an older one hides on the timeline.
-	drawn, ticks, calls []*openSpan
+	drawn, ticks, calls, approvals []*openSpan
 	// crowds are the running spans of one wake, or of all, by path.
 	crowds    map[int]*crowd
 	crowdWake int
@@ -62,11 +62,13 @@ func (t *Trace) openDigest() *openDigest {
 	*d = openDigest{tail: t.tail, lastSeq: t.tail.lastSeq, running: t.openSpansRun()}
 	var inLastLane [maxDepth + 1]*openSpan
 	for o := t.tail.fold.oldest; o != nil; o = o.newer {
-		if o.Kind == event.Tick {
+		switch o.Kind {
+		case event.Tick:
 			d.ticks = append(d.ticks, o)
-		}
-		if o.Kind == event.Engine {
+		case event.Engine:
 			d.calls = append(d.calls, o)
+		case event.Approval:
+			d.approvals = append(d.approvals, o)
 		}
 		if o.Lane == lastLane {
 			cover := inLastLane[o.Depth]

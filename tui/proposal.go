@@ -34,41 +34,22 @@ type proposalLine struct {
 
 func (p proposal) exists() bool { return p.waiting > 0 }
 
-// latestProposal is the proposal as of one point of the log.
-type latestProposal struct {
-	proposal
-	lastSeq int64
-}
-
-// findProposal looks once per event, and wraps once per approval and width.
+// findProposal wraps once for each approval and width.
 func (s source) findProposal(width int) proposal {
-	if !s.live() || s.replay.on || s.status.Aborted {
+	if !s.live() || s.replay.on || s.status.Aborted || s.status.Approvals == 0 {
 		return proposal{}
 	}
-	latest := kept[latestProposal](s)
-	if latest.lastSeq == s.lastSeq && latest.width == width {
-		return latest.proposal
-	}
-	found := proposal{width: width}
-	for span := range s.trace.OpenBackward() {
-		if span.Kind == event.Approval {
-			found.seq = span.Seq
-			found.waiting++
-		}
-	}
-	switch {
-	case !found.exists():
-	case found.seq == latest.seq && width == latest.width:
-		found.tool, found.wants, found.lines = latest.tool, latest.wants, latest.lines
-	default:
-		start, ok := s.wholeEvent(found.seq)
+	latest := kept[proposal](s)
+	if latest.seq != s.status.Approval || latest.width != width {
+		start, ok := s.wholeEvent(s.status.Approval)
 		if !ok {
 			return proposal{} // what cannot be shown cannot be approved
 		}
-		found.set(s.theme, payload.ApprovalOf(start))
+		*latest = proposal{seq: start.Seq, width: width}
+		latest.set(s.theme, payload.ApprovalOf(start))
 	}
-	*latest = latestProposal{found, s.lastSeq}
-	return found
+	latest.waiting = s.status.Approvals
+	return *latest
 }
 
 // wholeEvent is never an excerpt.
