@@ -41,11 +41,7 @@ func (m *machine) fetch(input string, body []byte, answered, ended goja.Callable
 
 	// This waits, so that the span ends inside the caller's.
 	stop := func(reason goja.Value) {
-		if reason == nil || goja.IsUndefined(reason) {
-			cancel(kernel.ErrDismissed)
-		} else {
-			cancel(errors.New("the call's signal was aborted: " + reason.String()))
-		}
+		cancel(causeOf(reason))
 		<-received.done
 	}
 	read := func(listener goja.Callable) { m.readBody(received, cancel, listener) }

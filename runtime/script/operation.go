@@ -64,11 +64,12 @@ func (o *operation) tell(args func() []goja.Value) {
 	})
 }
 
-// stop cancels the work, for a signal's reason or as no longer wanted.
-func (o *operation) stop(reason goja.Value) {
+func (o *operation) stop(reason goja.Value) { o.cancel(causeOf(reason)) }
+
+// causeOf gives why a script cancels: for its signal's reason, or else as no longer wanted.
+func causeOf(reason goja.Value) error {
 	if reason == nil || goja.IsUndefined(reason) {
-		o.cancel(kernel.ErrDismissed)
-	} else {
-		o.cancel(errors.New("the call's signal was aborted: " + reason.String()))
+		return kernel.ErrDismissed
 	}
+	return errors.New("the call's signal was aborted: " + reason.String())
 }
