@@ -47,3 +47,9 @@ func wordsOf(name string) []string {
 	}
 	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) })
 }
+
+// IsWord reports whether a secret is so ordinary a word that it is left where it names a field.
+func IsWord(value string) bool {
+	const longestWord = 12
+	return len(value) <= longestWord && strings.TrimFunc(value, unicode.IsLower) == ""
+}

@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/brainflame/brainflame/internal/secret"
 )
@@ -154,19 +153,14 @@ func (s Secrets) redactJSON(encoded []byte) []byte {
 		}
 		written := encoded[from:values.InputOffset()]
 		replacement, isSecret := s.replacementFor(token)
-		isFieldName := bytes.HasPrefix(encoded[values.InputOffset():], []byte(":")) && isWord(token)
+		text, _ := token.(string)
+		isFieldName := bytes.HasPrefix(encoded[values.InputOffset():], []byte(":")) && secret.IsWord(text)
 		if isSecret && !isFieldName {
 			separator := len(written) - len(bytes.TrimLeft(written, ",:"))
 			written = slices.Concat(written[:separator], quote(replacement))
 		}
 		clean = append(clean, written...)
 	}
-}
-
-// isWord spares the field "password" where that is someone's password too.
-func isWord(token json.Token) bool {
-	text, _ := token.(string)
-	return !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsLower(r) })
 }
 
 func (s Secrets) replacementFor(token json.Token) (string, bool) {

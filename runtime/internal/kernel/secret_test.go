@@ -51,7 +51,7 @@ func TestLittleIsHeldBackAndLittleIsLetThrough(t *testing.T) {
 
 func TestSecretsLeaveJSONWhole(t *testing.T) {
 	load := &Load{Keys: SecretsOf("sk-0123456789")}
-	load.Hide(`pa"ss\word`, "true", "123456789", "sk-0123456789-and-more")
+	load.Hide(`pa"ss\word`, "true", "123456789", "sk-0123456789-and-more", "correcthorsebattery")
 	for _, c := range []struct {
 		data any
 		want string
@@ -59,6 +59,7 @@ func TestSecretsLeaveJSONWhole(t *testing.T) {
 		{[]any{"a sk-0123456789-and-more", "sk-0123456789"}, `["a [secret]","[API key]"]`},
 		{map[string]any{"a": `pa"ss\word`, "b": `{"c":"pa\"ss\\word"}`}, `{"a":"[secret]","b":"{\"c\":\"[secret]\"}"}`},
 		{map[string]string{"true": "true", "sk-0123456789": ""}, `{"[API key]":"","true":"[secret]"}`},
+		{map[string]int{"correcthorsebattery": 1}, `{"[secret]":1}`},
 		{[]any{true, "true", 123456789, 1234567890.5, "<b>"}, `[true,"[secret]","[secret]",1234567890.5,"<b>"]`},
 	} {
 		got, err := load.Encode(c.data)

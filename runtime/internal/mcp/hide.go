@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -16,11 +15,8 @@ import (
 	"github.com/brainflame/brainflame/internal/secret"
 )
 
-const (
-	// shortestLine is the least of a value of several lines that is hidden by itself, as a log needs.
-	shortestLine = 8
-	longestWord  = 12
-)
+// shortestLine is the least of a value of several lines that is hidden by itself, as a log needs.
+const shortestLine = 8
 
 // hiders know the values of every server, since one that reads files can read another's entry.
 type hiders struct {
@@ -37,11 +33,7 @@ func newHiders(configs []mcpconfig.Server) hiders {
 		private = append(private, config.Private()...)
 		secrets = append(secrets, config.Secrets()...)
 	}
-	return hiders{private: newHider(private), secrets: newHider(slices.DeleteFunc(secrets, isWord))}
-}
-
-func isWord(value string) bool {
-	return len(value) <= longestWord && strings.TrimFunc(value, unicode.IsLower) == ""
+	return hiders{private: newHider(private), secrets: newHider(slices.DeleteFunc(secrets, secret.IsWord))}
 }
 
 // schema hides every value in a JSON Schema's prose, and only secrets in its rules.
