@@ -50,7 +50,7 @@ type Options struct {
 	// Base is the file of standing instructions. Knowledge is the folder behind
 	// package knowledge. Both default to what lies in the brain's Source folder.
 	Base, Knowledge string
-	// Workspace is the folder that the brain and its capsule may read. It
+	// Workspace is the folder that the brain, its capsule and the built-in tools work in. It
 	// defaults to the current one.
 	Workspace string
 

@@ -102,7 +102,7 @@ func Base(ctx context.Context) (string, error) {
 	return strings.ReplaceAll(text, "\r\n", "\n"), err
 }
 
-// Workspace returns the folder that the user gave the brain to look at.
+// Workspace returns the folder that the user gave the brain to work in.
 func Workspace(ctx context.Context) string {
 	span, err := kernel.From(ctx, "workspace")
 	if err != nil {
