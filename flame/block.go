@@ -132,7 +132,9 @@ type block struct {
 	inherited []Span
 	world     worldChange
 	calls     callSums
-	bytes     int
+	// callStarts are the seqs of the model calls that were open at any time here, in order.
+	callStarts []int64
+	bytes      int
 	// notes are the events that are no part of a span. Only readers keep them.
 	notes []event.Event
 	// holes are the runs of seqs that it has no events for, first and last. Only readers keep them.
@@ -147,6 +149,7 @@ func newBlock(from seed, known *paths) *block {
 	b.fold.last.seq, b.fold.last.ns = from.lastSeq, from.lastNs
 	for _, o := range from.open {
 		b.fold.admit(&o)
+		b.noteCall(&o.Span)
 	}
 	return b
 }
@@ -217,6 +220,13 @@ func (b *block) started(s *Span) {
 	b.spans = append(b.spans, *s)
 	b.shallowest = min(b.shallowest, s.Depth)
 	b.lookup.forgetEnded()
+	b.noteCall(s)
+}
+
+func (b *block) noteCall(s *Span) {
+	if s.Kind == event.Engine {
+		b.callStarts = append(b.callStarts, s.Seq)
+	}
 }
 
 func (b *block) ended(s *Span) {

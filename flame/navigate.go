@@ -314,3 +314,32 @@ func (t *Trace) Status() Status {
 	}
 	return status
 }
+
+// Numbered returns the wake with a number, if parent is the root, or else parent's tick with it.
+// It halves its way there, since there may be millions. It is not for callers outside brainflame.
+func (t *Trace) Numbered(parent Span, number int) (Span, bool) {
+	// firstFrom returns the first such span after an offset into parent, and its number, which is 0 if there is none.
+	firstFrom := func(offset int) (Span, int) {
+		const page = 4
+		for after := parent.Seq + int64(offset); ; {
+			spans := t.Children(parent, after, false, page)
+			for _, s := range spans {
+				switch {
+				case s.Kind == event.Wake && parent.Seq == event.None:
+					return s, s.Wake
+				case s.Kind == event.Tick && parent.Seq != event.None:
+					return s, s.Tick
+				}
+				after = s.Seq
+			}
+			if len(spans) < page {
+				return Span{}, 0
+			}
+		}
+	}
+	span, found := firstFrom(sort.Search(int(parent.EndSeq-parent.Seq), func(offset int) bool {
+		_, n := firstFrom(offset)
+		return n == 0 || n >= number
+	}))
+	return span, found == number && number > 0
+}

@@ -39,6 +39,7 @@ func (t *Trace) Totals(wake int) (all []*Total, partial bool) {
 	for number := len(merged) - 1; number >= 0; number-- {
 		if total, p := merged[number], t.known.list[number]; total != nil {
 			total.Kind, total.Name = p.kind, p.name
+			total.path = number
 			if p.parent != noPath {
 				total.Parent = merged.at(p.parent)
 			}

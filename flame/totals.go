@@ -31,6 +31,8 @@ type Total struct {
 	Slowest int64
 
 	histogram histogram
+	// path is set by [Trace.Totals].
+	path int
 }
 
 // Path returns the names from the root down to t.

@@ -16,15 +16,63 @@ import (
 // no tokens, and no wake if their block had several. It is not for callers outside brainflame.
 func (t *Trace) Usage(wake int) usage.ByModel {
 	used := usage.ByModel{}
+	t.eachCallGroup(wake, func(group callGroup, tally usage.Tally) { used.Add(group.model, tally) })
+	return used
+}
+
+// UsageOf gives what the model calls at each of a wake's [Trace.Totals] have used. It is not for
+// callers outside brainflame.
+func (t *Trace) UsageOf(totals []*Total, wake int) map[*Total]usage.ByModel {
+	byPath := map[int]usage.ByModel{}
+	t.eachCallGroup(wake, func(group callGroup, tally usage.Tally) { addUnder(byPath, group.path, group.model, tally) })
+	byTotal := map[*Total]usage.ByModel{}
+	for _, total := range totals {
+		if byPath[total.path] != nil {
+			byTotal[total] = byPath[total.path]
+		}
+	}
+	return byTotal
+}
+
+// UsageByWake is [Trace.Usage] for each wake that has model calls. It is not for callers outside brainflame.
+func (t *Trace) UsageByWake() map[int]usage.ByModel {
+	byWake := map[int]usage.ByModel{}
+	t.walk(false, func(n node) step {
+		if n.level > 0 && n.minWake != n.maxWake && t.endedCalls(n) > 0 {
+			return descend
+		}
+		for group, tally := range t.callSums(n) {
+			if group.wake == AllWakes {
+				group.wake = n.minWake
+			}
+			addUnder(byWake, group.wake, group.model, tally)
+		}
+		return next
+	})
+	for _, o := range t.openDigest().calls {
+		addUnder(byWake, o.Wake, o.model, usage.OfCall(nil))
+	}
+	return byWake
+}
+
+func addUnder(used map[int]usage.ByModel, key int, model string, tally usage.Tally) {
+	if used[key] == nil {
+		used[key] = usage.ByModel{}
+	}
+	used[key].Add(model, tally)
+}
+
+// eachCallGroup visits the tallies that make up the calls of one wake, or of AllWakes.
+func (t *Trace) eachCallGroup(wake int, visit func(callGroup, usage.Tally)) {
 	t.walk(false, func(n node) step {
 		switch {
 		case t.isTail(n):
-			t.tail.calls.addTo(used, wake)
+			t.tail.calls.each(wake, visit)
 		case wake != AllWakes && (wake < n.minWake || wake > n.maxWake):
 		case wake == AllWakes || n.level == 0:
-			cachedPart(t, &t.calls, partUsage, n, (*callSums).code).addTo(used, wake)
+			t.callSums(n).each(wake, visit)
 		case n.minWake == n.maxWake:
-			cachedPart(t, &t.calls, partUsage, n, (*callSums).code).addTo(used, AllWakes)
+			t.callSums(n).each(AllWakes, visit)
 		default:
 			return descend
 		}
@@ -32,10 +80,9 @@ func (t *Trace) Usage(wake int) usage.ByModel {
 	})
 	for _, o := range t.openDigest().calls {
 		if wake == AllWakes || o.Wake == wake {
-			used.Add(o.model, usage.OfCall(nil))
+			visit(callGroup{o.Wake, o.path, o.model}, usage.OfCall(nil))
 		}
 	}
-	return used
 }
 
 // A callGroup is the model calls that are summed up as one.
@@ -72,10 +119,10 @@ func (cs *callSums) merge(child callSums) {
 	}
 }
 
-func (cs callSums) addTo(used usage.ByModel, wake int) {
+func (cs callSums) each(wake int, visit func(callGroup, usage.Tally)) {
 	for _, group := range cs.groups() {
 		if wake == AllWakes || group.wake == wake {
-			used.Add(group.model, cs[group])
+			visit(group, cs[group])
 		}
 	}
 }

@@ -101,7 +101,7 @@ func SalvageUsage(old Source) (usage.ByModel, error) {
 	}
 
 	for _, block := range thinned {
-		block.stored.addTo(used, AllWakes)
+		block.stored.each(AllWakes, func(group callGroup, tally usage.Tally) { used.Add(group.model, tally) })
 		if block.stored == nil && block.calls > block.left {
 			used.Add("", usage.Tally{Calls: block.calls - block.left})
 		}
