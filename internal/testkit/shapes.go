@@ -91,3 +91,27 @@ func Crowds(wakes int, outcome event.Outcome) iter.Seq2[event.Event, error] {
 		}
 	})
 }
+
+// Bouncing is one wake in which the system "collide" sets a ball's speed at each tick. In tick lost, x is NaN.
+func Bouncing(ticks, lost int) iter.Seq2[event.Event, error] {
+	return agentDoing(func(s *script) {
+		wake := s.start(nowhere, event.Wake, "", 1)
+		s.write(wake, event.EntityAdd, "ball7", "", "")
+		s.write(wake, event.ComponentAdd, "ball7", "colour", `"red"`)
+		for number := 1; number <= ticks && !s.stopped; number++ {
+			tick := s.start(wake, event.Tick, "", number)
+			phase := s.start(tick, event.Phase, "physics", 0)
+			system := s.start(phase, event.System, "collide", 0)
+			x := fmt.Sprint(number)
+			if number == lost {
+				x = `"NaN"`
+			}
+			s.write(system, event.ComponentUpdate, "ball7", "vel", fmt.Sprintf(`{"x":%s,"y":%d}`, x, number%8-4))
+			s.wait(time.Millisecond)
+			for _, start := range []event.Event{system, phase, tick} {
+				s.end(start, event.Complete)
+			}
+		}
+		s.end(wake, event.Complete)
+	})
+}
