@@ -53,7 +53,7 @@ func TestWritesAreThoseOfOneComponent(t *testing.T) {
 	}
 	var got []event.Event
 	for from := trace.LastSeq(); from != event.None; {
-		writes, next, err := reader.Writes("ball7", "vel", from, 10_000)
+		writes, next, err := reader.Writes("ball7", "vel", from, 1_000)
 		Check(t, err)
 		got = append(got, writes...)
 		from = next
