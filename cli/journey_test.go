@@ -234,6 +234,20 @@ func TestAttachInterruptAndDeathAcrossProcesses(t *testing.T) {
 	Holds(t, stderr, "not live")
 }
 
+func TestAnAttachedViewerSendsAndPauses(t *testing.T) {
+	u := newUser(t)
+	u.show("run", "faulty").press("", "Send a message")
+	viewer := u.show("open", "last")
+	viewer.press("", "Message faulty")
+	viewer.press("\x1b[Zcaught"+enter, "you", "wake 1 ✓ complete") // Shift-Tab
+
+	u.show("run", "flock").press("", "tick")
+	viewer = u.show("open", "last")
+	viewer.press("", "p pause")
+	viewer.press("p", "‖ paused")
+	viewer.press("p", "p pause")
+}
+
 func TestReplayCopyAndCompare(t *testing.T) {
 	u := newUser(t)
 	u.run(1, "run", "faulty", "-m", "caught", "-m", "fail")

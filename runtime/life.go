@@ -8,8 +8,10 @@ import (
 	"os"
 	"time"
 
+	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/mcpconfig"
 	"github.com/brainflame/brainflame/internal/payload"
+	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
@@ -103,13 +105,30 @@ func (h *Host) takeCommands() (stop func()) {
 		for {
 			select {
 			case command := <-h.load.Log.Commands():
-				_ = h.Do(command) // the FIFO carries nothing back
+				h.doForViewer(command)
 			case <-stopped:
 				return
 			}
 		}
 	}()
 	return func() { stopped <- struct{}{} }
+}
+
+// doForViewer keeps a message that the brain cannot take, since the FIFO carries no error back.
+func (h *Host) doForViewer(command steer.Command) {
+	err := h.Do(command)
+	message, isMessage := command.(steer.Send)
+	switch {
+	case err == nil || !isMessage:
+	case errors.Is(err, journal.ErrNotLoaded):
+		h.load.Log.Mailbox().Post(message.Text)
+	default: // the log is full, and Escape must not wait behind the message
+		go func() {
+			h.sending.Lock()
+			defer h.sending.Unlock()
+			h.deliverUnattended(context.Background(), message.Text)
+		}()
+	}
 }
 
 // startListening takes the messages that have waited for a load.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -16,12 +17,14 @@ import (
 // steering is a named pipe beside the session, which only its owner can open.
 // A request is one line:
 //
-//	COMMAND            for the brain: see [steer.Line]
+//	COMMAND            for the brain: see [steer.Lines]
 //	reading NAME SEQ   a reader has the events up to there: see [holds]
 //	leaving NAME
 type steering struct {
 	pipe     *os.File // nil where the filesystem has no named pipes
 	commands chan steer.Command
+	parser   steer.Parser
+	mailbox  *journal.Mailbox
 	holds    *holds
 	audience journal.Audience
 	closing  atomic.Bool
@@ -29,8 +32,8 @@ type steering struct {
 }
 
 // listen does without the pipe if it cannot have one. Whoever misses it is told by [Reader.Interrupt].
-func listen(path string, readers *holds) *steering {
-	s := &steering{holds: readers, commands: make(chan steer.Command, 16), done: make(chan struct{})}
+func listen(path string, readers *holds, mailbox *journal.Mailbox) *steering {
+	s := &steering{holds: readers, mailbox: mailbox, commands: make(chan steer.Command, 16), done: make(chan struct{})}
 	_ = os.Remove(path)
 	if unix.Mkfifo(path, 0o600) != nil {
 		_ = os.Remove(path) // some filesystems make a plain file before they refuse
@@ -58,7 +61,7 @@ func (s *steering) read() {
 }
 
 func (s *steering) take(request string) {
-	command := steer.Parse(request)
+	command := s.parser.Take(request)
 	var reader string
 	var seq int64
 	is := func(format string, into ...any) bool {
@@ -69,14 +72,22 @@ func (s *steering) take(request string) {
 	case command == steer.Watching{}:
 		s.audience.See()
 	case command != nil:
-		select {
-		case s.commands <- command:
-		default: // no brain is loaded to take it
-		}
+		s.pass(command)
 	case is("reading %s %d", &reader, &seq):
 		s.holds.move(reader, seq)
 	case is("leaving %s", &reader):
 		s.holds.leave(reader)
+	}
+}
+
+func (s *steering) pass(command steer.Command) {
+	select {
+	case s.commands <- command:
+	default: // no brain is loaded to take it
+		message, isMessage := command.(steer.Send)
+		if isMessage {
+			s.mailbox.Post(message.Text)
+		}
 	}
 }
 
@@ -104,22 +115,55 @@ func request(path, line string) error {
 	return errors.Join(err, unix.Close(pipe))
 }
 
+// requestAll waits a little for room, since a long message is more than the pipe holds.
+func requestAll(path string, lines []string) (err error) {
+	deadline := time.Now().Add(2 * time.Second)
+	for len(lines) > 0 && err == nil {
+		err = request(path, lines[0])
+		if errors.Is(err, unix.EAGAIN) && time.Now().Before(deadline) {
+			err = nil
+			time.Sleep(time.Millisecond)
+		} else {
+			lines = lines[1:]
+		}
+	}
+	return err
+}
+
+// checkWriterKnows refuses what the writer of a format 1 session would ignore: all but an interrupt.
+func (r *Reader) checkWriterKnows(command steer.Command) error {
+	_, isInterrupt := command.(steer.Interrupt)
+	if isInterrupt {
+		return nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	err := r.source.learnLayout()
+	if err == nil && !r.source.isCompact {
+		return fmt.Errorf("session %s is run by an older brainflame, which takes only interrupts from other processes", idOf(r.path))
+	}
+	return explain(r.path, err)
+}
+
 // Interrupt asks the process that writes the session to abort a wake, as Escape
 // does there. It does not wait; a wake that has ended by then is left alone.
 func (r *Reader) Interrupt(wake int) error { return r.Do(steer.Interrupt{Wake: wake}) }
 
 // Do is how the UI steers a brain in another process. It is not for other callers.
 func (r *Reader) Do(command steer.Command) error {
-	line, err := steer.Line(command)
+	lines, err := steer.Lines(command)
 	if err != nil {
 		return err
 	}
-	err = request(r.path, line)
+	if err := r.checkWriterKnows(command); err != nil {
+		return err
+	}
+	err = requestAll(r.path, lines)
 	if !errors.Is(err, os.ErrNotExist) && !errors.Is(err, unix.ENXIO) {
 		return err
 	}
 	if live, _ := health(r.path); live {
-		return fmt.Errorf("session %s has no FIFO to take the request, as on a filesystem without them: press Escape where it runs, or answer there", idOf(r.path))
+		return fmt.Errorf("session %s has no FIFO to take the request, as on a filesystem without them: do that where it runs", idOf(r.path))
 	}
 	return fmt.Errorf("session %s is not live", idOf(r.path))
 }

@@ -151,7 +151,7 @@ func start(dir, path string, options Options, fresh *draft) (_ *Writer, err erro
 	if w.forFollowers, err = w.Reader(); err != nil {
 		return nil, err
 	}
-	w.steering = listen(path+steerSuffix, &w.holds)
+	w.steering = listen(path+steerSuffix, &w.holds, &w.mailbox)
 	go w.keepDraining()
 	return w, nil
 }

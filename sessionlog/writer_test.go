@@ -231,7 +231,6 @@ func TestAnInterruptReachesTheWriterWithItsWake(t *testing.T) {
 	Check(t, errors.Join(err, pipe.Close()))
 	Eventually(t, "room in the pipe", func() bool { return other.Interrupt(7) == nil })
 	Equal(t, <-log.Journal().Commands(), steer.Command(steer.Interrupt{Wake: 7}))
-	Equal(t, errors.Is(other.Do(steer.Pause{}), steer.ErrElsewhere), true)
 	Check(t, log.Close())
 	Holds(t, other.Interrupt(7), "not live")
 }

@@ -56,6 +56,9 @@ func newSession(first scene, runsHere bool) *session {
 	return s
 }
 
+// takesMessages stays true when another process's brain goes, so that what was being typed does not.
+func (s *session) takesMessages() bool { return s.runsHere || s.wasLive }
+
 func (s *session) view() view { return s.views[s.tab] }
 
 func (s *session) pane(r region) pane {
@@ -112,7 +115,7 @@ func (s *session) input(msg tea.Msg) intent {
 
 func (s *session) query() query {
 	traits := s.view().traits()
-	q := query{choice: s.choice, window: window{s.width, s.height, s.focus, traits.withTree, s.runsHere}}
+	q := query{choice: s.choice, window: window{s.width, s.height, s.focus, traits.withTree, s.takesMessages()}}
 	for r := inView; r < regions; r++ {
 		q.readings[r] = s.pane(r).reading()
 	}

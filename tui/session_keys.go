@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"errors"
 	"math"
 	"strings"
 
@@ -92,7 +91,7 @@ func (s *session) key(pressed tea.KeyMsg) intent {
 		return s.send()
 	case s.focus == inInput:
 		return s.move(inConversation, motions[pressed.String()])
-	case pressed.Paste && s.runsHere:
+	case pressed.Paste && s.takesMessages():
 		s.focus = inInput
 		s.message.update(pressed)
 	case key.Matches(pressed, s.view().traits().keys...):
@@ -224,8 +223,6 @@ func (s *session) steered(command steer.Command, err error) intent {
 	case isSend:
 		s.message.set(unsent.Text + s.message.text())
 		return notice("Not sent: " + err.Error())
-	case errors.Is(err, steer.ErrElsewhere):
-		return notice("Only the process that runs a brain can pause it.")
 	default:
 		return notice(err.Error())
 	}

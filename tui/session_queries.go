@@ -198,7 +198,7 @@ func (s *session) nextFrameAt() time.Time {
 	case s.replay.playing:
 	case time.Now().Before(s.hurryUntil):
 		pace = hurriedPace
-	case s.status.Paused && s.runsHere:
+	case s.status.Paused:
 		pace = pausedPace
 	case s.continuous(), s.proposal.exists() && s.approval.isListening():
 		pace = continuousPace

@@ -2,12 +2,7 @@
 // whether the brain runs in this process or in another, behind its session's FIFO.
 package steer
 
-import (
-	"errors"
-	"fmt"
-	"slices"
-	"time"
-)
+import "time"
 
 // A Command is one of the types below.
 type Command interface{ command() }
@@ -56,47 +51,4 @@ func (Watching) command()  {}
 // A Target takes commands. Do does not wait for the brain to act.
 type Target interface {
 	Do(Command) error
-}
-
-// ErrElsewhere is the answer to a command that does not cross the FIFO.
-var ErrElsewhere = errors.New("only the process that runs a brain can do that")
-
-const (
-	interruptLine = "interrupt %d"
-	answerLine    = "answer %d %s"
-	watchingLine  = "watching"
-)
-
-// Line gives a command as it crosses the FIFO.
-func Line(command Command) (string, error) {
-	switch command := command.(type) {
-	case Interrupt:
-		return fmt.Sprintf(interruptLine, command.Wake), nil
-	case Answer:
-		return fmt.Sprintf(answerLine, command.Approval, command.Verdict), nil
-	case Watching:
-		return watchingLine, nil
-	default:
-		return "", ErrElsewhere
-	}
-}
-
-// Parse is the reverse of Line. It gives nil for a line that is no command.
-func Parse(line string) Command {
-	is := func(format string, into ...any) bool {
-		_, err := fmt.Sscanf(line, format, into...)
-		return err == nil
-	}
-	var interrupt Interrupt
-	var answer Answer
-	switch {
-	case is(interruptLine, &interrupt.Wake) && interrupt.Wake > AnyWake:
-		return interrupt
-	case is(answerLine, &answer.Approval, &answer.Verdict) && slices.Contains([]Verdict{Yes, Always, No}, answer.Verdict):
-		return answer
-	case line == watchingLine:
-		return Watching{}
-	default:
-		return nil
-	}
 }
