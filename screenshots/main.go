@@ -23,9 +23,9 @@ import (
 type studio struct {
 	*camera
 	*pilot.Terminal
-	work, out     string
-	width, height int
-	noColour      bool
+	work, out       string
+	width, height   int
+	noColour, light bool
 }
 
 func main() {
@@ -34,11 +34,11 @@ func main() {
 	flag.IntVar(&s.width, "width", 110, "columns")
 	flag.IntVar(&s.height, "height", 32, "rows")
 	flag.BoolVar(&s.noColour, "no-color", false, "set NO_COLOR")
-	light := flag.Bool("light", false, "use a light background")
+	flag.BoolVar(&s.light, "light", false, "use a light background")
 	flag.Parse()
 
 	var err error
-	s.camera, err = newCamera(*light)
+	s.camera, err = newCamera(s.light)
 	check(err)
 	s.work, err = os.MkdirTemp("", "brainflame-")
 	check(err)
@@ -65,6 +65,11 @@ func check(err error) {
 func (s *studio) start(args ...string) {
 	command := exec.Command(filepath.Join(s.work, "brainflame"), args...)
 	command.Env = []string{"TERM=xterm-256color", "COLORTERM=truecolor", "PATH=" + os.Getenv("PATH"), "BRAINFLAME_DATA=" + filepath.Join(s.work, "data")}
+	if s.light {
+		command.Env = append(command.Env, "COLORFGBG=0;15")
+	} else {
+		command.Env = append(command.Env, "COLORFGBG=15;0")
+	}
 	if s.noColour {
 		command.Env = append(command.Env, "NO_COLOR=1")
 	}

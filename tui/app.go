@@ -11,9 +11,13 @@ import (
 
 // An app is the stack of screens. It gives keys to the one on top, and carries out what they ask.
 type app struct {
-	theme         *theme
-	width, height int
-	stack         []*layer
+	theme      *theme
+	terminal   terminal
+	background background
+	// wantsBackground means that the terminal is yet to be asked.
+	wantsBackground bool
+	width, height   int
+	stack           []*layer
 	// held are the keys and mouse events that the top screen is not ready for, oldest first.
 	held []tea.Msg
 	// start runs a task for a layer.
@@ -40,6 +44,11 @@ type finished struct {
 	result result
 }
 
+type loanEnded struct {
+	layer *layer
+	err   error
+}
+
 func (a *app) top() *layer { return a.stack[len(a.stack)-1] }
 
 func (a *app) Init() tea.Cmd {
@@ -57,11 +66,22 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 			msg.layer.rebuild = rebuilding{} // unless this says that it goes on
 			a.carryOut(msg.layer, msg.result())
 		}
+	case background:
+		a.background = msg
+	case loanEnded:
+		a.commands = append(a.commands, tea.EnableMouseCellMotion) // Bubble Tea has forgotten it
+		if msg.err != nil {
+			msg.layer.notify(notice(msg.err.Error()))
+		}
 	case tea.MouseMsg:
 		a.held = append(a.held, msg)
 	case tea.KeyMsg:
 		if key.Matches(msg, keyQuit) {
 			return a, tea.Quit
+		}
+		if key.Matches(msg, keySuspend) {
+			a.carryOut(a.top(), loan(suspend))
+			break
 		}
 		a.held = append(a.held, singleKeys(msg)...)
 	}
@@ -70,7 +90,17 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		a.held = nil
 		a.pop()
 	}
+	a.askForBackground()
 	return a, tea.Batch(a.commands...)
+}
+
+// askForBackground waits for a screen that will stay. If the first failed to open, the answer would go to the shell.
+func (a *app) askForBackground() {
+	_, isOpening := a.top().screen.(opening)
+	if a.wantsBackground && !isOpening {
+		a.wantsBackground = false
+		a.start(a.top(), askForBackground)
+	}
 }
 
 // singleKeys takes apart the letters that came in one read, since each may be a command.
@@ -149,12 +179,9 @@ func (a *app) carryOut(asker *layer, asked intent) {
 		if asker == a.top() {
 			a.enter()
 		}
-	case runEditor:
-		a.commands = append(a.commands, tea.ExecProcess(asked.command, func(err error) tea.Msg {
-			return finished{asker, func() intent {
-				a.commands = append(a.commands, tea.EnableMouseCellMotion) // Bubble Tea has forgotten it
-				return filesChanged{err}
-			}}
+	case loan:
+		a.commands = append(a.commands, tea.Exec(terminalLoan{a.terminal, asked}, func(err error) tea.Msg {
+			return loanEnded{asker, err}
 		}))
 	}
 }
@@ -193,5 +220,5 @@ func (a *app) View() string {
 	if lines != nil {
 		a.lastFrame = frame(lines, a.width, a.height)
 	}
-	return strings.Join(a.lastFrame, "\n")
+	return a.theme.recolour[a.background].Replace(strings.Join(a.lastFrame, "\n"))
 }

@@ -190,7 +190,7 @@ func TestASplitSequenceIsReadWhole(t *testing.T) {
 		_, err = writer.WriteString(sent)
 		testkit.Check(t, err)
 		got := make([]byte, 256)
-		n, err := wholeSequences{reader}.Read(got)
+		n, err := wholeSequences{File: reader}.Read(got)
 		testkit.Check(t, err)
 		testkit.Equal(t, string(got[:n]), sent)
 	}

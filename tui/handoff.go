@@ -57,20 +57,10 @@ func editFailingLine(s source) intent {
 	for _, frame := range stackFrame.FindAllStringSubmatch(failure.Stack, -1) {
 		stat, err := os.Stat(frame[1])
 		if err == nil && stat.Mode().IsRegular() {
-			return edit(frame[1], frame[2])
+			return inForeground(editorCommand(frame[1], frame[2]))
 		}
 	}
 	return notice("The error names no file that is on this machine.")
-}
-
-func edit(path, line string) task {
-	return func(out outside) result {
-		editor := editorCommand(path, line)
-		editor.Stdin = out.terminal.in
-		editor.Stdout = out.terminal.out
-		editor.Stderr = out.terminal.out
-		return just(runEditor{editor})
-	}
 }
 
 // editorCommand lets the shell split the editor's setting, as git does. The path is only ever an argument.

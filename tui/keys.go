@@ -14,6 +14,7 @@ func bind(label, does string, keys ...string) key.Binding {
 // The bindings. They also make the help, so the two cannot differ.
 var (
 	keyQuit    = bind("ctrl+c", "quit, from anywhere", "ctrl+c")
+	keySuspend = bind("ctrl+z", "suspend", "ctrl+z")
 	keyEscape  = bind("esc", "close; interrupt; go back", "esc", "alt+esc") // two quick presses arrive as alt+esc
 	keyPane    = bind("tab shift+tab", "next, previous pane", "tab", "shift+tab")
 	keyHelp    = bind("?", "these keys", "?")

@@ -53,8 +53,12 @@ func Run(ctx context.Context, config Config) error {
 	a, stop := newApp(config, newTheme(config.Output), func(msg tea.Msg) { program.Send(msg) })
 	defer stop()
 
+	a.background = backgroundNamed(os.Getenv("COLORFGBG"))
+	a.wantsBackground = !a.theme.mono
+	input := wholeSequences{config.Input, func(behind background) { program.Send(behind) }}
+
 	defer guard(config.Input, config.Output)()
-	program = tea.NewProgram(a, tea.WithInput(wholeSequences{config.Input}), tea.WithOutput(config.Output),
+	program = tea.NewProgram(a, tea.WithInput(input), tea.WithOutput(config.Output),
 		tea.WithAltScreen(), tea.WithMouseCellMotion(), tea.WithoutSignalHandler(), tea.WithoutCatchPanics(),
 		tea.WithFPS(25)) // its ticker runs even when nothing changes, and at 60 costs over 1% of a core
 	defer context.AfterFunc(ctx, program.Quit)()
@@ -71,12 +75,12 @@ func newApp(config Config, t *theme, send func(tea.Msg)) (a *app, stop func()) {
 		config.Launcher = noBrains{}
 	}
 	running := new(sync.WaitGroup)
-	a = &app{theme: t}
+	a = &app{theme: t, terminal: terminal{config.Input, config.Output}}
 	a.start = func(l *layer, work task) {
 		out := outside{
 			ctx:      l.ctx,
 			launcher: config.Launcher,
-			terminal: terminal{config.Input, config.Output},
+			terminal: a.terminal,
 			running:  running,
 			reply:    func(r result) { send(finished{l, r}) },
 		}

@@ -1,8 +1,6 @@
 package tui
 
 import (
-	"os/exec"
-
 	tea "github.com/charmbracelet/bubbletea"
 )
 
@@ -45,8 +43,6 @@ type (
 	filesChanged struct{ err error }
 	// notice is something for the asker to say, until the next key.
 	notice string
-	// runEditor gives the terminal to a program until it ends.
-	runEditor struct{ command *exec.Cmd }
 )
 
 func (push) isIntent()         {}
@@ -55,6 +51,6 @@ func (goBack) isIntent()       {}
 func (fail) isIntent()         {}
 func (filesChanged) isIntent() {}
 func (notice) isIntent()       {}
-func (runEditor) isIntent()    {}
+func (loan) isIntent()         {}
 func (task) isIntent()         {}
 func (rebuilding) isIntent()   {}

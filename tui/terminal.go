@@ -19,7 +19,11 @@ type terminal struct{ in, out *os.File }
 // Bubble Tea's parser has no timeout. It would take the first half of an arrow key
 // for Escape, which aborts the wake, and the second half for typing. Embedding the
 // file keeps Bubble Tea's raw mode and cancellation working.
-type wholeSequences struct{ *os.File }
+type wholeSequences struct {
+	*os.File
+	// onBackground is given the terminal's answer, which Bubble Tea would take for typing.
+	onBackground func(background)
+}
 
 const (
 	// firstRead leaves room in Bubble Tea's 256 bytes to finish a sequence.
@@ -29,7 +33,7 @@ const (
 )
 
 // unfinished matches the start of an escape sequence at the end of the input.
-var unfinished = regexp.MustCompile(`\x1b(O|\[[0-?]*[ -/]*|\[M(?s:.?.?))?$`)
+var unfinished = regexp.MustCompile(`\x1b(O|\[[0-?]*[ -/]*|\[M(?s:.?.?)|\](1|11|11;[^\a\x1b]*)?)?$`)
 
 func (w wholeSequences) Read(p []byte) (int, error) {
 	n, err := w.File.Read(p[:min(len(p), firstRead)])
@@ -37,6 +41,10 @@ func (w wholeSequences) Read(p []byte) (int, error) {
 		var more int
 		more, err = w.File.Read(p[n : n+1])
 		n += more
+	}
+	n, behind := cutBackground(p[:n])
+	if behind != eitherBackground {
+		w.onBackground(behind)
 	}
 	// Escape just before a mouse report would be parsed as alt+esc and then text.
 	// One more Escape makes it alt+esc and then the report.

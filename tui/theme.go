@@ -23,13 +23,18 @@ type paint struct {
 }
 
 // A theme is every colour in the UI. Only failure is red, and only interruption amber.
+//
+// It never changes, since several goroutines draw with it. Its text is made for a background that
+// may be black or white. Once that is known, whole frames go through recolour.
 type theme struct {
 	// mono means that there is no colour, so that shapes must say everything.
 	mono bool
 
 	plain, dim, bold, accent, heading, code, added, cursor, idleCursor, chip style
-	// overBudget marks a slow tick, and extent the selection on the ruler. reverse adds to another style.
-	overBudget, extent, reverse style
+	// overBudget marks a slow tick, and extent the selection on the ruler. match marks what a search has found.
+	overBudget, extent, match style
+	// These add to another style.
+	reverse, italic, struck, underline style
 	// outcome colours text; states and calm paint bars.
 	outcome [event.Unfinished + 1]style
 	states  [event.Unfinished + 1]paint
@@ -38,29 +43,38 @@ type theme struct {
 	shaded [event.Unfinished + 1]paint
 	// change goes from much quicker to much slower.
 	change [5]paint
+
+	// inked are the styles that depend on the background.
+	inked    []style
+	recolour [backgrounds]*strings.Replacer
 }
 
 func colour(hex, ansi256, ansi string) lipgloss.TerminalColor {
 	return lipgloss.CompleteColor{TrueColor: hex, ANSI256: ansi256, ANSI: ansi}
 }
 
+// An ink is a colour of text, with a contrast of 4.5:1 on each kind of background.
+// The first of each must be no other colour's twin, or recolour would change that too.
+type ink [backgrounds]lipgloss.TerminalColor
+
 var (
-	white  = colour("#f4f7fb", "231", "15")
-	black  = colour("#10151c", "16", "0")
-	red    = colour("#d92f3f", "160", "1")
-	amber  = colour("#f2a516", "214", "3")
-	grey   = colour("#666b73", "242", "8")
-	sky    = colour("#3d8fe0", "32", "4")
-	mint   = colour("#1fa37d", "36", "2")
-	violet = colour("#a06ee1", "135", "5")
-	// Amber text is darker than amber bars, or a light background would swallow it.
-	amberText = colour("#cf8600", "172", "3")
-	redText   = colour("#e8434f", "196", "1")
+	greyInk   = ink{colour("#71767e", "243", "8"), colour("#99a0ab", "247", "8"), colour("#60666f", "241", "8")}
+	skyInk    = ink{colour("#2f78c6", "63", "4"), colour("#62aaf2", "75", "12"), colour("#1a62b0", "25", "4")}
+	mintInk   = ink{colour("#178565", "29", "2"), colour("#3cc49b", "78", "10"), colour("#0d7054", "23", "2")}
+	violetInk = ink{colour("#8f5cd0", "98", "5"), colour("#bd95f0", "141", "13"), colour("#7640bd", "91", "5")}
+	redInk    = ink{colour("#dd2f3d", "131", "1"), colour("#ff7580", "210", "9"), colour("#c01c2b", "160", "1")}
+	amberInk  = ink{colour("#a26a00", "130", "3"), colour("#f2a516", "214", "3"), colour("#8f5a00", "94", "3")}
+
+	white     = colour("#f9fbfd", "231", "15")
+	black     = colour("#10151c", "16", "0")
+	red       = colour("#d62c3c", "160", "1")
+	amber     = colour("#f2a516", "214", "3")
+	grey      = colour("#666b73", "242", "8")
 	highlight = colour("#cfe3ff", "189", "7")
 
 	calmColours = []lipgloss.TerminalColor{
-		colour("#2f6fb3", "25", "4"), colour("#1f7f86", "30", "6"), colour("#6559b8", "61", "5"), colour("#2b7d9f", "31", "4"),
-		colour("#2e7d64", "29", "6"), colour("#4b63c4", "62", "4"), colour("#7a55a8", "97", "5"), colour("#3b6e8f", "24", "6"),
+		colour("#2f6fb3", "25", "4"), colour("#1d7b82", "23", "6"), colour("#6559b8", "61", "5"), colour("#28789a", "26", "4"),
+		colour("#2e7d64", "22", "6"), colour("#4b63c4", "62", "4"), colour("#7a55a8", "97", "5"), colour("#3b6e8f", "24", "6"),
 	}
 )
 
@@ -70,43 +84,90 @@ func newTheme(out io.Writer) *theme {
 }
 
 func themeFor(profile termenv.Profile) *theme {
+	t := themeOn(eitherBackground, profile)
+	for behind := range backgrounds {
+		var pairs []string
+		for i, fitting := range themeOn(behind, profile).inked {
+			// The 16 colours are too few to tell text from a bar's edge by, and the terminal has chosen them for its background.
+			if fitting != t.inked[i] && profile != termenv.ANSI {
+				pairs = append(pairs, string(t.inked[i]), string(fitting))
+			}
+		}
+		t.recolour[behind] = strings.NewReplacer(pairs...)
+	}
+	return t
+}
+
+func themeOn(behind background, profile termenv.Profile) *theme {
 	t := &theme{mono: profile == termenv.Ascii}
 	if t.mono {
 		profile = termenv.ANSI // bold and reverse are no colours, and Lip Gloss would drop them too
 	}
 	lipgloss.SetColorProfile(profile) // Bubbles draws through the default renderer
+	t.setText(behind, profile)
+	t.setBars()
+	return t
+}
+
+func (t *theme) prepare(s lipgloss.Style) style {
+	if t.mono {
+		s = s.UnsetForeground().UnsetBackground()
+	}
+	on, _, _ := strings.Cut(s.Render("\x00"), "\x00")
+	return style(on)
+}
+
+func (t *theme) setText(behind background, profile termenv.Profile) {
 	base := lipgloss.NewStyle()
-	prepare := func(s lipgloss.Style) style {
-		if t.mono {
-			s = s.UnsetForeground().UnsetBackground()
-		}
-		on, _, _ := strings.Cut(s.Render("\x00"), "\x00")
-		return style(on)
+	in := func(i ink) lipgloss.Style { return base.Foreground(i[behind]) }
+	inked := func(s lipgloss.Style) style {
+		t.inked = append(t.inked, t.prepare(s))
+		return t.prepare(s)
 	}
-	bar := func(background, text lipgloss.TerminalColor) paint {
-		fill := base.Background(background).Foreground(text)
-		return paint{prepare(fill), prepare(fill.Bold(true).Underline(true).Reverse(t.mono)), prepare(base.Foreground(background))}
+	dim := in(greyInk)
+	if profile == termenv.ANSI {
+		dim = base.Faint(true)
 	}
-	picked := prepare(base.Background(highlight).Foreground(black).Bold(true).Reverse(t.mono))
-	calm := func(background lipgloss.TerminalColor) paint {
-		p := bar(background, white)
-		p.picked = picked
-		return p
+	interrupted := in(amberInk)
+	if profile == termenv.ANSI || profile == termenv.ANSI256 && behind == eitherBackground {
+		interrupted = base.Background(amber).Foreground(black) // they have no amber that reads on both black and white
 	}
 
-	t.dim, t.bold = prepare(base.Faint(true)), prepare(base.Bold(true))
-	t.accent, t.heading = prepare(base.Foreground(sky)), prepare(base.Foreground(sky).Bold(true))
-	t.code = prepare(base.Foreground(violet))
-	t.added = prepare(base.Foreground(mint))
-	t.cursor = picked
-	t.idleCursor = prepare(base.Bold(true).Foreground(sky).Underline(t.mono))
-	t.chip = prepare(base.Background(calmColours[0]).Foreground(white).Bold(true).Reverse(t.mono))
-	t.overBudget = prepare(base.Foreground(violet).Underline(true))
-	t.extent, t.reverse = prepare(base.Foreground(sky).Underline(true)), prepare(base.Reverse(true))
+	t.dim = inked(dim)
+	t.accent = inked(in(skyInk))
+	t.heading = inked(in(skyInk).Bold(true))
+	t.code = inked(in(violetInk))
+	t.added = inked(in(mintInk))
+	t.idleCursor = inked(in(skyInk).Bold(true).Underline(t.mono))
+	t.overBudget = inked(in(violetInk).Underline(true))
+	t.extent = inked(in(skyInk).Underline(true))
 	t.outcome = [...]style{
-		event.Running: prepare(base.Foreground(mint).Bold(true)), event.Complete: t.accent,
-		event.Failed: prepare(base.Foreground(redText).Bold(true)), event.Interrupted: prepare(base.Foreground(amberText).Bold(true)),
-		event.Unfinished: prepare(base.Foreground(colour("#8b919a", "245", "8"))),
+		event.Running:     inked(in(mintInk).Bold(true)),
+		event.Complete:    t.accent,
+		event.Failed:      inked(in(redInk).Bold(true)),
+		event.Interrupted: inked(interrupted.Bold(true)),
+		event.Unfinished:  inked(in(greyInk)),
+	}
+	t.cursor = t.prepare(base.Background(highlight).Foreground(black).Bold(true).Reverse(t.mono))
+	t.chip = t.prepare(base.Background(calmColours[0]).Foreground(white).Bold(true).Reverse(t.mono))
+	t.match = t.prepare(base.Background(calmColours[6]).Foreground(white).Bold(true).Reverse(t.mono))
+	t.bold = t.prepare(base.Bold(true))
+	t.reverse = t.prepare(base.Reverse(true))
+	t.italic = t.prepare(base.Italic(true))
+	t.struck = t.prepare(base.Strikethrough(true))
+	t.underline = t.prepare(base.Underline(true))
+}
+
+func (t *theme) setBars() {
+	base := lipgloss.NewStyle()
+	bar := func(background, text lipgloss.TerminalColor) paint {
+		fill := base.Background(background).Foreground(text)
+		return paint{t.prepare(fill), t.prepare(fill.Bold(true).Underline(true).Reverse(t.mono)), t.prepare(base.Foreground(background))}
+	}
+	calm := func(background lipgloss.TerminalColor) paint {
+		p := bar(background, white)
+		p.picked = t.cursor
+		return p
 	}
 	t.shaded = [...]paint{
 		event.Running: bar(colour("#7fe3c3", "122", "14"), black), event.Failed: bar(colour("#bd2433", "124", "1"), white),
@@ -121,10 +182,9 @@ func themeFor(profile termenv.Profile) *theme {
 		t.calm = append(t.calm, calm(c))
 	}
 	t.change = [...]paint{
-		bar(colour("#0c8a8a", "30", "6"), white), bar(colour("#37707e", "66", "6"), white), bar(colour("#44536b", "60", "4"), white),
+		bar(colour("#087c7c", "23", "6"), white), bar(colour("#37707e", "24", "6"), white), bar(colour("#44536b", "60", "4"), white),
 		bar(colour("#6f56a3", "97", "5"), white), bar(colour("#9440d6", "92", "5"), white),
 	}
-	return t
 }
 
 // named returns the calm paint of a name, which is the same in every session.
