@@ -57,7 +57,7 @@ func (a *approval) isListening() bool { return !a.answered && !time.Now().Before
 // overhear notes a key that is not for the approval. Enter ends a run of typing, unless an approval is waiting for that.
 func (a *approval) overhear(pressed tea.KeyMsg) {
 	a.lastTyped = time.Now()
-	if pressed.Type == tea.KeyEnter {
+	if pressed.Type == tea.KeyEnter && !pressed.Alt {
 		a.lastTyped = time.Time{}
 	}
 	if a.wasTyping && !a.isListening() {
@@ -70,7 +70,7 @@ func (a *approval) key(s scene, pressed tea.KeyMsg) intent {
 	name := pressed.String()
 	named := slices.IndexFunc(answers, func(one answer) bool { return one.key == name })
 	switch {
-	case pressed.Type == tea.KeyEnter:
+	case pressed.Type == tea.KeyEnter && !pressed.Alt:
 		a.answered = true
 		return order{steer.Answer{Approval: a.seq, Verdict: answers[a.selected].verdict}}
 	case named >= 0:

@@ -2,15 +2,15 @@ package tui
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/bubbles/cursor"
 	"github.com/charmbracelet/bubbles/textinput"
 	tea "github.com/charmbracelet/bubbletea"
-	"github.com/charmbracelet/lipgloss"
 	"github.com/charmbracelet/x/ansi"
 )
 
-// A field is a line of typing, with history: the message input, a search or a filter.
+// A field is a line of typing, with history.
 type field struct {
 	input   textinput.Model
 	history []string
@@ -21,16 +21,23 @@ type field struct {
 
 // A text input turns newlines and tabs into spaces. A pasted block has to arrive as
 // it was, so inside the field they are noncharacters, which no text holds.
+const (
+	newlineStandIn = '\uFDD0'
+	tabStandIn     = '\uFDD1'
+)
+
 var (
 	disguise = strings.NewReplacer("\r\n", "\uFDD0", "\r", "\uFDD0", "\n", "\uFDD0", "\t", "\uFDD1")
 	restore  = strings.NewReplacer("\uFDD0", "\n", "\uFDD1", "\t")
 	depict   = strings.NewReplacer("\uFDD0", "↵", "\uFDD1", "→")
 )
 
+// An editor is what typing goes to.
+type editor interface{ update(pressed tea.KeyMsg) }
+
 func newField() field {
 	input := textinput.New()
 	input.Prompt = ""
-	input.PlaceholderStyle = lipgloss.NewStyle().Faint(true)
 	input.KeyMap.Paste.SetEnabled(false)      // it would run a clipboard program; the terminal pastes
 	input.Cursor.SetMode(cursor.CursorStatic) // blinking would redraw an idle screen
 	input.Focus()
@@ -82,8 +89,11 @@ func (f *field) draw(l *line, t *theme, placeholder string, focused bool, column
 		return l.within(t.dim, placeholder, columns)
 	case !focused:
 		return l.within(t.plain, f.text(), columns)
+	case f.input.Value() == "":
+		_, size := utf8.DecodeRuneInString(placeholder)
+		return l.put(t.reverse, placeholder[:size]).within(t.dim, placeholder[size:], columns-1)
 	}
-	if f.input.Placeholder = placeholder; f.input.Width != columns-1 {
+	if f.input.Width != columns-1 {
 		f.input.Width = columns - 1
 		f.input.SetCursor(f.input.Position()) // works out the visible part again
 	}

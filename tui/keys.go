@@ -17,6 +17,7 @@ var (
 	keySuspend = bind("ctrl+z", "suspend", "ctrl+z")
 	keyEscape  = bind("esc", "close; interrupt; go back", "esc", "alt+esc") // two quick presses arrive as alt+esc
 	keyPane    = bind("tab shift+tab", "next, previous pane", "tab", "shift+tab")
+	keyNewline = bind("ctrl+j alt+enter", "a new line in the input", "ctrl+j", "alt+enter")
 	keyHelp    = bind("?", "these keys", "?")
 	keyBack    = bind("q", "back", "q")
 	keyArrows  = bind("arrows h j k l", "move, fold, unfold", "up", "down", "left", "right", "h", "j", "k", "l")

@@ -19,9 +19,11 @@ const sideBySide = 64
 
 // A window is what decides a session's layout, besides its scene.
 type window struct {
-	width, height       int
-	focus               region
-	withTree, withInput bool
+	width, height int
+	focus         region
+	withTree      bool
+	// inputRows is what the input would like, or 0 if there is none.
+	inputRows int
 }
 
 // A box is a rectangle of the screen. A pane's title lies above its box.
@@ -62,10 +64,11 @@ func arrange(s scene, w window) layout {
 	rows := w.height - y - 1
 	asking := approvalRows(s.proposal, rows)
 	rows -= asking
-	withInput := w.withInput && w.height >= 4 && asking == 0
-	if withInput {
-		rows--
+	typing := 0
+	if w.height >= 4 && asking == 0 {
+		typing = min(w.inputRows, max(rows/3, 1))
 	}
+	rows -= typing
 	view, lower, talk := w.share(max(rows, 0), s.continuous())
 	place(inView, view)
 	switch {
@@ -81,8 +84,8 @@ func arrange(s scene, w window) layout {
 	if talk > 0 {
 		placeTitled(inConversation, talk)
 	}
-	if withInput {
-		place(inInput, 1)
+	if typing > 0 {
+		place(inInput, typing)
 	}
 	if asking > 0 {
 		place(inApproval, asking)

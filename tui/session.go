@@ -24,7 +24,7 @@ type session struct {
 	approval *approval
 	// panes has all but the view, by their regions.
 	panes   map[region]pane
-	message field
+	message composer
 	search  search
 
 	width, height int
@@ -44,7 +44,7 @@ func newSession(first scene, runsHere bool) *session {
 		views:    newViews(),
 		details:  new(details),
 		approval: new(approval),
-		message:  newField(),
+		message:  composer{field: newField()},
 		search:   search{field: newField()},
 		focus:    inView,
 	}
@@ -76,6 +76,7 @@ func (s *session) enter() intent {
 func (s *session) resize(width, height int) {
 	s.width = width
 	s.height = height
+	s.message.resize(width)
 	s.update()
 }
 
@@ -107,7 +108,11 @@ func (s *session) input(msg tea.Msg) intent {
 		s.approval.overhear(pressed)
 	}
 	if typing != nil {
+		rows := s.message.rows()
 		typing.update(pressed)
+		if s.message.rows() != rows {
+			s.update()
+		}
 		return nil
 	}
 	return s.act(s.key(pressed))
@@ -115,7 +120,10 @@ func (s *session) input(msg tea.Msg) intent {
 
 func (s *session) query() query {
 	traits := s.view().traits()
-	q := query{choice: s.choice, window: window{s.width, s.height, s.focus, traits.withTree, s.takesMessages()}}
+	q := query{choice: s.choice, window: window{width: s.width, height: s.height, focus: s.focus, withTree: traits.withTree}}
+	if s.takesMessages() {
+		q.window.inputRows = s.message.rows()
+	}
 	for r := inView; r < regions; r++ {
 		q.readings[r] = s.pane(r).reading()
 	}
@@ -129,6 +137,7 @@ func (s *session) query() query {
 func (s *session) show(snap snapshot) {
 	s.scene = snap.scene
 	s.layout = snap.layout
+	s.message.sent = snap.sent
 	if snap.err != nil {
 		s.notice = notice(snap.err.Error())
 	}

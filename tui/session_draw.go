@@ -16,7 +16,7 @@ func (s *session) draw(width, height int) []string {
 	}
 	lines := slices.Clone(s.body)
 	if s.layout.boxes[inInput].shown {
-		lines = append(lines, s.prompt(width))
+		lines = append(lines, s.drawInput()...)
 	}
 	if s.layout.boxes[inApproval].shown {
 		lines = append(lines, s.drawPane(inApproval)...)
@@ -124,13 +124,10 @@ func (s *session) tabs(width int) string {
 	return l.flush(run{s.dim, note}, mode).String()
 }
 
-func (s *session) prompt(width int) string {
+func (s *session) drawInput() []string {
+	place := s.layout.boxes[inInput]
 	focused := s.focus == inInput && !s.search.typing
-	tint := s.dim
-	if focused {
-		tint = s.heading
-	}
-	return s.message.draw(newLine(width).put(tint, " ❯ "), s.theme, s.placeholder(), focused, width-4).String()
+	return frame(s.message.draw(s.theme, s.placeholder(), focused, place.width, place.height), place.width, place.height)
 }
 
 // placeholder is what an empty input says.
@@ -162,7 +159,7 @@ func (s *session) footer(width int) string {
 		return s.hints(width, pairs...).put(s.plain, "   ").put(s.heading, string(s.notice)).String()
 	}
 	if s.focus == inInput {
-		return s.hints(width, append(pairs, "enter", "send", "tab", "trace", "ctrl+c", "quit")...).String()
+		return s.hints(width, append(pairs, "enter", "send", "tab", "trace", "ctrl+j", "new line", "ctrl+c", "quit")...).String()
 	}
 	if s.focus == inApproval && !s.approval.isListening() {
 		return s.hints(width, pairs...).String()

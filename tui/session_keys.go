@@ -60,10 +60,10 @@ func (s *session) interrupt() order {
 	return order{steer.Interrupt{Wake: s.status.Wake.Wake}}
 }
 
-// typedInto returns the field that a key edits, or nil if it is a command.
-func (s *session) typedInto(pressed tea.KeyMsg) *field {
+// typedInto returns what a key edits, or nil if it is a command.
+func (s *session) typedInto(pressed tea.KeyMsg) editor {
 	switch {
-	case isEscape(pressed) || pressed.Type == tea.KeyEnter:
+	case isEscape(pressed) || pressed.Type == tea.KeyEnter && !pressed.Alt:
 		return nil
 	case s.search.typing:
 		return &s.search.field

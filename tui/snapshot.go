@@ -29,7 +29,9 @@ type snapshot struct {
 	scene      scene
 	layout     layout
 	deliveries []func()
-	err        error
+	// sent are the messages for the input's history.
+	sent []string
+	err  error
 }
 
 // A traceOwner holds a session's trace and its connection, for one goroutine.
@@ -75,6 +77,9 @@ func (o *traceOwner) answer(q query) (snap snapshot) {
 		if place.shown && read != nil {
 			snap.deliveries = append(snap.deliveries, read(s, place.width, place.height))
 		}
+	}
+	if q.window.inputRows > 0 {
+		snap.sent = s.sentMessages()
 	}
 	snap.scene = s.scene
 	if s.unreadable == nil && o.trace.Err() != nil {
