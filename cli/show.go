@@ -8,7 +8,6 @@ import (
 	"io"
 	"iter"
 	"os"
-	"sort"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -63,23 +62,6 @@ func children(trace *flame.Trace, parent flame.Span) iter.Seq[flame.Span] {
 	}
 }
 
-// findTick halves its way there, since a wake may have millions.
-func findTick(trace *flame.Trace, wake flame.Span, n int) (flame.Span, bool) {
-	firstTick := func(offset int) (flame.Span, bool) {
-		for _, span := range trace.Children(wake, wake.Seq+int64(offset), false, 64) {
-			if span.Kind == event.Tick {
-				return span, true
-			}
-		}
-		return flame.Span{}, false
-	}
-	span, ok := firstTick(sort.Search(int(wake.EndSeq-wake.Seq), func(offset int) bool {
-		span, ok := firstTick(offset)
-		return !ok || span.Tick >= n
-	}))
-	return span, ok && span.Tick == n
-}
-
 type treePrinter struct {
 	trace *flame.Trace
 	out   *bufio.Writer
@@ -95,7 +77,7 @@ func (p treePrinter) selection(ctx context.Context, wake, tick int) (found bool,
 			found = true
 			err = p.tree(ctx, root)
 		default:
-			span, ok := findTick(p.trace, root, tick)
+			span, ok := p.trace.Numbered(root, tick)
 			if ok {
 				found = true
 				err = cmp.Or(p.line(root), p.tree(ctx, span))
