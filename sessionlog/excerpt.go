@@ -3,6 +3,10 @@ package sessionlog
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/index"
@@ -24,9 +28,8 @@ func putExcerpt(e *event.Event, put func(flame.Rollup) error) error {
 	return put(flame.Rollup{Key: index.Excerpt.Key(0, e.Seq), Data: index.Excerpted(e.Extra)})
 }
 
-// eachExcerpted is [source.each], with excerpts if the reader has asked for them. The
-// events for which needsWhole, if set, is true have their whole payloads even so. r.mu is held.
-func (r *Reader) eachExcerpted(of selection, needsWhole, visit func(*event.Event) bool, args ...any) error {
+// eachExcerpted is [source.each], with excerpts if the reader has asked for them. r.mu is held.
+func (r *Reader) eachExcerpted(of selection, visit func(*event.Event) bool, args ...any) error {
 	if !r.reading.Excerpts {
 		return r.source.each(of, visit, args...)
 	}
@@ -36,16 +39,24 @@ func (r *Reader) eachExcerpted(of selection, needsWhole, visit func(*event.Event
 	}
 	var payloadErr error
 	err = r.source.eachWith(smallExtra, rest, func(e *event.Event) bool {
-		switch {
-		case !isLeftOut(e.Extra) && !isModelCall(&e.Label):
-		case needsWhole != nil && needsWhole(e):
-			e.Extra, payloadErr = r.source.writtenPayload(e)
-		default:
-			e.Extra, payloadErr = r.excerpt(e)
-		}
+		e.Extra, payloadErr = r.shownPayload(e)
 		return payloadErr == nil && visit(e)
 	}, args...)
 	return cmp.Or(err, payloadErr)
+}
+
+// shownPayload takes an event that was read with smallExtra. It returns the payload, or an excerpt if the reader has asked for those.
+func (r *Reader) shownPayload(e *event.Event) ([]byte, error) {
+	switch {
+	case !isLeftOut(e.Extra) && !isModelCall(&e.Label):
+		return e.Extra, nil
+	case !r.reading.Excerpts:
+		return r.source.writtenPayload(e)
+	case !isLeftOut(e.Extra) && !e.IsEnd():
+		return r.calls.excerpt(&r.source, e.Seq)
+	default:
+		return r.excerpt(e)
+	}
 }
 
 // excerpt makes one on the spot if the index has none to give, whatever the reason.
@@ -64,4 +75,43 @@ func (r *Reader) excerpt(e *event.Event) ([]byte, error) {
 	}
 	payload, err := r.source.writtenPayload(e)
 	return index.Excerpted(payload), err
+}
+
+// callExcerpts makes the excerpts of model calls' starts from their first messages alone.
+type callExcerpts struct {
+	prompts Prompts
+	// latest is the excerpt that was made of rest and messages. The next call is likely to begin alike.
+	rest     string
+	messages []string
+	latest   []byte
+}
+
+func (c *callExcerpts) excerpt(s *source, seq int64) ([]byte, error) {
+	messages, rest, err := c.prompts.read(s, seq)
+	if err != nil {
+		return nil, err
+	}
+	list := gjson.Get(rest, "messages")
+	if list.Raw != "[]" { // they are in the row
+		return index.Excerpted([]byte(rest)), nil
+	}
+	messages = firstMessages(messages)
+	if rest != c.rest || !slices.Equal(messages, c.messages) {
+		at := list.Index + len("[")
+		c.latest = index.Excerpted([]byte(rest[:at] + strings.Join(messages, ",") + rest[at:]))
+		c.rest, c.messages = rest, messages
+	}
+	return slices.Clone(c.latest), nil
+}
+
+// firstMessages drops those that no excerpt has room for.
+func firstMessages(messages []string) []string {
+	size := 0
+	for i, message := range messages {
+		if size > index.LargePayload {
+			return messages[:i]
+		}
+		size += len(message)
+	}
+	return messages
 }

@@ -34,7 +34,7 @@ func (r *Reader) highlightsBy(order string, after, before int64, limit int) (eve
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	between := selection{where: "seq > ?1 AND seq < ?2", onlyHighlights: true, after: order + " LIMIT ?3"}
-	err = r.eachExcerpted(between, nil, func(e *event.Event) bool {
+	err = r.eachExcerpted(between, func(e *event.Event) bool {
 		events = append(events, *e)
 		return true
 	}, after, before, int64(limit))

@@ -26,7 +26,8 @@ type Reader struct {
 	lostTotals string
 	// stuck is why the spool of a writer that is gone could not be drained.
 	stuck  string
-	search labelSearch
+	filter *eventFilter
+	calls  callExcerpts
 	// Once it streams, name is what the gate knows it by, and gatedBefore how far that had got.
 	name        string
 	gatedBefore int64

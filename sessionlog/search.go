@@ -2,19 +2,24 @@ package sessionlog
 
 import (
 	"bytes"
-	"encoding/json"
+	"cmp"
+	"math"
 	"strconv"
 	"strings"
 
-	"github.com/brainflame/brainflame/internal/index"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
-// searchStride is how many seqs one call of Search covers: a few milliseconds' work.
-const searchStride = 16 << 10
+const (
+	// searchStride is how many seqs one call of Search covers: a few milliseconds' work.
+	searchStride = 16 << 10
+	// searchBytes is about how much text a search reads before it returns to its caller.
+	searchBytes = 4 << 20
+)
 
-// Search finds events whose type, own name or payload holds text, in any case.
-// With no text every event matches.
+// Search finds events whose type, own name or payload holds text as a screen shows it, in any
+// script and letter case. With no text every event matches. It takes each event alone: see
+// [Reader.Find] for messages.
 //
 // It looks at one short stretch from a seq on, or back from it, and returns up to
 // limit events, nearest first. To go on, call it again from next, until that is
@@ -22,106 +27,162 @@ const searchStride = 16 << 10
 func (r *Reader) Search(text string, from int64, back bool, limit int) (found []event.Event, next int64, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	defer func() { err = explain(r.path, err) }()
-	if from, err = r.source.Nearest(from, back); err != nil || from == event.None {
+	err = r.source.db.atOneMoment(func() error {
+		found, next, err = r.searchStretch(text, from, back, limit)
+		return err
+	})
+	if err != nil {
+		return nil, event.None, explain(r.path, err)
+	}
+	return found, next, nil
+}
+
+// stretchFrom returns the seqs that lie within reach of from, and the first beyond them.
+func stretchFrom(from, reach int64, back bool) (seqs stretch, next int64) {
+	if back {
+		first := max(from-reach, 0)
+		return stretch{first, from}, first - 1
+	}
+	last := from + min(reach, math.MaxInt64-1-from)
+	return stretch{from, last}, last + 1
+}
+
+func (r *Reader) searchStretch(text string, from int64, back bool, limit int) (found []event.Event, next int64, err error) {
+	from, err = r.source.Nearest(from, back)
+	if err != nil || from == event.None {
 		return nil, event.None, err
 	}
-	text = strings.ToLower(text)
-	if err := r.search.update(r.source.db, text); err != nil {
-		return nil, event.None, err
+	seqs, next := stretchFrom(from, searchStride, back)
+	order, step := "", int64(1)
+	if back {
+		order, step = "DESC", -1
 	}
-	low, high, order, step := from, from+searchStride, "", int64(1)
-	if next = high + 1; back {
-		low, high, order, step = max(from-searchStride, 0), from, "DESC", -1
-		next = low - 1
+	keep := func(e *event.Event) bool {
+		found = append(found, *e)
+		if len(found) >= limit {
+			next = e.Seq + step
+		}
+		return len(found) < limit
 	}
-	needsPayload := func(e *event.Event) bool { return !labelHolds(&e.Label, text) }
-	const mayMatch = "seq BETWEEN ?1 AND ?2 AND (extra NOT NULL OR ?3 = '' OR label IN (SELECT value FROM json_each(?4)))"
-	err = r.eachExcerpted(selection{where: mayMatch, after: order},
-		needsPayload, func(e *event.Event) bool {
-			if labelHolds(&e.Label, text) || payloadHolds(e.Extra, text) {
-				if r.reading.Excerpts {
-					e.Extra = index.Excerpted(e.Extra)
-				}
-				found = append(found, *e)
-			}
-			if len(found) >= limit {
-				next = e.Seq + step
-			}
-			return len(found) < limit
-		}, low, high, text, "["+strings.TrimSuffix(string(r.search.ids), ",")+"]")
+	if text == "" {
+		err = r.eachExcerpted(selection{where: "seq BETWEEN ?1 AND ?2", after: order}, keep, seqs.first, seqs.last)
+		return found, next, err
+	}
+	if r.filter == nil || r.filter.query.text != text {
+		r.filter = &eventFilter{query: newQuery(text)}
+	}
+	err = r.eachMatching(seqs, order, keep)
 	return found, next, err
 }
 
-// A labelSearch lists the labels that hold a text, so that SQLite can pass over
-// the rows with other labels by itself.
-type labelSearch struct {
-	text string
+// An eventFilter is what Search remembers of its latest text.
+type eventFilter struct {
+	query  *query
+	labels labelList
+	parts  partSearch
+	// gatedSeq is how far the gate had got. What that deletes leaves its id to another part.
+	gatedSeq int64
+}
+
+// update takes in the labels and the parts that are new.
+func (f *eventFilter) update(s *source) error {
+	stored, err := readState(s.db)
+	if err != nil {
+		return err
+	}
+	if stored.gatedSeq != f.gatedSeq {
+		f.parts = partSearch{}
+		f.gatedSeq = stored.gatedSeq
+	}
+	if _, err := f.parts.advance(s, f.query, math.MaxInt); err != nil {
+		return err
+	}
+	return f.labels.update(s, f.labelHolds)
+}
+
+func (f *eventFilter) labelHolds(l *event.Label) bool {
+	return f.query.whole.In(l.Type) || f.query.whole.In(ownName(l))
+}
+
+// payloadHolds also goes by the JSON that the list of events shows, if the text quotes some.
+func (f *eventFilter) payloadHolds(e *event.Event) bool {
+	q := f.query
+	return len(q.appendEvent(nil, e)) > 0 || q.compact != nil && len(q.appendJSON(nil, string(e.Extra))) > 0
+}
+
+// eachMatching calls visit for the events that r.filter lets through, until it returns false.
+func (r *Reader) eachMatching(seqs stretch, order string, visit func(*event.Event) bool) error {
+	f := r.filter
+	if err := f.update(&r.source); err != nil {
+		return err
+	}
+	sent, err := f.parts.sentBetween(r.source.db, seqs.first, seqs.last)
+	if err != nil {
+		return err
+	}
+	const mayMatch = "seq BETWEEN ?1 AND ?2 AND (extra NOT NULL OR label IN (SELECT value FROM json_each(?3)))"
+	rest, err := r.source.rest(selection{where: mayMatch, after: order})
+	if err != nil {
+		return err
+	}
+	var payloadErr error
+	err = r.source.eachWith(smallExtra, rest, func(e *event.Event) bool {
+		holds := sent[e.Seq] != nil || f.labelHolds(&e.Label)
+		if !holds {
+			whole := *e
+			whole.Extra, payloadErr = r.source.payloadWithoutParts(e)
+			holds = payloadErr == nil && f.payloadHolds(&whole)
+		}
+		if holds {
+			e.Extra, payloadErr = r.shownPayload(e)
+		}
+		return payloadErr == nil && (!holds || visit(e))
+	}, seqs.first, seqs.last, f.labels.json())
+	return cmp.Or(err, payloadErr)
+}
+
+// payloadWithoutParts takes an event that was read with smallExtra, and returns all its payload but for the parts.
+func (s *source) payloadWithoutParts(e *event.Event) ([]byte, error) {
+	switch {
+	case isModelCall(&e.Label) && e.IsEnd():
+		return s.writtenPayload(e)
+	case isLeftOut(e.Extra):
+		return s.wholePayload(e)
+	default:
+		return e.Extra, nil
+	}
+}
+
+// ownName leaves out the stamp: what happens inside "think" is not itself "think".
+func ownName(l *event.Label) string {
+	kind, _ := l.Span()
+	switch kind {
+	case event.Phase:
+		return l.Phase
+	case event.System:
+		return l.System
+	default:
+		return strings.TrimSuffix(l.Entity+"."+l.Component, ".")
+	}
+}
+
+// A labelList has the ids of some labels, so that SQLite can pass over the rows with others by itself.
+type labelList struct {
 	last int64  // the latest label looked at
 	ids  []byte // each followed by a comma
 }
 
-func (s *labelSearch) update(db *conn, text string) error {
-	if text != s.text {
-		*s = labelSearch{text: text}
-	}
-	if text == "" {
-		return nil
-	}
-	return db.query("SELECT type, phase, system, entity, component, run_id, id FROM labels WHERE id > ?", func(r row) bool {
-		if s.last = r.int(6); labelHolds(labelOf(r), text) {
-			s.ids = append(strconv.AppendInt(s.ids, s.last, 10), ',')
+// update looks at the labels that are new.
+func (l *labelList) update(s *source, belongs func(*event.Label) bool) error {
+	return s.db.query("SELECT type, phase, system, entity, component, run_id, id FROM labels WHERE id > ? ORDER BY id", func(r row) bool {
+		l.last = r.int(6)
+		label := labelOf(r)
+		s.remember(l.last, label)
+		if belongs(label) {
+			l.ids = append(strconv.AppendInt(l.ids, l.last, 10), ',')
 		}
 		return true
-	}, s.last)
+	}, l.last)
 }
 
-// labelHolds leaves out the stamp: what happens inside "think" is not itself "think".
-func labelHolds(l *event.Label, text string) bool {
-	names := [...]string{l.Type, l.Entity, l.Component, ""}
-	if kind, _ := l.Span(); kind == event.Phase {
-		names[3] = l.Phase
-	} else if kind == event.System {
-		names[3] = l.System
-	}
-	for _, name := range names {
-		if strings.Contains(strings.ToLower(name), text) {
-			return true
-		}
-	}
-	return false
-}
-
-// payloadHolds looks at a payload's values as the user sees them, without their escapes.
-func payloadHolds(payload []byte, text string) bool {
-	if bytes.IndexByte(payload, '\\') < 0 && !bytes.Contains(bytes.ToLower(payload), []byte(text)) {
-		return false
-	}
-	var value any
-	decoder := json.NewDecoder(bytes.NewReader(payload))
-	decoder.UseNumber()
-	return decoder.Decode(&value) == nil && valueHolds(value, text)
-}
-
-func valueHolds(value any, text string) bool {
-	switch v := value.(type) {
-	case string:
-		return strings.Contains(strings.ToLower(v), text)
-	case json.Number:
-		return strings.Contains(string(v), text)
-	case []any:
-		for _, item := range v {
-			if valueHolds(item, text) {
-				return true
-			}
-		}
-	case map[string]any:
-		for key, item := range v {
-			// A stack names every function on the way, which would match nearly anything.
-			if key != "stack" && valueHolds(item, text) {
-				return true
-			}
-		}
-	}
-	return false
-}
+func (l *labelList) json() string { return "[" + string(bytes.TrimSuffix(l.ids, []byte(","))) + "]" }
