@@ -27,6 +27,7 @@ type Reader struct {
 	// stuck is why the spool of a writer that is gone could not be drained.
 	stuck  string
 	filter *eventFilter
+	finder *finder
 	calls  callExcerpts
 	// Once it streams, name is what the gate knows it by, and gatedBefore how far that had got.
 	name        string
