@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"math"
 	"os"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
+	"github.com/brainflame/brainflame/cli/internal/report"
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/payload"
@@ -23,14 +25,14 @@ import (
 
 func (t *tool) show() *cobra.Command {
 	var wake, tick uint
-	command := t.onSession("show SESSION", "Print a session's span tree", func(ctx context.Context, reader *sessionlog.Reader, info sessionlog.Info) error {
+	command := t.onSession("show SESSION", "Print a session's span tree, with its messages, tool calls and tokens", func(ctx context.Context, reader *sessionlog.Reader, info sessionlog.Info) error {
 		isFirstTry := true
 		return withTrace(ctx, reader, func(trace *flame.Trace) error {
 			if !isFirstTry {
 				say("brainflame: the index of session %s was damaged, so its tree begins again", info.ID)
 			}
 			isFirstTry = false
-			p := treePrinter{trace: trace, out: bufio.NewWriter(os.Stdout)}
+			p := treePrinter{Session: report.Session{Reader: reader, Trace: trace, Info: info}, out: bufio.NewWriter(os.Stdout)}
 			found, err := p.selection(ctx, int(wake), int(tick))
 			switch {
 			case err != nil || found || wake+tick == 0:
@@ -47,39 +49,39 @@ func (t *tool) show() *cobra.Command {
 	return command
 }
 
-func children(trace *flame.Trace, parent flame.Span) iter.Seq[flame.Span] {
-	const page = 256
-	return func(yield func(flame.Span) bool) {
-		for after, more := parent.Seq, true; more; {
-			spans := trace.Children(parent, after, false, page)
-			for _, span := range spans {
-				if after = span.Seq; !yield(span) {
-					return
-				}
-			}
-			more = len(spans) == page
-		}
-	}
-}
-
 type treePrinter struct {
-	trace *flame.Trace
-	out   *bufio.Writer
+	report.Session
+	out  *bufio.Writer
+	said *stepsBySpan
 }
 
 // selection prints a wake, a tick, or with zeros everything, and reports whether there was any.
-func (p treePrinter) selection(ctx context.Context, wake, tick int) (found bool, err error) {
-	for root := range children(p.trace, p.trace.Root()) {
+func (p *treePrinter) selection(ctx context.Context, wake, tick int) (found bool, err error) {
+	isWhole := wake == 0 && tick == 0
+	scope := p.Trace.Root()
+	if wake != 0 {
+		scope, found = p.Trace.Numbered(scope, wake)
+		if !found {
+			return false, nil
+		}
+	}
+	next, stop := iter.Pull2(p.Conversation(ctx, scope))
+	defer stop()
+	p.said = &stepsBySpan{next: next, held: map[int64][]*report.Step{}}
+
+	found = false
+	for root := range p.Children(p.Trace.Root()) {
 		isChosen := root.Kind == event.Wake && (wake == 0 || root.Wake == wake)
 		switch {
-		case (wake != 0 || tick != 0) && !isChosen:
+		case !isWhole && !isChosen:
 		case tick == 0:
 			found = true
-			err = p.tree(ctx, root)
+			err = p.root(ctx, root)
 		default:
-			span, ok := p.trace.Numbered(root, tick)
+			span, ok := p.Trace.Numbered(root, tick)
 			if ok {
 				found = true
+				p.said.skipTo(span.Seq)
 				err = cmp.Or(p.line(root), p.tree(ctx, span))
 			}
 		}
@@ -87,34 +89,67 @@ func (p treePrinter) selection(ctx context.Context, wake, tick int) (found bool,
 			return found, err
 		}
 	}
-	return found, p.out.Flush()
+	if isWhole {
+		p.steps(0, p.said.takeRest(scope.EndSeq, math.MaxInt))
+	}
+	return found, cmp.Or(p.said.err, p.out.Flush())
 }
 
-func (p treePrinter) tree(ctx context.Context, span flame.Span) error {
-	if err := cmp.Or(context.Cause(ctx), p.line(span)); err != nil || !span.Nested {
+// root also prints what was said before the span, and what was said in it after its own span had ended.
+func (p *treePrinter) root(ctx context.Context, span flame.Span) error {
+	p.steps(0, p.said.take(event.None, span.Seq))
+	err := p.tree(ctx, span)
+	if span.Kind == event.Wake {
+		p.steps(1, p.said.takeRest(span.EndSeq, span.Wake))
+	}
+	return err
+}
+
+func (p *treePrinter) tree(ctx context.Context, span flame.Span) error {
+	if err := cmp.Or(context.Cause(ctx), p.said.err, p.line(span)); err != nil {
 		return err
 	}
-	for child := range children(p.trace, span) {
-		if err := p.tree(ctx, child); err != nil {
-			return err
+	depth := span.Depth + 1
+	if span.Kind == event.Engine {
+		p.modelCall(depth, span)
+	}
+	var tool *report.Tool
+	for _, step := range p.said.take(span.Seq, span.Seq) {
+		if step.Tool != nil && step.Tool.HasSpan() {
+			tool = step.Tool
+			p.arguments(depth, tool)
+		} else {
+			p.step(depth, step)
 		}
+	}
+	if span.Nested {
+		for child := range p.Children(span) {
+			p.steps(depth, p.said.take(span.Seq, child.Seq))
+			if err := p.tree(ctx, child); err != nil {
+				return err
+			}
+		}
+	}
+	p.steps(depth, p.said.take(span.Seq, span.EndSeq))
+	if tool != nil {
+		p.result(depth, tool)
 	}
 	return nil
 }
 
-func (p treePrinter) line(span flame.Span) error {
+func (p *treePrinter) line(span flame.Span) error {
 	text := strings.Repeat("  ", span.Depth) + plain.Glyph(span.Outcome) + " " + plain.Line(span.Title())
 	text += fmt.Sprintf("%*s", max(48-ansi.StringWidth(text), 9), plain.Duration(span.Duration()))
 	if span.Outcome != event.Complete {
 		text += "  " + span.Outcome.String()
 	}
 	if span.Origin {
-		if end, _ := p.trace.Event(span.EndSeq); end.Failure() != nil {
+		if end, _ := p.Trace.Event(span.EndSeq); end.Failure() != nil {
 			text += ": " + plain.Line(plain.Failure(end.Failure()))
 		}
 	}
 	if span.Kind == event.Tool {
-		end, _ := p.trace.Event(span.EndSeq)
+		end, _ := p.Trace.Event(span.EndSeq)
 		if payload.IsDenial(end) {
 			text += "  denied"
 		}
