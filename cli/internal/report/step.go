@@ -2,7 +2,6 @@ package report
 
 import (
 	"strings"
-	"time"
 
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/plain"
@@ -18,6 +17,9 @@ const (
 	Reply   Kind = "reply"
 	Notice  Kind = "notice"
 	ToolUse Kind = "tool"
+	// Only a [Report] has these. The last is for a failure that no other step shows.
+	ModelCall Kind = "call"
+	Thrown    Kind = "failure"
 )
 
 // A Step is one thing in the conversation.
@@ -28,8 +30,23 @@ type Step struct {
 	// Wake is 0 outside one. A message has the wake that took it.
 	Wake int
 	// Text is for a message, a reply or a notice. The other kinds have a field each.
-	Text string
-	Tool *Tool
+	Text    string
+	Tool    *Tool
+	Call    *Call
+	Failure *Failure
+}
+
+// size is about what the step adds to a file.
+func (s *Step) size() int {
+	const markup = 400
+	size := markup + len(s.Text)
+	if s.Tool != nil {
+		size += len(s.Tool.Arguments) + len(s.Tool.Result) + len(s.Tool.Error)
+	}
+	if s.Call != nil {
+		size += markup + len(s.Call.Reply.Text) + len(s.Call.Reply.Reasoning)
+	}
+	return size
 }
 
 // A Tool is a call of a tool, or a run of code, with its result.
@@ -48,8 +65,13 @@ type Tool struct {
 // HasSpan reports whether the log has a span for the call.
 func (t *Tool) HasSpan() bool { return t.Span.Kind != event.NoSpan }
 
-// Duration is for a call that has a span.
-func (t *Tool) Duration() time.Duration { return t.Span.Duration() }
+// Took is empty for a call without a span.
+func (t *Tool) Took() string {
+	if !t.HasSpan() {
+		return ""
+	}
+	return plain.Duration(t.Span.Duration())
+}
 
 // A State is the word for an outcome, or "denied".
 type State string
@@ -87,4 +109,15 @@ func dotted(parts ...string) string {
 		}
 	}
 	return strings.Join(kept, " · ")
+}
+
+// firstWords gives the beginning of a text, on one line.
+func firstWords(text string, characters int) string {
+	const widestCharacter = 4
+	head := text[:min(len(text), 2*widestCharacter*characters)]
+	words := []rune(plain.Line(strings.Join(strings.Fields(strings.ToValidUTF8(head, "")), " ")))
+	if len(words) <= characters && len(head) == len(text) {
+		return string(words)
+	}
+	return string(words[:min(len(words), characters)]) + "…"
 }
