@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
+	"github.com/brainflame/brainflame/cli/internal/report"
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/flame/export"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -23,10 +25,18 @@ import (
 	"github.com/brainflame/brainflame/sessionlog/jsonl"
 )
 
+// reportFormats are for people to read. Those of package export are for other tools.
+var reportFormats = []string{"markdown"}
+
 func (t *tool) export() *cobra.Command {
 	var format, path, address string
-	command := t.onSession("export SESSION", "Write a session in another tool's format, or send it over OTLP",
+	var wake uint
+	formats := slices.Sorted(slices.Values(slices.Concat(export.Formats(), reportFormats)))
+	command := t.onSession("export SESSION", "Write a session for people or in another tool's format, or send it over OTLP",
 		func(ctx context.Context, reader *sessionlog.Reader, info sessionlog.Info) error {
+			if slices.Contains(reportFormats, format) {
+				return t.exportReport(ctx, report.Session{Reader: reader, Info: info}, format, int(wake), path)
+			}
 			var totals []*flame.Total
 			var lastSeq int64
 			err := withTrace(ctx, reader, func(trace *flame.Trace) error {
@@ -56,25 +66,61 @@ func (t *tool) export() *cobra.Command {
 			}
 			return writeWhole(path, func(w io.Writer) error { return export.Write(w, format, session) })
 		})
-	command.PreRunE = func(*cobra.Command, []string) error {
+	command.PreRunE = func(c *cobra.Command, _ []string) error {
 		if path == "-" {
 			path = ""
 		}
-		switch formats := strings.Join(export.Formats(), ", "); {
+		hasWake := c.Flags().Changed("wake")
+		switch {
 		case address != "" && format+path != "":
 			return usagef("--otlp sends the session, so it takes no --format or -o")
-		case address == "" && !slices.Contains(export.Formats(), format):
-			return usagef("export needs --otlp URL, or --format with one of %s", formats)
+		case address == "" && !slices.Contains(formats, format):
+			return usagef("export needs --otlp URL, or --format with one of %s", strings.Join(formats, ", "))
+		case hasWake && !slices.Contains(reportFormats, format):
+			return usagef("--wake is only for --format %s: the others hold the whole session", strings.Join(reportFormats, " and "))
+		case hasWake && (wake == 0 || wake > math.MaxInt):
+			return usagef("--wake takes a wake's number, which counts from 1")
 		case format == "pprof" && path == "" && isTerminal(os.Stdout):
 			return usagef("pprof's format is binary, and stdout is a terminal: add -o FILE")
 		}
 		return nil
 	}
-	command.Flags().StringVar(&format, "format", "", "write `FORMAT`: "+strings.Join(export.Formats(), ", "))
+	command.Flags().StringVar(&format, "format", "", "write `FORMAT`: "+strings.Join(formats, ", "))
+	command.Flags().UintVar(&wake, "wake", 0, "write only wake `N`, in "+strings.Join(reportFormats, " or "))
 	command.Flags().StringVarP(&path, "output", "o", "", "write to `FILE` instead of stdout")
 	command.Flags().StringVar(&address, "otlp", "", "send it to the OTLP/HTTP backend at `URL`")
-	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(export.Formats(), cobra.ShellCompDirectiveNoFileComp)) // the flag is there
+	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)) // the flag is there
 	return command
+}
+
+// exportReport makes all of the file before it writes any, since a trace may have to be read twice.
+func (t *tool) exportReport(ctx context.Context, session report.Session, format string, wake int, path string) (err error) {
+	session.Prices, err = t.prices()
+	if err != nil {
+		return err
+	}
+	var file []byte
+	err = withTrace(ctx, session.Reader, func(trace *flame.Trace) error {
+		session.Trace = trace
+		info, err := session.Reader.Info() // only now does it know of lost totals
+		if err != nil {
+			return err
+		}
+		session.Info = info
+		read, err := report.Read(ctx, session, wake)
+		if err != nil {
+			return err
+		}
+		file = read.Markdown()
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return writeWhole(path, func(w io.Writer) error {
+		_, err := w.Write(file)
+		return err
+	})
 }
 
 // send leaves out the open spans of a live session: they would keep the ids that their ends need.
