@@ -40,9 +40,13 @@ func Open(path string) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
+	return newReader(info)
+}
+
+func newReader(info Info) (*Reader, error) {
 	db, err := openForReading(info.Path)
 	if err != nil {
-		return nil, explain(path, err)
+		return nil, explain(info.Path, err)
 	}
 	r := &Reader{path: info.Path, source: source{db: db, startedMs: info.Started.UnixMilli()}}
 	if info.Status != Live {
