@@ -3,6 +3,7 @@ package sessionlog
 import (
 	"cmp"
 	"errors"
+	"math"
 	"slices"
 	"strings"
 
@@ -62,10 +63,12 @@ type finder struct {
 	// named has the labels that are hits whatever the payload.
 	named    labelList
 	dialogue *dialogue
+	// most is how many of the first hits in a stretch are wanted. Some of the others may be left out.
+	most int
 }
 
 func newFinder(s *source, q *query) *finder {
-	return &finder{source: s, query: q, dialogue: newDialogue(s, q)}
+	return &finder{source: s, query: q, dialogue: newDialogue(s, q), most: math.MaxInt}
 }
 
 func (f *finder) find(from int64, back bool, limit int64) (hits []Hit, next int64, err error) {
@@ -73,7 +76,7 @@ func (f *finder) find(from int64, back bool, limit int64) (hits []Hit, next int6
 	if err != nil {
 		return nil, event.None, err
 	}
-	from, err = f.source.Nearest(from, back)
+	from, err = f.source.nearestIn(stored, from, back)
 	if err != nil || from == event.None {
 		return nil, event.None, err
 	}
@@ -96,7 +99,7 @@ func (f *finder) find(from int64, back bool, limit int64) (hits []Hit, next int6
 			next = reached.first - 1
 		}
 	}
-	spoken, err := f.dialogue.hitsIn(reached)
+	spoken, err := f.dialogue.hitsIn(reached, f.most)
 	hits = append(hits, spoken...)
 	slices.SortFunc(hits, func(a, b Hit) int { return cmp.Compare(a.Seq, b.Seq) })
 	if back {
@@ -105,14 +108,28 @@ func (f *finder) find(from int64, back bool, limit int64) (hits []Hit, next int6
 	return hits, next, err
 }
 
+// nearestIn is Nearest, which needs no query in a session whose seqs have no holes.
+func (s *source) nearestIn(stored state, seq int64, back bool) (int64, error) {
+	hasHoles := stored.events != stored.lastSeq+1 || stored.gatedSeq != event.None
+	switch {
+	case hasHoles:
+		return s.Nearest(seq, back)
+	case back:
+		return max(min(seq, stored.lastSeq), event.None), nil
+	case max(seq, 0) > stored.lastSeq:
+		return event.None, nil
+	default:
+		return max(seq, 0), nil
+	}
+}
+
 // telemetryHits judges the events that are not the dialogue's. Among large payloads it may stop short.
 func (f *finder) telemetryHits(seqs stretch, back bool) (hits []Hit, reached stretch, err error) {
 	err = f.named.update(f.source, func(l *event.Label) bool { return !isDialogue(l) && len(f.query.appendName(nil, l)) > 0 })
 	if err != nil {
 		return nil, seqs, err
 	}
-	const mayMatch = `(extra NOT NULL AND label NOT IN (SELECT value FROM json_each(?3)) OR label IN (SELECT value FROM json_each(?4)))`
-	scan := eventScan{source: f.source, where: mayMatch, args: []any{f.dialogue.labels.json(), f.named.json()}, back: back}
+	scan := eventScan{source: f.source, labels: f.named.json(), payloadsExcept: f.dialogue.labels.json(), back: back}
 	reached, err = scan.each(seqs, func(e *event.Event) error {
 		lines := f.query.appendEvent(nil, e)
 		if len(lines) == 0 {

@@ -28,7 +28,7 @@ type dialogue struct {
 
 	sightings []*sighting
 	// hits are worked out from the sightings, unless isSettled.
-	hits      []Hit
+	hits      []unshownHit
 	isSettled bool
 
 	messages payload.Joiner[message]
@@ -60,8 +60,6 @@ func isDialogue(l *event.Label) bool {
 	}
 }
 
-const inDialogue = "label IN (SELECT value FROM json_each(?3))"
-
 // prepare reads on by at most limit events, and reports whether the hits among seqs are known.
 func (d *dialogue) prepare(stored state, seqs stretch, limit int64) (isKnown bool, err error) {
 	// A goal stays until it is reached, or a busy session would keep it out of reach.
@@ -85,12 +83,12 @@ func (d *dialogue) prepare(stored state, seqs stretch, limit int64) (isKnown boo
 	if hasArrived {
 		d.goal = stored.lastSeq
 	}
-	err = d.advance(limit)
+	err = d.advance(stored, limit)
 	return d.reached == d.goal && min(seqs.last, stored.lastSeq) <= d.goal, err
 }
 
 func (d *dialogue) hasEventsIn(seqs stretch) (bool, error) {
-	rest, err := d.source.rest(selection{where: "seq BETWEEN ?1 AND ?2 AND " + inDialogue, after: "LIMIT 1"})
+	rest, err := d.source.rest(selection{where: "seq BETWEEN ?1 AND ?2 AND label IN (SELECT value FROM json_each(?3))", after: "LIMIT 1"})
 	if err != nil {
 		return false, err
 	}
@@ -103,12 +101,12 @@ func (d *dialogue) hasEventsIn(seqs stretch) (bool, error) {
 }
 
 // advance reads new parts or, once it has them all, up to limit events.
-func (d *dialogue) advance(limit int64) error {
+func (d *dialogue) advance(stored state, limit int64) error {
 	hasAllParts, err := d.parts.advance(d.source, d.query, searchBytes)
 	if err != nil || !hasAllParts {
 		return err
 	}
-	first, err := d.source.Nearest(d.reached+1, false)
+	first, err := d.source.nearestIn(stored, d.reached+1, false)
 	if err != nil {
 		return err
 	}
@@ -126,7 +124,7 @@ func (d *dialogue) advance(limit int64) error {
 	if err != nil {
 		return err
 	}
-	scan := eventScan{source: d.source, where: inDialogue, args: []any{d.labels.json()}}
+	scan := eventScan{source: d.source, labels: d.labels.json()}
 	seqs, err = scan.each(seqs, func(e *event.Event) error {
 		chunks.takeUpTo(e.Seq, d.addEntry)
 		return d.add(e, sent[e.Seq])
@@ -268,20 +266,22 @@ func (d *dialogue) addReply(end *event.Event) (err error) {
 	return err
 }
 
-// hitsIn is for seqs that prepare has called known.
-func (d *dialogue) hitsIn(seqs stretch) ([]Hit, error) {
+// hitsIn returns the first hits among seqs that prepare has called known.
+func (d *dialogue) hitsIn(seqs stretch, most int) ([]Hit, error) {
 	if d.reached != d.goal {
 		return nil, nil // it has no events there
 	}
 	if !d.isSettled {
 		d.settle()
 	}
-	first, _ := slices.BinarySearchFunc(d.hits, seqs.first, func(h Hit, seq int64) int { return cmp.Compare(h.Seq, seq) })
+	first, _ := slices.BinarySearchFunc(d.hits, seqs.first, func(h unshownHit, seq int64) int { return cmp.Compare(h.Seq, seq) })
 	var hits []Hit
-	for _, hit := range d.hits[first:] {
-		if hit.Seq > seqs.last {
+	for _, unshown := range d.hits[first:] {
+		hit := unshown.Hit
+		if hit.Seq > seqs.last || len(hits) == most {
 			break
 		}
+		hit.Text = d.query.show(unshown.line)
 		if hit.Wake == 0 && strings.HasPrefix(hit.Type, "cognet:stimulus:") {
 			wake, err := d.source.db.number(0, "SELECT wake FROM log WHERE seq > ? AND wake > 0 ORDER BY seq LIMIT 1", hit.Seq)
 			if err != nil {

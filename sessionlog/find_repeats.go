@@ -33,6 +33,12 @@ func newSighting(e *event.Event, as role, lines []line) *sighting {
 	return &sighting{Hit: Hit{Seq: e.Seq, Wake: e.Wake, Type: e.Type}, tick: e.Tick, role: as, lines: lines}
 }
 
+// An unshownHit has a line in place of its Text.
+type unshownHit struct {
+	Hit
+	line line
+}
+
 // A placedLine is a line's key in a tick. Tick 0 stands for all of the wake.
 type placedLine struct {
 	wake, tick int
@@ -40,7 +46,7 @@ type placedLine struct {
 }
 
 // withoutRepeats sorts the sightings, and returns the hits among them.
-func withoutRepeats(sightings []*sighting) (hits []Hit) {
+func withoutRepeats(sightings []*sighting) (hits []unshownHit) {
 	slices.SortFunc(sightings, func(a, b *sighting) int { return cmp.Compare(a.Seq, b.Seq) })
 	inTick := map[placedLine]bool{}
 	place := func(s *sighting) {
@@ -68,9 +74,7 @@ func withoutRepeats(sightings []*sighting) (hits []Hit) {
 			}
 		})
 		if first >= 0 {
-			hit := s.Hit
-			hit.Text = s.lines[first].shown
-			hits = append(hits, hit)
+			hits = append(hits, unshownHit{s.Hit, s.lines[first]})
 		}
 		if s.role == duplicate {
 			place(s)

@@ -1,53 +1,59 @@
 package sessionlog
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
-// packSmallRows leaves out more payloads than packRows does, so that a scan that stops has not read much in vain.
-const packSmallRows = "SELECT brainflame_pack(" + rowColumns + ", CASE WHEN octet_length(extra) > 4096 THEN x'00' ELSE extra END)" +
-	" FROM log WHERE seq BETWEEN ?1 AND ?2"
+// packScanned leaves out more payloads than packRows does, so that a scan that stops has not read much in vain.
+// It is the one statement for all scans, since preparing it takes as long as reading a short session.
+const packScanned = "SELECT brainflame_pack(" + rowColumns + `, CASE WHEN octet_length(extra) > 4096 THEN x'00' ELSE extra END)
+	FROM log WHERE seq BETWEEN ?1 AND ?2 AND (
+		label IN (SELECT value FROM json_each(?3)) OR ?4 != '' AND extra NOT NULL AND label NOT IN (SELECT value FROM json_each(?4))
+	)`
 
 // An eventScan reads some of the rows of log, and stops once it has read searchBytes of large payloads.
 // Model calls lack what has been cut out of them.
 type eventScan struct {
 	source *source
-	// where is a condition on a row. Its parameters, which are args, are numbered from 3.
-	where string
-	args  []any
-	back  bool
+	// It reads the rows that have one of labels. If payloadsExcept is set, it also reads those that have
+	// a payload, and none of these. Both are JSON arrays of ids.
+	labels, payloadsExcept string
+	back                   bool
 }
 
 // each visits the events among seqs, from the first on or from the last back. It returns the part of seqs that it has covered.
 func (s eventScan) each(seqs stretch, visit func(*event.Event) error) (reached stretch, err error) {
+	reached = seqs
 	room := searchBytes
-	for left := seqs; left.first <= left.last; {
-		var events []event.Event
-		events, left, err = s.take(left)
-		if err != nil {
-			return seqs, err
+	var visitErr error
+	visitWhole := func(e *event.Event) {
+		if visitErr != nil || reached != seqs {
+			return
 		}
-		for i := range events {
-			e := &events[i]
-			if room <= 0 {
-				return s.before(e.Seq, seqs), nil
-			}
-			if isLeftOut(e.Extra) {
-				e.Extra, err = s.source.wholePayload(e)
-				room -= len(e.Extra)
-			}
-			if err == nil {
-				err = visit(e)
-			}
-			if err != nil {
-				return seqs, err
-			}
-			e.Extra = nil
+		if room <= 0 {
+			reached = s.before(e.Seq, seqs)
+			return
+		}
+		if isLeftOut(e.Extra) {
+			e.Extra, visitErr = s.source.wholePayload(e)
+			room -= len(e.Extra)
+		}
+		if visitErr == nil {
+			visitErr = visit(e)
 		}
 	}
-	return seqs, nil
+	for left := seqs; left.first <= left.last && reached == seqs && err == nil; {
+		var taken stretch
+		taken, left, err = s.split(left)
+		if err == nil {
+			err = s.read(taken, visitWhole)
+		}
+		err = cmp.Or(err, visitErr)
+	}
+	return reached, err
 }
 
 // before returns the part of seqs that the scan passes before it comes to seq.
@@ -58,32 +64,33 @@ func (s eventScan) before(seq int64, seqs stretch) stretch {
 	return stretch{seqs.first, seq - 1}
 }
 
-// take returns the events among the next packedSeqs, in the scan's order, and the seqs that are left.
-func (s eventScan) take(seqs stretch) (events []event.Event, left stretch, err error) {
-	taken, left := seqs, stretch{0, event.None}
-	if seqs.last-seqs.first >= packedSeqs {
-		taken, left, err = s.split(seqs)
-	}
+// read visits the events in the scan's order, without their large payloads.
+func (s eventScan) read(seqs stretch, visit func(*event.Event)) error {
 	var packed []byte
-	if err == nil {
-		err = s.source.db.query(packSmallRows+" AND "+s.where, func(r row) bool {
-			packed = r.bytes(0)
-			return false
-		}, append([]any{taken.first, taken.last}, s.args...)...)
-	}
+	err := s.source.db.query(packScanned, func(r row) bool {
+		packed = r.bytes(0)
+		return false
+	}, seqs.first, seqs.last, s.labels, s.payloadsExcept)
 	if err != nil {
-		return nil, left, err
+		return err
 	}
 	leaveOut := func(e *event.Event) ([]byte, error) { return e.Extra, nil }
-	err = s.source.unpack(packed, leaveOut, func(e *event.Event) { events = append(events, *e) })
-	if s.back {
-		slices.Reverse(events)
+	if !s.back {
+		return s.source.unpack(packed, leaveOut, visit)
 	}
-	return events, left, err
+	var events []event.Event
+	err = s.source.unpack(packed, leaveOut, func(e *event.Event) { events = append(events, *e) })
+	for _, e := range slices.Backward(events) {
+		visit(&e)
+	}
+	return err
 }
 
-// split also passes over seqs that no event has, since an import's may lie far apart.
+// split takes the next packedSeqs from seqs. It passes over seqs that no event has, since an import's may lie far apart.
 func (s eventScan) split(seqs stretch) (taken, left stretch, err error) {
+	if seqs.last-seqs.first < packedSeqs {
+		return seqs, stretch{0, event.None}, nil
+	}
 	from := seqs.first
 	if s.back {
 		from = seqs.last

@@ -39,6 +39,8 @@ type line struct {
 	shown string
 	// key is the same wherever the line is recorded.
 	key string
+	// reply, if set, is the Markdown whose first match this is.
+	reply string
 }
 
 var (
@@ -102,12 +104,21 @@ func (q *query) appendReply(lines []line, source string) []line {
 		return q.appendText(lines, markdown.Plain(source))
 	}
 	if len(written) > 0 && len(source) <= maxRendered {
-		rendered := appendMatch(nil, q.whole, markdown.Plain(source))
-		if len(rendered) > 0 {
-			written[0].shown = rendered[0].shown
-		}
+		written[0].reply = source
 	}
 	return append(lines, written...)
+}
+
+// show gives a line as a screen would. Rendering is slow, so it is left for the lines that are hits.
+func (q *query) show(l line) string {
+	if l.reply == "" {
+		return l.shown
+	}
+	rendered := appendMatch(nil, q.whole, markdown.Plain(l.reply))
+	if len(rendered) == 0 {
+		return l.shown
+	}
+	return rendered[0].shown
 }
 
 // mayBeRendered is false only if rendering cannot make the source match.

@@ -1,7 +1,8 @@
 package sessionlog
 
 import (
-	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -51,7 +52,7 @@ func (p *partSearch) addGroup(members string) {
 	if members == "" || p.isEmpty() {
 		return
 	}
-	matching := slices.DeleteFunc(idsIn(members), func(id int64) bool { return !p.matches(id) })
+	matching := p.appendMatching(nil, members)
 	if len(matching) > 0 {
 		p.groups[p.last] = matching
 	}
@@ -59,7 +60,16 @@ func (p *partSearch) addGroup(members string) {
 
 func (p *partSearch) isEmpty() bool { return len(p.lines) == 0 }
 
-func (p *partSearch) matches(id int64) bool { return p.lines[id] != nil || p.groups[id] != nil }
+// appendMatching appends those ids of a JSON array that have a match in them.
+func (p *partSearch) appendMatching(ids []int64, list string) []int64 {
+	for number := range strings.SplitSeq(strings.Trim(list, "[]"), ",") {
+		id, _ := strconv.ParseInt(number, 10, 64) // no part has the id 0
+		if p.lines[id] != nil || p.groups[id] != nil {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
 
 // sentBetween returns, by seq, the matching parts and groups that each call lists.
 func (p *partSearch) sentBetween(db *conn, low, high int64) (map[int64][]int64, error) {
@@ -68,11 +78,8 @@ func (p *partSearch) sentBetween(db *conn, low, high int64) (map[int64][]int64, 
 	}
 	sent := map[int64][]int64{}
 	err := db.query("SELECT seq, parts FROM cuts WHERE seq BETWEEN ? AND ? AND parts NOT NULL", func(r row) bool {
-		for _, id := range idsIn(r.text(1)) {
-			if p.matches(id) {
-				sent[r.int(0)] = append(sent[r.int(0)], id)
-			}
-		}
+		seq := r.int(0)
+		sent[seq] = p.appendMatching(sent[seq], r.text(1))
 		return true
 	}, low, high)
 	return sent, err

@@ -40,13 +40,9 @@ func Open(path string) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newReader(info)
-}
-
-func newReader(info Info) (*Reader, error) {
 	db, err := openForReading(info.Path)
 	if err != nil {
-		return nil, explain(info.Path, err)
+		return nil, explain(path, err)
 	}
 	r := &Reader{path: info.Path, source: source{db: db, startedMs: info.Started.UnixMilli()}}
 	if info.Status != Live {

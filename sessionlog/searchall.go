@@ -4,9 +4,12 @@ import (
 	"context"
 	"iter"
 	"math"
+	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -20,8 +23,6 @@ type Found struct {
 	// Err says why the session could not be searched to its end, and names it.
 	Err error
 }
-
-func (f Found) info() Info { return f.Session }
 
 // SearchAll does as [Reader.Find] in every session of a data folder. It yields those that have a hit
 // or cannot be read, newest first, as soon as it can. Each has its first mostEach hits, or all if that is 0.
@@ -37,49 +38,90 @@ func SearchAll(ctx context.Context, dir, text string, mostEach int) iter.Seq[Fou
 			yield(Found{Err: errNoText})
 			return
 		}
-		sessions, err := listForSearch(ctx, dir)
+		files, err := filesByAge(dir)
 		if err != nil {
 			yield(Found{Err: err})
 			return
 		}
 		q := newQuery(text)
-		search := func(ctx context.Context, session Found) Found {
-			if session.Err == nil {
-				session.Hits, session.Err = searchSession(ctx, session.Session, q, mostEach)
+		search := func(ctx context.Context, path string) Found { return searchFile(ctx, path, q, mostEach) }
+		var queue foundQueue
+		for i, found := range inParallel(ctx, files, search) {
+			queue.add(found, files[i])
+			for ready := range queue.takeNewerThan(files[i+1:]) {
+				if ctx.Err() != nil || !yield(ready) {
+					return
+				}
 			}
-			return session
 		}
-		for found := range inParallel(ctx, sessions, search) {
-			wasDeleted := found.Err != nil && !exists(found.Session.Path)
-			if wasDeleted || found.Err == nil && len(found.Hits) == 0 {
-				continue
+	}
+}
+
+// Opening a session costs about as much as searching it, so none is opened just to learn when it
+// started. A session has started by the time that its file was last written. The files are searched
+// in the order of those times, and a result waits until none that is left can hold a newer session.
+
+// A datedFile holds a session that started no later than latestStart, if the clock is to be trusted.
+type datedFile struct {
+	path        string
+	latestStart time.Time
+}
+
+// filesByAge returns the sessions of a data folder, the latest written first.
+func filesByAge(dir string) ([]datedFile, error) {
+	const coarsestClock = 3 * time.Second // FAT's, and a little
+	paths, err := sessionFiles(dir)
+	files := make([]datedFile, len(paths))
+	for i, path := range paths {
+		files[i].path = path
+		if stat, err := os.Stat(path); err == nil {
+			files[i].latestStart = stat.ModTime().Add(coarsestClock)
+		}
+	}
+	slices.SortFunc(files, func(a, b datedFile) int { return b.latestStart.Compare(a.latestStart) })
+	return files, err
+}
+
+// A foundQueue holds results back until it is their turn.
+type foundQueue struct {
+	waiting []Found // the newest last
+	// distrustsFiles is set once a session has proved newer than its file.
+	distrustsFiles bool
+}
+
+// add drops a session that has nothing to tell, or has been deleted meanwhile.
+func (q *foundQueue) add(found Found, file datedFile) {
+	if found.Session.Started.After(file.latestStart) {
+		q.distrustsFiles = true
+	}
+	if found.Err == nil && len(found.Hits) == 0 || found.Err != nil && !exists(file.path) {
+		return
+	}
+	at, _ := slices.BinarySearchFunc(q.waiting, found, func(a, b Found) int { return newestFirst(b.Session, a.Session) })
+	q.waiting = slices.Insert(q.waiting, at, found)
+}
+
+// takeNewerThan yields the results that come before any from the files that are left.
+func (q *foundQueue) takeNewerThan(left []datedFile) iter.Seq[Found] {
+	return func(yield func(Found) bool) {
+		for len(q.waiting) > 0 {
+			last := len(q.waiting) - 1
+			newest := q.waiting[last]
+			if len(left) > 0 && (q.distrustsFiles || !newest.Session.Started.After(left[0].latestStart)) {
+				return
 			}
-			if !yield(found) {
+			q.waiting = slices.Delete(q.waiting, last, last+1)
+			if !yield(newest) {
 				return
 			}
 		}
 	}
 }
 
-// listForSearch is [List], with the files that cannot be read at the end.
-func listForSearch(ctx context.Context, dir string) ([]Found, error) {
-	sessions, _, err := list(dir, func(path string) (Found, error) {
-		if ctx.Err() != nil {
-			return Found{}, ctx.Err()
-		}
-		info, err := Stat(path)
-		if err != nil {
-			info = Info{ID: idOf(path), Path: path}
-		}
-		return Found{Session: info, Err: err}, nil
-	})
-	return sessions, err
-}
-
-// inParallel yields what work makes of each session, in their order. It works only a little
+// inParallel yields what work makes of each file, in their order. It works only a little
 // ahead of its caller, and no work goes on after it has returned.
-func inParallel(ctx context.Context, sessions []Found, work func(context.Context, Found) Found) iter.Seq[Found] {
-	return func(yield func(Found) bool) {
+func inParallel(ctx context.Context, files []datedFile, work func(ctx context.Context, path string) Found) iter.Seq2[int, Found] {
+	return func(yield func(int, Found) bool) {
 		var workers sync.WaitGroup
 		defer workers.Wait()
 		ctx, cancel := context.WithCancel(ctx)
@@ -87,36 +129,61 @@ func inParallel(ctx context.Context, sessions []Found, work func(context.Context
 
 		ahead := 2 * runtime.GOMAXPROCS(0)
 		var results []chan Found
-		for i := range sessions {
-			for len(results) < min(i+ahead, len(sessions)) {
-				session, result := sessions[len(results)], make(chan Found, 1)
+		for i := range files {
+			for len(results) < min(i+ahead, len(files)) {
+				path, result := files[len(results)].path, make(chan Found, 1)
 				results = append(results, result)
-				workers.Go(func() { result <- work(ctx, session) })
+				workers.Go(func() { result <- work(ctx, path) })
 			}
 			found := <-results[i]
-			if ctx.Err() != nil || !yield(found) {
+			if ctx.Err() != nil || !yield(i, found) {
 				return
 			}
 		}
 	}
 }
 
-func searchSession(ctx context.Context, session Info, q *query, most int) (hits []Hit, err error) {
-	reader, err := newReader(session)
+// searchFile searches a short session on the connection that describes it. That one may take no
+// locks, so a long session, which might be resumed meanwhile, gets a reader.
+func searchFile(ctx context.Context, path string, q *query, most int) (found Found) {
+	var isShort bool
+	info, err := statWith(path, func(db *conn) {
+		stored, err := readState(db)
+		isShort = err == nil && stored.lastSeq < searchStride
+		if isShort {
+			found.Hits, found.Err = firstHits(ctx, &source{db: db}, q, most)
+		}
+	})
 	if err != nil {
-		return nil, err
+		return Found{Session: Info{ID: idOf(path), Path: path}, Err: err}
 	}
-	defer reader.Close() //nolint:errcheck // read only
-	reader.finder = newFinder(&reader.source, q)
-	// A live session is searched as far as it had got, or a busy one might never be done with.
-	last, err := reader.source.Nearest(math.MaxInt64, true)
-	err = explain(session.Path, err)
-	for next := int64(0); err == nil && next != event.None && next <= last && len(hits) < most; {
+	found.Session = info
+	if !isShort {
+		reader, err := Open(path)
+		if err != nil {
+			return Found{Session: info, Err: err}
+		}
+		defer reader.Close() //nolint:errcheck // read only
+		found.Hits, found.Err = firstHits(ctx, &reader.source, q, most)
+	}
+	found.Err = explain(info.Path, found.Err)
+	return found
+}
+
+// firstHits goes as far as the session had got when it began, or a busy one might never be done with.
+func firstHits(ctx context.Context, s *source, q *query, most int) (hits []Hit, err error) {
+	f := newFinder(s, q)
+	f.most = most
+	stored, err := readState(s.db)
+	for next := int64(0); err == nil && next != event.None && next <= stored.lastSeq && len(hits) < most; {
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 		var more []Hit
-		more, next, err = reader.Find(q.text, next, false, searchStride)
+		err = s.db.atOneMoment(func() error {
+			more, next, err = f.find(next, false, searchStride)
+			return err
+		})
 		hits = append(hits, more...)
 	}
 	return hits[:min(len(hits), most)], err

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -59,6 +60,57 @@ func TestSearchAllGoesFromTheNewestAndPastDamage(t *testing.T) {
 		}
 	}
 	Equal(t, got, append(want, foreign+" failed"))
+}
+
+func TestSearchAllYieldsBeforeItHasOpenedOlderFiles(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	var paths []string
+	for day := range 8 + 2*goruntime.GOMAXPROCS(0) {
+		path := Store(t, dir, later(-day, Support{Turns: 1}.Events))
+		info, err := sessionlog.Stat(path)
+		Check(t, errors.Join(err, os.Chtimes(path, info.Started, info.Started)))
+		paths = append(paths, path)
+	}
+	// The order holds though an old session has been written to since.
+	Check(t, os.Chtimes(paths[2], time.Now(), time.Now()))
+	oldest := len(paths) - 1
+	var got []string
+	for found := range sessionlog.SearchAll(t.Context(), dir, "A-7001", 1) {
+		Check(t, errors.Join(found.Err, os.RemoveAll(paths[oldest])))
+		got = append(got, found.Session.Path)
+	}
+	Equal(t, got, paths[:oldest])
+}
+
+func TestSearchAllKeepsItsOrderThoughTheFilesAreOlderThanTheirSessions(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	var paths, got []string
+	for day := range 3 {
+		paths = append(paths, Store(t, dir, later(-day, Support{Turns: 1}.Events)))
+		written := time.Unix(int64(1000*day), 0)
+		Check(t, os.Chtimes(paths[day], written, written))
+	}
+	for found := range sessionlog.SearchAll(t.Context(), dir, "A-7001", 1) {
+		got = append(got, found.Session.Path)
+	}
+	Equal(t, got, paths)
+}
+
+func TestSearchAllGoesThroughLongAndLiveSessions(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	Store(t, dir, later(-1000, Ticks{Count: 3000, PerWake: 3000, Failed: 2900}.Events))
+	log, err := sessionlog.Create(dir, "live", sessionlog.Options{})
+	Check(t, err)
+	StartOn(t, log, Once(func(context.Context) error { return nil }), plainOptions).Converse("a needle")
+	var got []string
+	for found := range sessionlog.SearchAll(t.Context(), dir, "needle", 0) {
+		Check(t, found.Err)
+		got = append(got, fmt.Sprint(found.Session.Status, describeHits(found.Hits)))
+	}
+	Equal(t, got, []string{"live[1 stimulus:text a needle]", "imported[1 system:failed the needle]"})
 }
 
 func TestSearchAllStopsWhenItIsTold(t *testing.T) {
