@@ -10,8 +10,9 @@ typedef struct sqlite3_context sqlite3_context;
 typedef struct sqlite3_value sqlite3_value;
 typedef struct sqlite3_str sqlite3_str;
 typedef void step_function(sqlite3_context *, int, sqlite3_value **);
-enum { SQLITE_UTF8 = 1 };
+enum { SQLITE_UTF8 = 1, SQLITE_CONFIG_MEMSTATUS = 9 };
 
+int sqlite3_config(int, ...);
 int sqlite3_auto_extension(void (*)(void));
 int sqlite3_create_function(sqlite3 *, const char *, int, int, void *, step_function *, step_function *, void (*)(sqlite3_context *));
 void *sqlite3_aggregate_context(sqlite3_context *, int);
@@ -78,4 +79,9 @@ static int add_to_connection(sqlite3 *db, char **message, const void *api) {
 	return sqlite3_create_function(db, "brainflame_pack", NUMBERS + 1, SQLITE_UTF8, NULL, NULL, add_row, finish);
 }
 
-void brainflame_offer_pack(void) { sqlite3_auto_extension((void (*)(void))add_to_connection); }
+void brainflame_offer_pack(void) {
+	// To count its memory SQLite takes one lock for every allocation, in all threads. This has to
+	// come before any other call, and does nothing if another package has made one.
+	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+	sqlite3_auto_extension((void (*)(void))add_to_connection);
+}
