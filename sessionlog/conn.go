@@ -113,6 +113,11 @@ func (c *conn) number(absent int64, query string, args ...any) (int64, error) {
 	return absent, err
 }
 
+// countTables returns 1 if the database has a table of that name.
+func (c *conn) countTables(name string) (int64, error) {
+	return c.number(0, "SELECT count(*) FROM sqlite_schema WHERE name = ?", name)
+}
+
 // transact runs fn holding the database's write lock.
 func (c *conn) transact(fn func() error) error {
 	if err := c.exec("BEGIN IMMEDIATE"); err != nil {

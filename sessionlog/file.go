@@ -42,16 +42,19 @@ type state struct {
 	lastSeq, lastNs, lastWake                    int64
 	events, wakes, complete, failed, interrupted int64
 	blocks, gatedSeq                             int64
-	// hasLoss is worked out from the labels: see [appender.addLoss]. Only readInfo sets loss.
-	hasLoss bool
-	loss    string
+	// hasLoss is worked out from the labels: see [appender.addLoss]. Only readInfo sets loss and label.
+	hasLoss     bool
+	loss, label string
 }
 
-// readInfo is readState with what the session has lost.
+// readInfo is readState with what the session has lost, and its label.
 func readInfo(db *conn) (state, error) {
 	s, err := readState(db)
 	if err == nil && s.hasLoss {
 		s.loss, err = readLoss(db)
+	}
+	if err == nil {
+		s.label, err = readLabel(db)
 	}
 	return s, err
 }
@@ -61,7 +64,7 @@ func readState(db *conn) (s state, err error) {
 		events, wakes, complete, failed, interrupted, blocks, gated_seq, (SELECT min(id) FROM labels) FROM session`, func(r row) bool {
 		s = state{
 			r.text(0), r.text(1), Status(r.text(2)), r.int(3), r.int(4), r.int(5), r.int(6), r.int(7),
-			r.int(8), r.int(9), r.int(10), r.int(11), r.int(12), r.int(13), r.int(14), r.int(15) < 0, "",
+			r.int(8), r.int(9), r.int(10), r.int(11), r.int(12), r.int(13), r.int(14), r.int(15) < 0, "", "",
 		}
 		return false
 	})

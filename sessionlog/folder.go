@@ -56,6 +56,8 @@ type Info struct {
 	Wakes, Complete, Failed, Interrupted int64
 	// FirstMessage is the beginning of the first stimulus.
 	FirstMessage string
+	// Label is what [SetLabel] has given it, if anything.
+	Label string
 
 	opened int64
 }
@@ -65,7 +67,7 @@ func (s *state) info(path string, live bool, trouble string) Info {
 		ID: idOf(path), Brain: s.brain, Path: path, Status: s.status, Trouble: trouble, Loss: s.loss,
 		Started: time.UnixMilli(s.startedMs), Length: time.Duration(s.lastNs), Events: s.events,
 		Wakes: s.wakes, Complete: s.complete, Failed: s.failed, Interrupted: s.interrupted,
-		FirstMessage: s.firstMessage, opened: s.openedNs,
+		FirstMessage: s.firstMessage, Label: s.label, opened: s.openedNs,
 	}
 	if live {
 		info.Status = Live

@@ -18,7 +18,7 @@ import (
 type Found struct {
 	// Session may have only its ID and its Path if Err is set.
 	Session Info
-	// Hits are in the order of their seqs.
+	// Hits are in the order of their seqs. One in the session's label comes first, with the Type "label" and the Seq 0.
 	Hits []Hit
 	// Err says why the session could not be searched to its end, and names it.
 	Err error
@@ -167,6 +167,10 @@ func searchFile(ctx context.Context, path string, q *query, most int) (found Fou
 		found.Hits, found.Err = firstHits(ctx, &reader.source, q, most)
 	}
 	found.Err = explain(info.Path, found.Err)
+	for _, l := range q.appendText(nil, info.Label) {
+		found.Hits = slices.Insert(found.Hits, 0, Hit{Type: "label", Text: l.shown})
+	}
+	found.Hits = found.Hits[:min(len(found.Hits), most)]
 	return found
 }
 
@@ -186,5 +190,5 @@ func firstHits(ctx context.Context, s *source, q *query, most int) (hits []Hit, 
 		})
 		hits = append(hits, more...)
 	}
-	return hits[:min(len(hits), most)], err
+	return hits, err
 }

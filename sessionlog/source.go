@@ -29,7 +29,7 @@ func (s *source) learnLayout() error {
 	if s.isCompact {
 		return nil
 	}
-	tables, err := s.db.number(0, "SELECT count(*) FROM sqlite_schema WHERE name = 'parts'")
+	tables, err := s.db.countTables("parts")
 	s.isCompact = tables > 0
 	return err
 }
