@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -110,7 +111,7 @@ func (t *tool) root() *cobra.Command {
 	root.PersistentFlags().StringVar(&t.pricesFile, "prices", "", "price model calls by `FILE`, in LiteLLM's format (default $"+pricesVariable+")")
 	root.AddCommand(t.run(), t.open(), t.sessions(), t.show(), t.events(), t.stats(), t.diff(), t.interrupt(),
 		t.export(), t.importLog(), t.remove(), t.prune(), initCommand())
-	root.AddCommand(t.search())
+	root.AddCommand(t.search(), t.label())
 	root.InitDefaultCompletionCmd()
 	for _, command := range append(root.Commands(), root) {
 		run := command.RunE
@@ -190,7 +191,7 @@ func (t *tool) completeSession(_ *cobra.Command, _ []string, typed string) ([]co
 	sessions, _, _ := sessionlog.List(t.dataDir()) // a shell has no place for an error
 	choices := []cobra.Completion{"last\tthe latest session"}
 	for _, s := range sessions {
-		choices = append(choices, plain.Line(s.ID)+"\t"+plain.Line(s.Brain+" "+s.FirstMessage))
+		choices = append(choices, plain.Line(s.ID)+"\t"+plain.Line(s.Brain+" "+cmp.Or(s.Label, s.FirstMessage)))
 	}
 	return choices, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 }

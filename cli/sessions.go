@@ -30,6 +30,7 @@ type sessionJSON struct {
 	Failed      int64             `json:"failed"`
 	Interrupted int64             `json:"interrupted"`
 	Usage       *usage.Usage      `json:"usage"`
+	Label       string            `json:"label"`
 }
 
 // sayUnreadable says on stderr why any file is left out of a list.
@@ -57,7 +58,7 @@ func (t *tool) sessions() *cobra.Command {
 				say("brainflame: the usage of session %s is unknown: %v", s.ID, s.UsageErr)
 			}
 			list = append(list, sessionJSON{
-				s.ID, s.Brain, s.Path, s.Status, s.Started.UTC().Format("2006-01-02T15:04:05.000Z"), s.Bytes, s.Events, s.Wakes, s.Failed, s.Interrupted, s.Usage,
+				s.ID, s.Brain, s.Path, s.Status, s.Started.UTC().Format("2006-01-02T15:04:05.000Z"), s.Bytes, s.Events, s.Wakes, s.Failed, s.Interrupted, s.Usage, s.Label,
 			})
 		}
 		if asJSON {
@@ -82,13 +83,19 @@ func printSessions(sessions []sessionlog.Priced) error {
 			plain.Number(s.Wakes), plain.Number(s.Failed), plain.Number(s.Interrupted), plain.Size(s.Bytes), fmt.Sprintf("%.40s", s.FirstMessage),
 		})
 	}
-	if slices.ContainsFunc(sessions, func(s sessionlog.Priced) bool { return s.Usage != nil && s.Usage.Calls > 0 }) {
+	addColumns := func(alignment string, headings []string, cellsOf func(sessionlog.Priced) []string) {
 		beforeMessage := len(align) - 1
-		align = align[:beforeMessage] + "rr" + align[beforeMessage:]
-		rows[0] = slices.Insert(rows[0], beforeMessage, "TOKENS", "COST")
+		align = align[:beforeMessage] + alignment + align[beforeMessage:]
+		rows[0] = slices.Insert(rows[0], beforeMessage, headings...)
 		for i, s := range sessions {
-			rows[i+1] = slices.Insert(rows[i+1], beforeMessage, tokensAndCost(s.Usage)...)
+			rows[i+1] = slices.Insert(rows[i+1], beforeMessage, cellsOf(s)...)
 		}
+	}
+	if slices.ContainsFunc(sessions, func(s sessionlog.Priced) bool { return s.Usage != nil && s.Usage.Calls > 0 }) {
+		addColumns("rr", []string{"TOKENS", "COST"}, func(s sessionlog.Priced) []string { return tokensAndCost(s.Usage) })
+	}
+	if slices.ContainsFunc(sessions, func(s sessionlog.Priced) bool { return s.Label != "" }) {
+		addColumns("l", []string{"LABEL"}, func(s sessionlog.Priced) []string { return []string{fmt.Sprintf("%.40s", s.Label)} })
 	}
 	return printTable(align, rows)
 }
@@ -151,7 +158,7 @@ func parseAge(text string) (time.Duration, error) {
 
 func (t *tool) prune() *cobra.Command {
 	var age, size string
-	command := &cobra.Command{Use: "prune", Short: "Delete old sessions, but never a live one", Args: takes, RunE: func(*cobra.Command, []string) error {
+	command := &cobra.Command{Use: "prune", Short: "Delete old sessions, but never a live or a labelled one", Args: takes, RunE: func(*cobra.Command, []string) error {
 		oldest, ageErr := parseAge(age)
 		limit, sizeErr := humanize.ParseBytes(size)
 		switch {
@@ -164,7 +171,7 @@ func (t *tool) prune() *cobra.Command {
 		}
 		sessions, unreadable, err := sessionlog.List(t.dataDir())
 		sayUnreadable(unreadable)
-		var total, freed, removed int64
+		var total, freed, removed, spared int64
 		for _, s := range sessions {
 			total += s.Bytes
 		}
@@ -175,6 +182,10 @@ func (t *tool) prune() *cobra.Command {
 			if !due || s.Status == sessionlog.Live {
 				continue
 			}
+			if s.Label != "" {
+				spared++
+				continue
+			}
 			if failure := sessionlog.Remove(t.dataDir(), s.Path); failure == nil {
 				removed, freed = removed+1, freed+s.Bytes
 			} else if !errors.Is(failure, sessionlog.ErrLive) {
@@ -182,6 +193,9 @@ func (t *tool) prune() *cobra.Command {
 			}
 		}
 		say("deleted %s, %s; %s left", plain.Count(removed, "session"), plain.Size(freed), plain.Size(total-freed))
+		if spared > 0 {
+			say("spared %s; `brainflame label SESSION \"\"` lets one go", plain.Count(spared, "labelled session"))
+		}
 		return err
 	}}
 	command.Flags().StringVar(&age, "older-than", "", "delete those whose last event is older than `DURATION`, such as 12h or 30d")
