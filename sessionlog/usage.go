@@ -10,12 +10,15 @@ import (
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
-// A Priced is a session with what its model calls have used. It is not for callers outside brainflame.
+// A Priced is a session with what its model calls have used, and how much failed. It is not for callers outside brainflame.
 type Priced struct {
 	Info
 	// Usage is nil if the session's events cannot be read, and UsageErr then says why.
 	Usage    *usage.Usage
 	UsageErr error
+	// Failures counts the spans in which an error arose, and not those that passed it on, as
+	// [flame.Counts] does. It is not known if UsageErr is set.
+	Failures int64
 }
 
 // ListPriced is [List] with usage. It too builds no index, and changes no file but to recover it.
@@ -29,7 +32,8 @@ func StatPriced(path string, prices usage.Prices) (Priced, error) {
 	var session Priced
 	var err error
 	session.Info, err = statWith(path, func(db *conn) {
-		used, err := readUsage(db, len(prices) > 0)
+		used, failures, err := readTotals(db, len(prices) > 0)
+		session.Failures = failures
 		if err != nil {
 			session.Usage, session.UsageErr = nil, explain(path, err)
 			return
@@ -39,9 +43,9 @@ func StatPriced(path string, prices usage.Prices) (Priced, error) {
 	return session, err
 }
 
-// readUsage goes by the index as far as that is current and whole, and else by the events.
+// readTotals goes by the index as far as that is current and whole, and else by the events.
 // Unless needsModels is set it may leave out the names of models, which saves reading the prompts.
-func readUsage(db *conn, needsModels bool) (used usage.ByModel, err error) {
+func readTotals(db *conn, needsModels bool) (used usage.ByModel, failures int64, err error) {
 	err = db.atOneMoment(func() error {
 		stored, err := readState(db)
 		if err != nil {
@@ -49,18 +53,21 @@ func readUsage(db *conn, needsModels bool) (used usage.ByModel, err error) {
 		}
 		calls := callSource{source: &source{db: db, startedMs: stored.startedMs}, needsModels: needsModels}
 		if stored.blocks > 0 {
-			used, err = calls.fromIndex()
+			used, failures, err = calls.fromIndex()
 			if !errors.Is(err, index.ErrDamaged) {
 				return err
 			}
 		}
 		used, err = calls.fromEvents(stored)
+		if err == nil {
+			failures, err = countFailures(calls.source, stored)
+		}
 		return err
 	})
-	return used, err
+	return used, failures, err
 }
 
-// A callSource is a session with no events but those that its usage depends on. It is a flame.Source.
+// A callSource is a session with no events but those that its usage, or its count of failures, depends on. It is a flame.Source.
 type callSource struct {
 	*source
 	needsModels bool
@@ -76,18 +83,20 @@ const (
 	usageTypes = callTypes + ", 'cognet:load:start'"
 )
 
-func (s callSource) fromIndex() (usage.ByModel, error) {
+func (s callSource) fromIndex() (used usage.ByModel, failures int64, err error) {
 	if err := checkStamp(s.db); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	// The events past the index are few, and the labels may be millions.
-	s.filter = "(SELECT type FROM labels WHERE id = label) IN (" + usageTypes + ")"
+	s.filter = "((SELECT type FROM labels WHERE id = label) IN (" + usageTypes + ")" +
+		" OR seq IN (" + failedSpans + "(SELECT " + isFailedType + " FROM labels WHERE id = label)))"
 	trace, err := flame.NewTrace(s)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	used := trace.Usage(flame.AllWakes)
-	return used, trace.Err()
+	used = trace.Usage(flame.AllWakes)
+	failures = trace.Counts().Failures
+	return used, failures, trace.Err()
 }
 
 func (s callSource) fromEvents(stored state) (usage.ByModel, error) {
@@ -126,9 +135,9 @@ func (s callSource) EachEvent(from, to int64, visit func(*event.Event)) error {
 		return nil
 	}
 	var payloadErr error
-	err := s.eachWith("NULL", "log WHERE seq BETWEEN ? AND ? AND "+s.filter, func(e *event.Event) bool {
+	err := s.eachWith("NULL", "log WHERE seq BETWEEN ?1 AND ?2 AND "+s.filter, func(e *event.Event) bool {
 		kind, outcome := e.Span()
-		if kind == event.Engine && (outcome != event.Running || s.needsModels) {
+		if outcome == event.Failed || kind == event.Engine && (outcome != event.Running || s.needsModels) {
 			e.Extra, payloadErr = s.wholePayload(e)
 		}
 		visit(e)
