@@ -31,6 +31,7 @@ type sessionJSON struct {
 	Interrupted int64             `json:"interrupted"`
 	Usage       *usage.Usage      `json:"usage"`
 	Label       string            `json:"label"`
+	Failures    *int64            `json:"failures"`
 }
 
 // sayUnreadable says on stderr why any file is left out of a list.
@@ -41,7 +42,7 @@ func sayUnreadable(reasons []error) {
 }
 
 func (t *tool) sessions() *cobra.Command {
-	var asJSON bool
+	var asJSON, onlyFailed bool
 	command := &cobra.Command{Use: "sessions", Short: "List the sessions, newest first", Args: takes, RunE: func(*cobra.Command, []string) error {
 		prices, err := t.prices()
 		if err != nil {
@@ -52,17 +53,26 @@ func (t *tool) sessions() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		list := []sessionJSON{}
 		for _, s := range sessions {
 			if s.UsageErr != nil {
-				say("brainflame: the usage of session %s is unknown: %v", s.ID, s.UsageErr)
+				say("brainflame: the usage of session %s is unknown, as are its failures: %v", s.ID, s.UsageErr)
 			}
+		}
+		if onlyFailed {
+			sessions = slices.DeleteFunc(sessions, func(s sessionlog.Priced) bool { return s.Failures == 0 && s.Failed == 0 })
+		}
+		list := []sessionJSON{}
+		for _, s := range sessions {
 			list = append(list, sessionJSON{
-				s.ID, s.Brain, s.Path, s.Status, s.Started.UTC().Format("2006-01-02T15:04:05.000Z"), s.Bytes, s.Events, s.Wakes, s.Failed, s.Interrupted, s.Usage, s.Label,
+				s.ID, s.Brain, s.Path, s.Status, s.Started.UTC().Format("2006-01-02T15:04:05.000Z"), s.Bytes, s.Events, s.Wakes, s.Failed, s.Interrupted, s.Usage, s.Label, failuresOf(s),
 			})
 		}
 		if asJSON {
 			return printJSON(list)
+		}
+		if len(sessions) == 0 && onlyFailed {
+			say("No session in %s has a failed span.", t.dataDir())
+			return nil
 		}
 		if len(sessions) == 0 {
 			say("There are no sessions to list in %s. `brainflame` launches a brain.", t.dataDir())
@@ -71,7 +81,23 @@ func (t *tool) sessions() *cobra.Command {
 		return printSessions(sessions)
 	}}
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	command.Flags().BoolVar(&onlyFailed, "failed", false, "list only those with a failed span anywhere, even if its wake completed")
 	return command
+}
+
+// failuresOf is nil if they are not known.
+func failuresOf(s sessionlog.Priced) *int64 {
+	if s.UsageErr != nil {
+		return nil
+	}
+	return &s.Failures
+}
+
+func failuresCell(s sessionlog.Priced) []string {
+	if s.UsageErr != nil {
+		return []string{"?"}
+	}
+	return []string{plain.Number(s.Failures)}
 }
 
 func printSessions(sessions []sessionlog.Priced) error {
@@ -90,6 +116,9 @@ func printSessions(sessions []sessionlog.Priced) error {
 		for i, s := range sessions {
 			rows[i+1] = slices.Insert(rows[i+1], beforeMessage, cellsOf(s)...)
 		}
+	}
+	if slices.ContainsFunc(sessions, func(s sessionlog.Priced) bool { return s.Failures > 0 }) {
+		addColumns("r", []string{"FAILURES"}, failuresCell)
 	}
 	if slices.ContainsFunc(sessions, func(s sessionlog.Priced) bool { return s.Usage != nil && s.Usage.Calls > 0 }) {
 		addColumns("rr", []string{"TOKENS", "COST"}, func(s sessionlog.Priced) []string { return tokensAndCost(s.Usage) })
