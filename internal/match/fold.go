@@ -1,6 +1,7 @@
 package match
 
 import (
+	"encoding/binary"
 	"strings"
 	"sync/atomic"
 	"unicode"
@@ -40,12 +41,15 @@ func appendFolded(folded []byte, s string) []byte {
 }
 
 func asciiLength(s string) int {
-	for i := range len(s) {
-		if s[i] >= utf8.RuneSelf {
-			return i
-		}
+	const highBits = 0x8080808080808080
+	n := 0
+	for len(s)-n >= 8 && binary.LittleEndian.Uint64([]byte(s[n:n+8]))&highBits == 0 {
+		n += 8
 	}
-	return len(s)
+	for n < len(s) && s[n] < utf8.RuneSelf {
+		n++
+	}
+	return n
 }
 
 // characterLength returns the size of the first rune of s, with the accents that follow it.

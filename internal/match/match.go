@@ -8,6 +8,7 @@ package match
 
 import (
 	"bytes"
+	"strings"
 	"sync"
 	"unicode"
 	"unicode/utf8"
@@ -16,15 +17,58 @@ import (
 )
 
 // A Text is something to look for. It is safe for concurrent use. The zero Text is in everything.
-type Text struct{ folded []byte }
+type Text struct {
+	folded []byte
+	// word is the longest part of folded that has no space.
+	word string
+}
 
 // New prepares text. Any run of white space in it stands for any other.
-func New(text string) Text { return Text{appendFolded(nil, text)} }
+func New(text string) Text {
+	t := Text{folded: appendFolded(nil, text)}
+	for word := range strings.SplitSeq(string(t.folded), " ") {
+		if len(word) > len(t.word) {
+			t.word = word
+		}
+	}
+	return t
+}
+
+// isRuledOut tells without folding s that it lacks t, if s is ASCII.
+func (t Text) isRuledOut(s string) bool {
+	if t.word == "" || asciiLength(s) < len(s) {
+		return false
+	}
+	if asciiLength(t.word) < len(t.word) {
+		return true
+	}
+	lower := t.word[0]
+	upper := byte(unicode.ToUpper(rune(lower)))
+	return !mayHoldWord(s, t.word, lower) && (upper == lower || !mayHoldWord(s, t.word, upper))
+}
+
+// mayHoldWord looks for word where s has the letter first. It gives up once that is more work than folding.
+func mayHoldWord(s, word string, first byte) bool {
+	for work := 4 * len(s); work > 0; work -= len(word) {
+		at := strings.IndexByte(s, first)
+		if at < 0 || len(s)-at < len(word) {
+			return false
+		}
+		if strings.EqualFold(s[at:at+len(word)], word) {
+			return true
+		}
+		s = s[at+1:]
+	}
+	return s != ""
+}
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // find returns where t is in the folded form of s, or -1.
 func (t Text) find(s string) int {
+	if t.isRuledOut(s) {
+		return -1
+	}
 	buffer := buffers.Get().(*[]byte)
 	defer buffers.Put(buffer)
 	*buffer = appendFolded((*buffer)[:0], s)

@@ -1,6 +1,7 @@
 package match
 
 import (
+	"bytes"
 	"strings"
 	"testing"
 	"unicode"
@@ -28,6 +29,9 @@ func TestIndexGivesWhatMatched(t *testing.T) {
 		{"90  days", "for 90\r\n \u00a0days.", "90\r\n \u00a0days"},
 		{" b ", "a \n b \n c", " \n b \n "},
 		{"90 days", "90days", ""},
+		{"ſtraße", "STRASSE", "STRASSE"},
+		{"café", "a cafe", ""},
+		{"aaaaaaaab", strings.Repeat("a", 50) + "B", "aaaaaaaaB"},
 		{"needle", "\xff\x80 NEEDLE \xc3", "NEEDLE"},
 		{"größe 7", long + "GRÖSSE\n7" + long, "GRÖSSE\n7"},
 	} {
@@ -58,6 +62,9 @@ func FuzzIndex(f *testing.F) {
 	f.Fuzz(func(t *testing.T, wanted, in string) {
 		text := New(wanted)
 		start, end := text.Index(in)
+		if text.isRuledOut(in) && bytes.Contains(appendFolded(nil, in), text.folded) {
+			t.Errorf("%q is in %q, and was ruled out", wanted, in)
+		}
 		if start >= 0 && utf8.ValidString(in) && len(in) < 60 && !text.In(in[start:end]) {
 			t.Errorf("%q in %q gave %q, which does not hold it", wanted, in, in[start:end])
 		}
