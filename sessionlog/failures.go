@@ -18,19 +18,25 @@ const (
 
 // countFailures goes by the events, which is exact under the gate too, since that keeps every tick with a failure.
 func countFailures(s *source, stored state) (failures int64, err error) {
+	const hasFailed = "label IN (SELECT id FROM labels WHERE " + isFailedType + ")"
+	// Most sessions have none, and this is much the quicker question.
+	first, err := s.db.number(event.None, "SELECT min(seq) FROM log WHERE "+hasFailed)
+	if err != nil || first == event.None {
+		return 0, err
+	}
 	fold := flame.Fold{OnEnd: func(span *flame.Span) {
 		if span.Origin && span.Outcome == event.Failed {
 			failures++
 		}
 	}}
 	var payloadErr error
-	const rest = "log WHERE seq IN (" + failedSpans + "label IN (SELECT id FROM labels WHERE " + isFailedType + ")) ORDER BY seq"
+	const rest = "log WHERE seq IN (" + failedSpans + hasFailed + ") ORDER BY seq"
 	err = s.eachWith("NULL", rest, func(e *event.Event) bool {
 		if e.IsEnd() {
 			e.Extra, payloadErr = s.wholePayload(e)
 		}
 		fold.Add(e)
 		return payloadErr == nil
-	}, int64(0), stored.lastSeq)
+	}, first, stored.lastSeq)
 	return failures, cmp.Or(err, payloadErr)
 }

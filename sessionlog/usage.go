@@ -134,10 +134,12 @@ func (s callSource) EachEvent(from, to int64, visit func(*event.Event)) error {
 	if s.filter == "" {
 		return nil
 	}
+	const payloadsOfEnds = "CASE WHEN duration NOT NULL THEN extra END" // of all but those that took no time
 	var payloadErr error
-	err := s.eachWith("NULL", "log WHERE seq BETWEEN ?1 AND ?2 AND "+s.filter, func(e *event.Event) bool {
+	err := s.eachWith(payloadsOfEnds, "log WHERE seq BETWEEN ?1 AND ?2 AND "+s.filter, func(e *event.Event) bool {
 		kind, outcome := e.Span()
-		if outcome == event.Failed || kind == event.Engine && (outcome != event.Running || s.needsModels) {
+		needsPayload := outcome == event.Failed || kind == event.Engine && (outcome != event.Running || s.needsModels)
+		if needsPayload && e.Extra == nil {
 			e.Extra, payloadErr = s.wholePayload(e)
 		}
 		visit(e)
