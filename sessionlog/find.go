@@ -84,6 +84,7 @@ func (f *finder) find(from int64, back bool, limit int64) (hits []Hit, next int6
 	if next > stored.lastSeq {
 		next = event.None
 	}
+	seqs.last = min(seqs.last, stored.lastSeq)
 
 	isKnown, err := f.dialogue.prepare(stored, seqs, limit)
 	if err != nil || !isKnown {
@@ -101,7 +102,7 @@ func (f *finder) find(from int64, back bool, limit int64) (hits []Hit, next int6
 	}
 	spoken, err := f.dialogue.hitsIn(reached, f.most)
 	hits = append(hits, spoken...)
-	slices.SortFunc(hits, func(a, b Hit) int { return cmp.Compare(a.Seq, b.Seq) })
+	slices.SortFunc(hits, bySeq)
 	if back {
 		slices.Reverse(hits)
 	}
@@ -129,19 +130,30 @@ func (f *finder) telemetryHits(seqs stretch, back bool) (hits []Hit, reached str
 	if err != nil {
 		return nil, seqs, err
 	}
-	scan := eventScan{source: f.source, labels: f.named.json(), payloadsExcept: f.dialogue.labels.json(), back: back}
+	scan := eventScan{
+		source: f.source, back: back,
+		where: hasLabel + " OR " + hasOtherPayloads, args: []any{f.named.json(), f.dialogue.labels.json()},
+	}
 	reached, err = scan.each(seqs, func(e *event.Event) error {
-		lines := f.query.appendEvent(nil, e)
-		if len(lines) == 0 {
-			lines = f.query.appendName(nil, &e.Label)
-		}
-		if len(lines) > 0 {
-			hits = append(hits, Hit{Seq: e.Seq, Wake: e.Wake, Type: e.Type, Text: lines[0].shown})
-		}
+		hits = f.query.appendTelemetry(hits, e)
 		return nil
 	})
 	return hits, reached, err
 }
+
+// appendTelemetry appends an event that is not the dialogue's, if it is a hit.
+func (q *query) appendTelemetry(hits []Hit, e *event.Event) []Hit {
+	lines := q.appendEvent(nil, e)
+	if len(lines) == 0 {
+		lines = q.appendName(nil, &e.Label)
+	}
+	if len(lines) == 0 {
+		return hits
+	}
+	return append(hits, Hit{Seq: e.Seq, Wake: e.Wake, Type: e.Type, Text: lines[0].shown})
+}
+
+func bySeq(a, b Hit) int { return cmp.Compare(a.Seq, b.Seq) }
 
 // appendName appends a label's name if that matches. An end only repeats that of its start. The kernel's
 // types are made of common words, so they match only a text with a colon in it.

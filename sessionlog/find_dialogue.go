@@ -22,6 +22,8 @@ type dialogue struct {
 	query  *query
 	labels labelList
 	parts  partSearch
+	// others, if set, is given the events that are not the dialogue's, as it passes them.
+	others func(*event.Event)
 
 	// It has read up to the seq reached, on its way to goal, with the gate at gatedSeq.
 	reached, goal, gatedSeq int64
@@ -84,11 +86,11 @@ func (d *dialogue) prepare(stored state, seqs stretch, limit int64) (isKnown boo
 		d.goal = stored.lastSeq
 	}
 	err = d.advance(stored, limit)
-	return d.reached == d.goal && min(seqs.last, stored.lastSeq) <= d.goal, err
+	return d.reached == d.goal && seqs.last <= d.goal, err
 }
 
 func (d *dialogue) hasEventsIn(seqs stretch) (bool, error) {
-	rest, err := d.source.rest(selection{where: "seq BETWEEN ?1 AND ?2 AND label IN (SELECT value FROM json_each(?3))", after: "LIMIT 1"})
+	rest, err := d.source.rest(selection{where: "seq BETWEEN ?1 AND ?2 AND " + hasLabel, after: "LIMIT 1"})
 	if err != nil {
 		return false, err
 	}
@@ -124,8 +126,15 @@ func (d *dialogue) advance(stored state, limit int64) error {
 	if err != nil {
 		return err
 	}
-	scan := eventScan{source: d.source, labels: d.labels.json()}
+	scan := eventScan{source: d.source}
+	if d.others == nil {
+		scan.where, scan.args = hasLabel, []any{d.labels.json()}
+	}
 	seqs, err = scan.each(seqs, func(e *event.Event) error {
+		if d.others != nil && !isDialogue(&e.Label) {
+			d.others(e)
+			return nil
+		}
 		chunks.takeUpTo(e.Seq, d.addEntry)
 		return d.add(e, sent[e.Seq])
 	})

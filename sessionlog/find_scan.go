@@ -7,21 +7,22 @@ import (
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
-// packScanned leaves out more payloads than packRows does, so that a scan that stops has not read much in vain.
-// It is the one statement for all scans, since preparing it takes as long as reading a short session.
-const packScanned = "SELECT brainflame_pack(" + rowColumns + `, CASE WHEN octet_length(extra) > 4096 THEN x'00' ELSE extra END)
-	FROM log WHERE seq BETWEEN ?1 AND ?2 AND (
-		label IN (SELECT value FROM json_each(?3)) OR ?4 != '' AND extra NOT NULL AND label NOT IN (SELECT value FROM json_each(?4))
-	)`
+const (
+	// packAll leaves out more payloads than packRows does, so that a scan that stops has not read much in vain.
+	packAll = "SELECT brainflame_pack(" + rowColumns + `, CASE WHEN octet_length(extra) > 4096 THEN x'00' ELSE extra END)
+		FROM log WHERE seq BETWEEN ?1 AND ?2`
+	hasLabel         = "label IN (SELECT value FROM json_each(?3))"
+	hasOtherPayloads = "extra NOT NULL AND label NOT IN (SELECT value FROM json_each(?4))"
+)
 
 // An eventScan reads some of the rows of log, and stops once it has read searchBytes of large payloads.
 // Model calls lack what has been cut out of them.
 type eventScan struct {
 	source *source
-	// It reads the rows that have one of labels. If payloadsExcept is set, it also reads those that have
-	// a payload, and none of these. Both are JSON arrays of ids.
-	labels, payloadsExcept string
-	back                   bool
+	// where, if set, is a condition on a row. Its parameters, which are args, are numbered from 3.
+	where string
+	args  []any
+	back  bool
 }
 
 // each visits the events among seqs, from the first on or from the last back. It returns the part of seqs that it has covered.
@@ -66,11 +67,15 @@ func (s eventScan) before(seq int64, seqs stretch) stretch {
 
 // read visits the events in the scan's order, without their large payloads.
 func (s eventScan) read(seqs stretch, visit func(*event.Event)) error {
+	query := packAll
+	if s.where != "" {
+		query += " AND (" + s.where + ")"
+	}
 	var packed []byte
-	err := s.source.db.query(packScanned, func(r row) bool {
+	err := s.source.db.query(query, func(r row) bool {
 		packed = r.bytes(0)
 		return false
-	}, seqs.first, seqs.last, s.labels, s.payloadsExcept)
+	}, append([]any{seqs.first, seqs.last}, s.args...)...)
 	if err != nil {
 		return err
 	}

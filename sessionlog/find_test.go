@@ -34,7 +34,8 @@ func findAll(t testing.TB, reader *sessionlog.Reader, text string, back bool, li
 	return all, calls
 }
 
-// hitsIn checks that a text has the same hits whichever way and in whatever steps it is looked for.
+// hitsIn checks that a text has the same hits whichever way and in whatever steps it is looked for,
+// and for SearchAll. The session is the only one in its data folder.
 func hitsIn(t *testing.T, path, text string) (first []sessionlog.Hit) {
 	t.Helper()
 	for i, limit := range []int{10_000, 10_000, 1, 7} {
@@ -46,6 +47,12 @@ func hitsIn(t *testing.T, path, text string) (first []sessionlog.Hit) {
 		Equal(t, hits, first)
 		Check(t, reader.Close())
 	}
+	var inAll []sessionlog.Hit
+	for found := range sessionlog.SearchAll(t.Context(), filepath.Dir(filepath.Dir(path)), text, 0) {
+		Check(t, found.Err)
+		inAll = found.Hits
+	}
+	Equal(t, inAll, first)
 	return first
 }
 
@@ -64,9 +71,8 @@ func seqsAndTexts(hits []sessionlog.Hit) (lines []string) {
 	return lines
 }
 
-// asFormat1 copies a session's events into the tables of format 1, where every payload is whole.
+// asFormat1 moves a session's events into the tables of format 1, where every payload is whole.
 func asFormat1(t *testing.T, path string) string {
-	path = copyOf(t, path)
 	execute(t, path, `CREATE TABLE whole AS SELECT seq, extra FROM written;
 		UPDATE log SET extra = (SELECT extra FROM whole WHERE seq = log.seq);
 		INSERT INTO log SELECT * FROM chunk_rows;
@@ -78,8 +84,9 @@ func asFormat1(t *testing.T, path string) string {
 
 func TestFindGivesEachThingOnceWhereItFirstAppears(t *testing.T) {
 	t.Parallel()
-	compact := Store(t, t.TempDir(), Support{Turns: 12, Wrong: 9, Broken: 3}.Events)
-	old := asFormat1(t, compact)
+	agent := Support{Turns: 12, Wrong: 9, Broken: 3}
+	compact := Store(t, t.TempDir(), agent.Events)
+	old := asFormat1(t, Store(t, t.TempDir(), agent.Events))
 	for text, want := range map[string][]string{
 		"a-7002": {
 			"2 stimulus:text Where is order A-7002?",

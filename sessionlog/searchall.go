@@ -1,6 +1,7 @@
 package sessionlog
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"math"
@@ -151,7 +152,7 @@ func searchFile(ctx context.Context, path string, q *query, most int) (found Fou
 		stored, err := readState(db)
 		isShort = err == nil && stored.lastSeq < searchStride
 		if isShort {
-			found.Hits, found.Err = firstHits(ctx, &source{db: db}, q, most)
+			found.Hits, found.Err = hitsInOnePass(ctx, &source{db: db}, q, most)
 		}
 	})
 	if err != nil {
@@ -172,6 +173,35 @@ func searchFile(ctx context.Context, path string, q *query, most int) (found Fou
 	}
 	found.Hits = found.Hits[:min(len(found.Hits), most)]
 	return found
+}
+
+// hitsInOnePass gives what firstHits does. It reads every event, which for a few is quicker than having SQLite pick them.
+func hitsInOnePass(ctx context.Context, s *source, q *query, most int) (hits []Hit, err error) {
+	err = s.db.atOneMoment(func() error {
+		stored, err := readState(s.db)
+		if err != nil {
+			return err
+		}
+		d := newDialogue(s, q)
+		d.goal = stored.lastSeq
+		d.others = func(e *event.Event) {
+			if len(hits) < most {
+				hits = q.appendTelemetry(hits, e)
+			}
+		}
+		err = d.labels.update(s, isDialogue)
+		for err == nil && d.reached != d.goal {
+			err = cmp.Or(ctx.Err(), d.advance(stored, searchStride))
+		}
+		if err != nil {
+			return err
+		}
+		spoken, err := d.hitsIn(stretch{0, d.goal}, most)
+		hits = append(hits, spoken...)
+		return err
+	})
+	slices.SortFunc(hits, bySeq)
+	return hits, err
 }
 
 // firstHits goes as far as the session had got when it began, or a busy one might never be done with.
