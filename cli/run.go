@@ -137,6 +137,13 @@ func (t *tool) runBrain(ctx context.Context, ref string, f *runFlags) (err error
 		}
 	}
 	headless := f.headless || !isTerminal(os.Stdout)
+	var shown tui.Config
+	if !headless {
+		shown.Prices, err = t.prices()
+		if err != nil {
+			return err
+		}
+	}
 	feed := make(chan string, len(f.messages)+1)
 	for _, message := range f.messages {
 		feed <- message
@@ -160,9 +167,10 @@ func (t *tool) runBrain(ctx context.Context, ref string, f *runFlags) (err error
 		close(feed)
 	}
 
+	shown.Running = running
 	if headless {
 		err = runHeadless(ctx, running)
-	} else if err = showUI(ctx, &f.Launcher, tui.Config{Running: running}); err == nil {
+	} else if err = showUI(ctx, &f.Launcher, shown); err == nil {
 		err = running.Unload()
 		say("session %s", running.Log.ID())
 	}

@@ -24,11 +24,15 @@ func (t *tool) home(ctx context.Context) error {
 	if !isTerminal(os.Stdout) {
 		return usagef("the home screen needs a terminal; without one, use `run` or `sessions`")
 	}
+	prices, err := t.prices()
+	if err != nil {
+		return err
+	}
 	launcher := &launch.Launcher{Reload: true, Options: runtime.Options{Attended: true}}
 	if err := t.equip(launcher); err != nil {
 		return err
 	}
-	return closeAll(launcher, showUI(ctx, launcher, tui.Config{}))
+	return closeAll(launcher, showUI(ctx, launcher, tui.Config{Prices: prices}))
 }
 
 func (t *tool) open() *cobra.Command {
@@ -36,6 +40,10 @@ func (t *tool) open() *cobra.Command {
 		Use: "open SESSION", Short: "Show a session in the UI: past, live in another process, or a .jsonl file",
 		Args: takes, ValidArgsFunction: t.completeSession,
 		RunE: func(c *cobra.Command, args []string) error {
+			prices, err := t.prices()
+			if err != nil {
+				return err
+			}
 			path, err := sessionlog.Find(t.dataDir(), args[0])
 			isLog := strings.HasSuffix(strings.TrimSuffix(path, ".gz"), ".jsonl")
 			if err == nil && !isLog {
@@ -50,7 +58,7 @@ func (t *tool) open() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return showUI(c.Context(), &launch.Launcher{}, tui.Config{Session: path})
+			return showUI(c.Context(), &launch.Launcher{}, tui.Config{Session: path, Prices: prices})
 		},
 	}
 }

@@ -244,3 +244,10 @@ func (c *conversation) click(_ scene, _, y int) intent {
 		return s.ownerOrNext(e)
 	})
 }
+
+func (c *conversation) note(silent bool) string {
+	if silent {
+		return "nothing has been said"
+	}
+	return ""
+}

@@ -100,7 +100,11 @@ func timing(span flame.Span) string {
 var framePath = regexp.MustCompile(`^(at (?:.*? \()?).*/([^/]+/[^/]+:\d+)`)
 
 func describeFailure(s scene, failure *event.Error, outcome event.Outcome) []paragraph {
-	out := []paragraph{{label: run{s.outcome[outcome], cmp.Or(failure.Code, "error") + " "}, text: run{s.bold, failure.Message}}}
+	label := failure.Code
+	if label == "" || label == "UNKNOWN" {
+		label = "error"
+	}
+	out := []paragraph{{label: run{s.outcome[outcome], label + " "}, text: run{s.bold, failure.Message}}}
 	for line := range strings.Lines(failure.Stack) {
 		tint := s.dim
 		if strings.HasPrefix(line, ">") { // the failing line, among the source around it

@@ -26,7 +26,7 @@ func describeCall(s source, start, end event.Event, fields map[string]json.RawMe
 		delete(fields, key)
 	}
 	if reply.Tokens != nil {
-		out = append(out, s.says("tokens", tokensText(*reply.Tokens)))
+		out = append(out, s.says("tokens", tokensText(s.usedBy(call.Model, end))))
 	}
 	if reply.CostUSD != nil && *reply.CostUSD >= 0 {
 		out = append(out, s.says("cost", usage.Dollars(*reply.CostUSD)))
@@ -52,18 +52,6 @@ func describeCall(s source, start, end event.Event, fields map[string]json.RawMe
 		out = append(out, describeTurn(s.scene, message.Role, message.Content, message.Calls)...)
 	}
 	return out, true
-}
-
-func tokensText(tokens payload.Tokens) string {
-	input := plain.Number(tokens.Input) + " in"
-	if tokens.Cached > 0 {
-		input += " (" + plain.Number(tokens.Cached) + " cached)"
-	}
-	output := plain.Number(tokens.Output) + " out"
-	if tokens.Reasoning > 0 {
-		output += " (" + plain.Number(tokens.Reasoning) + " reasoning)"
-	}
-	return input + " · " + output
 }
 
 func toolNames(tools []payload.Tool) string {

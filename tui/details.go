@@ -52,6 +52,8 @@ func describeNothing(scene, func(event.Event) event.Event) []paragraph { return 
 // asRead leaves an excerpt as it is.
 func asRead(e event.Event) event.Event { return e }
 
+func (t typeset) rowsNeeded() int { return t.length }
+
 func (d *details) reading() reading {
 	return newReading(d.ofSpan.read, func(t typeset) { d.ofSpan = t })
 }

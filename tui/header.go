@@ -12,16 +12,25 @@ import (
 const bigSession = 1 << 30
 
 func (s scene) header(width int) string {
-	l := newLine(width).to("", 1).within(s.heading, s.info.Brain, max(width/4, 8)).put(s.dim, " · "+s.info.ID+"   ")
-	l.runs(s.state()...)
+	const roomForZeros = 100
+	l := newLine(width).to("", 1).within(s.heading, s.info.Brain, max(width/4, 8))
+	state := s.state()
+	id := " · " + s.info.ID
+	// Where only one fits, the usage says more than the id.
+	if s.used.Calls == 0 || runsWidth(state)+runsWidth(s.usageRuns())+len(id)+5 <= l.room() {
+		l.put(s.dim, id)
+	}
+	l.fill("", " ", 3).runs(state...)
 
-	var counts []run
+	counts := s.usageRuns()
 	for _, count := range wakeCounts(s.info) {
 		tint := s.outcome[count.outcome]
 		if count.n == 0 {
 			tint = s.dim
 		}
-		counts = append(counts, run{tint, "  " + plain.Glyph(count.outcome) + " " + plain.Number(count.n)})
+		if count.n > 0 || s.used.Calls == 0 || width >= roomForZeros {
+			counts = append(counts, run{tint, "  " + plain.Glyph(count.outcome) + " " + plain.Number(count.n)})
+		}
 	}
 	if s.counts.Shed > 0 {
 		counts = append(counts, run{s.bold, "   " + plain.Number(s.counts.Shed) + " shed"})
@@ -29,6 +38,21 @@ func (s scene) header(width int) string {
 	counts = append(counts, run{s.dim, "   " + plain.Count(s.info.Events, "event")})
 	counts = append(counts, run{s.dim, " · " + plain.Size(s.info.Bytes)})
 	return l.flush(counts...).String()
+}
+
+// usageRuns give what is known of the session's tokens and cost.
+func (s scene) usageRuns() []run {
+	var figures []string
+	if s.used.Counted > 0 {
+		figures = append(figures, s.used.TokensText(s.used.Total())+" tokens")
+	}
+	if s.used.CostUSD != nil {
+		figures = append(figures, s.used.CostText())
+	}
+	if len(figures) == 0 {
+		return nil
+	}
+	return []run{{s.plain, strings.Join(figures, " · ") + " "}}
 }
 
 // state says what the brain is doing.

@@ -17,13 +17,15 @@ const (
 // sideBySide is the width that the tree and the details need together.
 const sideBySide = 64
 
-// A window is what decides a session's layout, besides its scene.
+// A window is what decides a session's layout, besides its scene and what its panes need.
 type window struct {
 	width, height int
 	focus         region
 	withTree      bool
 	// inputRows is what the input would like, or 0 if there is none.
 	inputRows int
+	// alone is the pane that has the whole screen, or inInput for none.
+	alone region
 }
 
 // A box is a rectangle of the screen. A pane's title lies above its box.
@@ -35,62 +37,81 @@ type box struct {
 // A layout is where everything goes. A small window drops panes.
 type layout struct {
 	window
+	needs    needs
 	banner   []string
 	withTabs bool
 	boxes    [regions]box
+	// bottom is the first row that no box has yet.
+	bottom int
 }
 
-func arrange(s scene, w window) layout {
-	l := layout{window: w, withTabs: w.height >= 8}
+func arrange(s scene, w window, n needs) layout {
+	l := layout{window: w, needs: n, withTabs: w.height >= 8 && w.alone <= inView}
 	if w.height >= 6 {
 		l.banner = s.banner(w.width)
 	}
-	y := 1 + len(l.banner)
-	place := func(r region, height int) {
-		l.boxes[r] = box{shown: true, y: y, width: w.width, height: height}
-		y += height
-	}
-	placeTitled := func(r region, height int) {
-		y++
-		place(r, height-1)
-	}
-
-	if w.height >= 14 {
-		place(inStrip, 1)
+	l.bottom = 1 + len(l.banner)
+	if w.height >= 14 && w.alone == inInput {
+		l.place(inStrip, 1)
 	}
 	if l.withTabs {
-		y++
+		l.bottom++
 	}
-	rows := w.height - y - 1
+	rows := w.height - l.bottom - 1
 	asking := approvalRows(s.proposal, rows)
+	if w.alone == inApproval && asking > 0 {
+		asking = rows
+	}
 	rows -= asking
 	typing := 0
-	if w.height >= 4 && asking == 0 {
+	if w.height >= 4 && asking == 0 && (w.alone == inInput || w.alone == inConversation) {
 		typing = min(w.inputRows, max(rows/3, 1))
 	}
-	rows -= typing
-	view, lower, talk := w.share(max(rows, 0), s.continuous())
-	place(inView, view)
-	switch {
-	case lower == 0:
-	case w.withTree && w.width >= sideBySide:
-		placeTitled(inTree, lower)
-		l.splitTree(min(w.width*9/20, 72))
-	case w.withTree && w.focus != inDetails:
-		placeTitled(inTree, lower)
+	rows = max(rows-typing, 0)
+
+	switch w.alone {
+	case inInput:
+		l.placeAll(rows, s.continuous())
+	case inTree, inDetails, inConversation:
+		l.placeTitled(w.alone, rows)
 	default:
-		placeTitled(inDetails, lower)
-	}
-	if talk > 0 {
-		placeTitled(inConversation, talk)
+		l.place(inView, rows)
 	}
 	if typing > 0 {
-		place(inInput, typing)
+		l.place(inInput, typing)
 	}
 	if asking > 0 {
-		place(inApproval, asking)
+		l.place(inApproval, asking)
 	}
 	return l
+}
+
+func (l *layout) place(r region, height int) {
+	l.boxes[r] = box{shown: true, y: l.bottom, width: l.width, height: height}
+	l.bottom += height
+}
+
+func (l *layout) placeTitled(r region, height int) {
+	if height > 0 {
+		l.bottom++
+		l.place(r, height-1)
+	}
+}
+
+func (l *layout) placeAll(rows int, continuous bool) {
+	view, lower, talk := l.share(rows, continuous)
+	l.place(inView, view)
+	switch {
+	case lower == 0:
+	case l.withTree && l.width >= sideBySide:
+		l.placeTitled(inTree, lower)
+		l.splitTree(min(l.width*9/20, 72))
+	case l.withTree && l.focus != inDetails:
+		l.placeTitled(inTree, lower)
+	default:
+		l.placeTitled(inDetails, lower)
+	}
+	l.placeTitled(inConversation, talk)
 }
 
 // approvalRows is what a proposal takes of so many rows: all that it needs, up to three quarters.
@@ -110,31 +131,69 @@ func (l *layout) splitTree(at int) {
 	tree.width = at
 }
 
-// share divides rows among the view, the tree and details, and the conversation.
-// The last two include their titles, and are dropped before they get too small to use.
-func (w window) share(rows int, continuous bool) (view, lower, talk int) {
-	usualTalk := min(max(rows*3/11, 3), 14)
-	switch {
-	case rows < 8:
-	case w.focus == inConversation:
-		talk = rows * 3 / 5
-	case continuous || !w.withTree:
-		talk = min(usualTalk, 3+rows/16)
-	default:
-		talk = usualTalk
+// share divides rows among the view, the tree and details, and the conversation. The first two
+// take no more than they need. The last two include their titles.
+func (l *layout) share(rows int, continuous bool) (view, lower, talk int) {
+	const leastLower, mostLower = 4, 22
+	if rows < 8 {
+		return rows, 0, 0
 	}
-	rest := rows - talk
+	rest := rows - l.leastTalk(rows, continuous)
+	view = min(l.mostView(rest), l.needs.view)
+	lower = rest - view
+	switch {
+	case lower < leastLower && l.needs.silent:
+		return rest, 0, rows - rest
+	case lower < leastLower:
+		lower = 0
+	case l.needs.silent:
+	case l.focus == inDetails || continuous && l.withTree:
+		lower = min(lower, l.needs.lower+1)
+	case l.withTree:
+		lower = min(lower, l.needs.lower+1, (rows-view+1)/2, mostLower)
+	default:
+		lower = min(lower, ownDetailsRows(rest))
+	}
+	return view, lower, rows - view - lower
+}
+
+func ownDetailsRows(rest int) int { return min(max(rest/3, 5), 14) }
+
+func (l *layout) leastTalk(rows int, continuous bool) int {
+	usual := min(max(rows*3/11, 3), 14)
+	switch {
+	case l.needs.silent:
+		return 1
+	case l.focus == inConversation:
+		return rows * 3 / 5
+	case continuous || !l.withTree:
+		return min(usual, 3+rows/16)
+	default:
+		return usual
+	}
+}
+
+func (l *layout) mostView(rest int) int {
 	switch {
 	case rest < 11:
-		view = rest
-	case w.focus == inDetails:
-		view = min(rest/2, 7)
-	case w.withTree:
-		view = min(max(rest*2/5, 7), 12)
+		return rest
+	case l.focus == inDetails:
+		return min(rest/2, 7)
+	case l.withTree:
+		return min(max(rest*2/5, 7), 18)
 	default:
-		view = rest - min(max(rest/3, 5), 14)
+		return rest - ownDetailsRows(rest)
 	}
-	return view, rest - view, talk
+}
+
+// reachable reports whether Tab stops at a region. That does not depend on what the focus has pushed aside.
+func (l *layout) reachable(s scene, r region) bool {
+	usual := l.window
+	usual.alone = inInput
+	usual.focus = inView
+	boxes := arrange(s, usual, l.needs).boxes
+	// On a narrow screen the details take the tree's place.
+	return boxes[r].shown || r == inDetails && boxes[inTree].shown
 }
 
 // regionAt returns the region at a cell, and the cell's place in it. Outside all it returns regions.

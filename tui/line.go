@@ -175,10 +175,15 @@ func (t *theme) rule(title, note string, focused bool, width int) string {
 	} else {
 		l.put(t.bold, " "+title+" ")
 	}
+	return l.noted(t.dim, note).String()
+}
+
+// noted ends a rule, with a note near its end if that fits.
+func (l *line) noted(s style, note string) *line {
 	if note != "" && textWidth(note)+4 < l.room() {
-		l.fill(t.dim, "─", l.room()-textWidth(note)-3).put(t.dim, " "+note+" ")
+		l.fill(s, "─", l.room()-textWidth(note)-3).put(s, " "+note+" ")
 	}
-	return l.fill(t.dim, "─", l.room()).String()
+	return l.fill(s, "─", l.room())
 }
 
 // A scroller is the cursor and the first visible row of a list.

@@ -18,15 +18,19 @@ type scope struct {
 }
 
 func (c scope) read(s source, _, _ int) scope {
-	now := scope{version: s.version, wake: flame.AllWakes}
-	if !s.wholeSession {
-		now.wake = s.selected.Wake
-	}
+	now := scope{version: s.version, wake: s.wakeInScope()}
 	if now.sameAs(c) {
 		return c
 	}
 	now.all, now.partial = s.trace.Totals(now.wake)
 	return now
+}
+
+func (c choice) wakeInScope() int {
+	if c.wholeSession {
+		return flame.AllWakes
+	}
+	return c.selected.Wake
 }
 
 func (c scope) sameAs(other scope) bool { return c.version == other.version && c.wake == other.wake }
@@ -57,16 +61,44 @@ type merged struct {
 	simpleView
 	graph
 	scope
+	byUsage usageGraph
 }
 
-func (*merged) traits() viewTraits { return viewTraits{name: "Merged", totals: true, ownDetails: true} }
+const mergedName = "Merged"
+
+// A stack is a scope as the merged graph sizes it.
+type stack struct{ scope }
+
+func (c stack) rowsNeeded() (depth int) {
+	depths := make(map[*flame.Total]int, len(c.all))
+	var depthOf func(total *flame.Total) int
+	depthOf = func(total *flame.Total) int {
+		if total != nil && depths[total] == 0 {
+			depths[total] = depthOf(total.Parent) + 1
+		}
+		return depths[total]
+	}
+	for _, total := range c.all {
+		depth = max(depth, depthOf(total))
+	}
+	return depth
+}
+
+func (m *merged) weighed() view { return &m.byUsage }
+
+func (*merged) traits() viewTraits {
+	return viewTraits{name: mergedName, totals: true, ownDetails: true}
+}
 
 func (*merged) hints(s scene) []string { return scopeHint(s) }
 
-func (m *merged) reading() reading { return newReading(m.read, m.take) }
+func (m *merged) reading() reading {
+	read := m.read
+	return newReading(func(s source, width, height int) stack { return stack{read(s, width, height)} }, m.take)
+}
 
-func (m *merged) take(totals scope) {
-	m.scope = totals
+func (m *merged) take(totals stack) {
+	m.scope = totals.scope
 	m.roots = nil
 	for _, total := range m.all {
 		if total.Parent == nil {

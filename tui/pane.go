@@ -24,7 +24,7 @@ func newViews() []view {
 
 // A pane is one region of the session screen.
 //
-// It is drawn only after its reading has been delivered, for the same scene and size. What
+// It is drawn only after its reading has been delivered, for the same scene and width. What
 // it is asked to do, it does to its own state; for anything more it returns an intent.
 type pane interface {
 	// reading returns nil if the scene is all that the pane needs.
@@ -36,15 +36,20 @@ type pane interface {
 }
 
 // A reading is a pane's part of a query. It runs on the trace's goroutine, and returns
-// what hands its answer to the pane, on the UI's.
-type reading func(s source, width, height int) (deliver func())
+// what hands its answer to the pane, on the UI's, and how many rows the pane needs for that.
+type reading func(s source, width, height int) (deliver func(), rows int)
 
 // newReading makes a reading. read must hold copies of what it needs of the pane, as a method
 // with a value receiver does, and return nothing that it will change later.
 func newReading[T any](read func(s source, width, height int) T, take func(T)) reading {
-	return func(s source, width, height int) func() {
+	return func(s source, width, height int) (func(), int) {
 		answer := read(s, width, height)
-		return func() { take(answer) }
+		rows := allRows
+		measured, isSized := any(answer).(sized)
+		if isSized {
+			rows = max(measured.rowsNeeded(), 1)
+		}
+		return func() { take(answer) }, rows
 	}
 }
 
@@ -107,9 +112,14 @@ type (
 	filterer interface {
 		filterText() string
 		setFilter(text string)
-		// fetch returns what would find its next rows, or nil.
+	}
+	// A fetcher's rows may lie far apart in the log.
+	fetcher interface {
+		// fetch returns what would find the next, or nil.
 		fetch(s scene) logSearch
 	}
+	// A weigher has another view stand in for it while tokens or cost are weighed.
+	weigher interface{ weighed() view }
 )
 
 // The intents that a session carries out.

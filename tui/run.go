@@ -14,6 +14,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/brainflame/brainflame/internal/steer"
+	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/sessionlog"
 	_ "github.com/brainflame/brainflame/tui/internal/background" // must be initialised before Bubble Tea
 )
@@ -25,6 +26,8 @@ type Config struct {
 	// Running is started, or else the session file Session is opened, in place of the home screen.
 	Running steer.Brain
 	Session string
+	// Prices give a cost to the model calls whose server gave none.
+	Prices usage.Prices
 	// Input and Output are the terminal.
 	Input, Output *os.File
 }
@@ -81,6 +84,7 @@ func newApp(config Config, t *theme, send func(tea.Msg)) (a *app, stop func()) {
 			ctx:      l.ctx,
 			launcher: config.Launcher,
 			terminal: a.terminal,
+			prices:   config.Prices,
 			running:  running,
 			reply:    func(r result) { send(finished{l, r}) },
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/steer"
+	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
 )
@@ -42,6 +43,10 @@ type facts struct {
 	holdout flame.Span
 	// proposal is set while an approval can be answered.
 	proposal proposal
+	// used is what the model calls up to the seq usedAt have used, at prices.
+	used   usage.Usage
+	usedAt int64
+	prices usage.Prices
 	// unreadable is why a part of the trace is missing.
 	unreadable error
 }
@@ -54,7 +59,10 @@ type choice struct {
 	following bool
 	// wholeSession makes the merged views cover every wake, and not just the selected one.
 	wholeSession bool
-	replay       replay
+	weight       weight
+	// sought is the text of the latest search, which is marked wherever it shows.
+	sought string
+	replay replay
 }
 
 // nothing stands where there is no span.

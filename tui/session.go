@@ -18,38 +18,44 @@ type session struct {
 	runsHere bool
 	unload   intent
 
-	views    []view
-	tab      int
-	details  *details
-	approval *approval
+	views        []view
+	tab          int
+	details      *details
+	approval     *approval
+	conversation *conversation
 	// panes has all but the view, by their regions.
 	panes   map[region]pane
 	message composer
 	search  search
+	goTo    goTo
 
 	width, height int
 	focus         region
 	// focusBefore is where the focus goes back to after an approval.
 	focusBefore region
-	notice      notice
-	layout      layout
+	// enlarged gives the pane that has the focus the whole screen.
+	enlarged bool
+	notice   notice
+	layout   layout
 	// body is the frame above the input and the footer, as the latest snapshot has it.
 	body []string
 }
 
 func newSession(first scene, runsHere bool) *session {
 	s := &session{
-		scene:    first,
-		runsHere: runsHere,
-		views:    newViews(),
-		details:  new(details),
-		approval: new(approval),
-		message:  composer{field: newField()},
-		search:   search{field: newField()},
-		focus:    inView,
+		scene:        first,
+		runsHere:     runsHere,
+		views:        newViews(),
+		details:      new(details),
+		approval:     new(approval),
+		conversation: new(conversation),
+		goTo:         goTo{field: newField()},
+		message:      composer{field: newField()},
+		search:       search{field: newField()},
+		focus:        inView,
 	}
 	s.choice = choice{selected: nothing, following: true, wholeSession: true}
-	s.panes = map[region]pane{inStrip: new(strip), inTree: new(tree), inDetails: s.details, inConversation: new(conversation), inApproval: s.approval}
+	s.panes = map[region]pane{inStrip: new(strip), inTree: new(tree), inDetails: s.details, inConversation: s.conversation, inApproval: s.approval}
 	if runsHere && !first.brain.Continuous {
 		s.focus = inInput
 	}
@@ -59,7 +65,16 @@ func newSession(first scene, runsHere bool) *session {
 // takesMessages stays true when another process's brain goes, so that what was being typed does not.
 func (s *session) takesMessages() bool { return s.runsHere || s.wasLive }
 
-func (s *session) view() view { return s.views[s.tab] }
+func (s *session) view() view {
+	weighs, isWeigher := s.views[s.tab].(weigher)
+	if isWeigher && s.weight != byTime {
+		return weighs.weighed()
+	}
+	return s.views[s.tab]
+}
+
+// asks reports whether the footer is taking what is typed.
+func (s *session) asks() bool { return s.search.typing || s.goTo.typing }
 
 func (s *session) pane(r region) pane {
 	if r == inView {
@@ -93,7 +108,7 @@ func (s *session) ready(msg tea.Msg) bool {
 	case isEscape(pressed):
 		return s.escape().urgent
 	default:
-		return s.typedInto(pressed) != nil || s.focus == inInput && !s.search.typing && pressed.Type == tea.KeyEnter
+		return s.typedInto(pressed) != nil || s.focus == inInput && !s.asks() && pressed.Type == tea.KeyEnter
 	}
 }
 
@@ -121,6 +136,10 @@ func (s *session) input(msg tea.Msg) intent {
 func (s *session) query() query {
 	traits := s.view().traits()
 	q := query{choice: s.choice, window: window{width: s.width, height: s.height, focus: s.focus, withTree: traits.withTree}}
+	q.view = traits.name
+	q.needs = s.layout.needs
+	q.scrolledBack = s.conversation.scrolled
+	q.window.alone = s.alone()
 	if s.takesMessages() {
 		q.window.inputRows = s.message.rows()
 	}
@@ -131,6 +150,18 @@ func (s *session) query() query {
 		q.readings[inDetails] = nil
 	}
 	return q
+}
+
+// alone returns the pane that has the whole screen, or inInput for none.
+func (s *session) alone() region {
+	switch {
+	case !s.enlarged || s.focus == inStrip:
+		return inInput
+	case s.focus == inInput:
+		return inConversation
+	default:
+		return s.focus
+	}
 }
 
 // show takes in a snapshot.
@@ -144,9 +175,9 @@ func (s *session) show(snap snapshot) {
 	for _, deliver := range snap.deliveries {
 		deliver()
 	}
-	filtered, isFilterer := s.view().(filterer)
-	if isFilterer {
-		s.carryOut(filtered.fetch(s.scene))
+	fetches, isFetcher := s.view().(fetcher)
+	if isFetcher {
+		s.carryOut(fetches.fetch(s.scene))
 	}
 	s.followProposal()
 	s.body = s.drawBody()

@@ -30,7 +30,10 @@ func (s *session) drawBody() []string {
 	if boxes[inStrip].shown {
 		lines = append(lines, s.drawPane(inStrip)...)
 	}
-	view := s.drawPane(inView) // before the tabs, since its note depends on what it drew
+	var view []string
+	if boxes[inView].shown {
+		view = s.drawPane(inView) // before the tabs, since its note depends on what it drew
+	}
 	if s.layout.withTabs {
 		lines = append(lines, s.tabs(s.layout.width))
 	}
@@ -49,11 +52,12 @@ func (s *session) drawBody() []string {
 	if !boxes[inConversation].shown {
 		return lines
 	}
-	talk := s.drawTitled(inConversation, "Conversation")
+	note := s.conversation.note(s.layout.needs.silent)
+	talk := append([]string{s.rule("Conversation", note, s.focus == inConversation, s.layout.width)}, s.drawPane(inConversation)...)
 	if beside {
 		rest := boxes[inDetails].width + 1
 		talk[0] = s.rule("Conversation", "", s.focus == inConversation, boxes[inTree].width) +
-			newLine(rest).put(s.dim, "┴").fill(s.dim, "─", rest).String()
+			newLine(rest).put(s.dim, "┴").noted(s.dim, note).String()
 	}
 	return append(lines, talk...)
 }
@@ -126,7 +130,7 @@ func (s *session) tabs(width int) string {
 
 func (s *session) drawInput() []string {
 	place := s.layout.boxes[inInput]
-	focused := s.focus == inInput && !s.search.typing
+	focused := s.focus == inInput && !s.asks()
 	return frame(s.message.draw(s.theme, s.placeholder(), focused, place.width, place.height), place.width, place.height)
 }
 
@@ -153,6 +157,9 @@ func (s *session) footer(width int) string {
 	if s.search.open() {
 		return s.search.draw(s.scene, isFilterer, width)
 	}
+	if s.goTo.typing {
+		return s.goTo.draw(s.scene, width)
+	}
 	escape := s.escape().name
 	pairs := []string{"esc", cmp.Or(escape, "nothing to interrupt")}
 	if s.notice != "" {
@@ -165,7 +172,7 @@ func (s *session) footer(width int) string {
 		return s.hints(width, pairs...).String()
 	}
 	if s.focus == inApproval {
-		return s.hints(width, append(pairs, "y a n", "choose", "enter", "answer", "↑ ↓", "scroll", "tab", "trace", "ctrl+c", "quit")...).String()
+		return s.hints(width, append(pairs, "y a n", "choose", "enter", "answer", "↑ ↓", "scroll", "tab", "trace", "z", "enlarge", "ctrl+c", "quit")...).String()
 	}
 	add := func(when bool, more ...string) {
 		if when {
@@ -178,14 +185,19 @@ func (s *session) footer(width int) string {
 	add(!s.replay.on && s.live() && !s.following, "space", "follow")
 	add(s.live() && s.continuous() && s.status.Paused, "p", "resume")
 	add(s.live() && s.continuous() && !s.status.Paused, "p", "pause")
+	add(s.enlarged && escape != "all panes", "z", "all panes")
 	add(true, s.view().hints(s.scene)...)
+	add(s.used.Calls > 0, "u", s.weight.next().String())
 	add(s.counts.Failures > 0, "f", "failure")
 	add(s.counts.Interruptions > 0, "i", "interruption")
 	add(isZoomer, "enter", "zoom")
 	add(true, "tab", "pane")
 	add(escape != "back", "q", "back")
-	add(true, "s", "slowest tick")
+	add(s.weight == byTime, "s", "slowest tick")
+	add(s.weight != byTime, "s", "costliest wake")
 	add(!isFilterer, "/", "search")
+	add(true, ":", "go to")
+	add(!s.enlarged, "z", "enlarge")
 	add(true, "r", "replay", "ctrl+c", "quit")
 	return s.hints(width, pairs...).String()
 }

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/bubbles/key"
@@ -35,6 +36,8 @@ func (s *session) escape() escape {
 	switch {
 	case s.search.open():
 		return escape{name: "cancel the search", intent: doing(s.search.cancel), urgent: true}
+	case s.goTo.typing:
+		return escape{name: "cancel", intent: doing(s.goTo.cancel), urgent: true}
 	case isFilterer && filtered.filterText() != "":
 		return escape{name: "clear the filter", intent: doing(func() { filtered.setFilter("") })}
 	case s.replay.on:
@@ -46,6 +49,8 @@ func (s *session) escape() escape {
 		return escape{intent: s.interrupt(), urgent: true}
 	case s.wasLive:
 		return escape{}
+	case s.enlarged:
+		return escape{name: "all panes", intent: doing(func() { s.enlarged = false })}
 	case isZoomer && zoomable.zoomed():
 		return escape{name: "zoom out", intent: doing(zoomable.unzoom)}
 	default:
@@ -67,6 +72,8 @@ func (s *session) typedInto(pressed tea.KeyMsg) editor {
 		return nil
 	case s.search.typing:
 		return &s.search.field
+	case s.goTo.typing:
+		return &s.goTo.field
 	case s.focus == inApproval && s.focusBefore == inInput && s.approval.wasTyping && !s.approval.isListening() && !key.Matches(pressed, keyPane):
 		return &s.message // the user has not looked up yet
 	case s.focus != inInput || key.Matches(pressed, keyPane) || pressed.Type == tea.KeyPgUp || pressed.Type == tea.KeyPgDown:
@@ -82,8 +89,12 @@ func (s *session) key(pressed tea.KeyMsg) intent {
 		return s.escape().intent
 	case s.search.typing:
 		return s.enterSearch()
+	case s.goTo.typing:
+		return s.goTo.enter()
 	case key.Matches(pressed, keyPane):
 		s.cycleFocus(pressed.Type == tea.KeyShiftTab)
+	case s.focus == inApproval && s.approval.isListening() && key.Matches(pressed, keyEnlarge):
+		s.enlarged = !s.enlarged
 	case s.focus == inApproval && s.approval.isListening():
 		return s.approval.key(s.scene, pressed)
 	case s.focus == inApproval:
@@ -115,6 +126,14 @@ func (s *session) command(pressed tea.KeyMsg) intent {
 		s.focus = inView
 	case key.Matches(pressed, keySearch):
 		s.search.begin()
+	case key.Matches(pressed, keyGoTo):
+		s.goTo.typing = true
+	case key.Matches(pressed, keyEnlarge):
+		s.enlarged = !s.enlarged
+	case key.Matches(pressed, keyWeigh):
+		return s.weighByNext()
+	case key.Matches(pressed, keySlowest) && s.weight != byTime:
+		return lookup(showHeaviestWake)
 	case key.Matches(pressed, keyMatch):
 		return s.search.next(s.scene, name == "N")
 	case key.Matches(pressed, keyCopy):
@@ -168,11 +187,9 @@ func (s *session) cycleFocus(backwards bool) {
 	if backwards {
 		step = regions - 1
 	}
-	boxes := s.layout.boxes
 	for range regions {
 		s.focus = (s.focus + step) % regions
-		// On a narrow screen the details take the tree's place.
-		if boxes[s.focus].shown || s.focus == inDetails && boxes[inTree].shown {
+		if s.layout.reachable(s.scene, s.focus) {
 			return
 		}
 	}
@@ -197,6 +214,21 @@ func (s *session) send() intent {
 	s.endReplay()
 	s.follow()
 	return order{steer.Send{Text: text}}
+}
+
+// weighByNext goes to the table first, unless the view has totals.
+func (s *session) weighByNext() intent {
+	if s.used.Calls == 0 && s.weight == byTime {
+		return notice("Only model calls have tokens and a cost, and this session has none.")
+	}
+	if s.view().traits().totals || s.weight == byTime {
+		s.weight = s.weight.next()
+	}
+	if !s.view().traits().totals {
+		s.tab = slices.IndexFunc(s.views, func(v view) bool { return v.traits().name == tableName })
+		s.focus = inView
+	}
+	return nil
 }
 
 func (s *session) togglePause() intent {
@@ -262,7 +294,7 @@ func (s source) showSlowest(total *flame.Total) intent {
 }
 
 func (s *session) mouse(msg tea.MouseMsg) intent {
-	if isClick(msg) && msg.Y == s.layout.boxes[inView].y-1 {
+	if isClick(msg) && s.layout.withTabs && msg.Y == s.layout.boxes[inView].y-1 {
 		tab, ok := s.tabAt(msg.X)
 		if ok {
 			s.tab = tab

@@ -46,6 +46,7 @@ func openSession(t *theme, out outside, path string, brain steer.Brain) (screen,
 	owner := &traceOwner{running: brain, caches: map[reflect.Type]any{}}
 	owner.openWhole = func() (*sessionlog.Reader, error) { return out.launcher.Open(path) }
 	owner.known.theme = t
+	owner.known.prices = out.prices
 	owner.known.status.Load = event.None
 	forSearch, err := owner.open(out, path)
 	if err != nil {
@@ -224,6 +225,10 @@ func (s *session) submit(q query, wait func(context.Context, *traceOwner)) {
 			}
 			s.outdated = false
 			s.show(snap)
+			if s.layout.alone != s.alone() { // an approval has taken the focus, or given it back
+				s.update()
+				return nil
+			}
 			s.watch()
 			return nil
 		}

@@ -20,6 +20,10 @@ type query struct {
 	choice   choice
 	window   window
 	readings [regions]reading
+	// view names the one on show. needs are those of the frame before.
+	view         string
+	needs        needs
+	scrolledBack bool
 	// refresh takes in what the log has gained first.
 	refresh bool
 }
@@ -71,13 +75,7 @@ func (o *traceOwner) answer(q query) (snap snapshot) {
 	s.lineage = s.lineageOf(s.selected)
 	s.proposal = s.findProposal(q.window.width)
 
-	snap.layout = arrange(s.scene, q.window)
-	for r, read := range q.readings {
-		place := snap.layout.boxes[r]
-		if place.shown && read != nil {
-			snap.deliveries = append(snap.deliveries, read(s, place.width, place.height))
-		}
-	}
+	snap.layout, snap.deliveries = s.readPanes(q)
 	if q.window.inputRows > 0 {
 		snap.sent = s.sentMessages()
 	}
@@ -155,6 +153,10 @@ func (o *traceOwner) updateFacts() {
 	f.anyOpen = exists(s.newestOpen())
 	if f.lastSeq != o.trace.LastSeq() || f.anyOpen && f.end != o.trace.End() {
 		f.version++
+	}
+	if f.usedAt != o.trace.LastSeq() {
+		f.usedAt = o.trace.LastSeq()
+		f.used = f.prices.Apply(o.trace.Usage(flame.AllWakes))
 	}
 	f.lastSeq = o.trace.LastSeq()
 	f.end = o.trace.End()

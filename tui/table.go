@@ -21,8 +21,25 @@ type table struct {
 	sorted  int // the column
 	scroll  scroller
 	// at is the row that the cursor stays on as the order changes.
-	at trail
+	at      trail
+	byUsage usageTable
 }
+
+const tableName = "Table"
+
+// A listed scope is one as the table sizes it.
+type listed struct{ scope }
+
+func (c listed) rowsNeeded() int {
+	rows, warning := 1, 0
+	for _, total := range c.all {
+		rows += int(min(total.Count, 1)) + int(min(total.Hook, 1))
+		warning = max(warning, min(len(fragmented(total)), 1))
+	}
+	return rows + warning
+}
+
+func (t *table) weighed() view { return &t.byUsage }
 
 type tableColumn struct {
 	title string
@@ -53,7 +70,7 @@ const (
 var keySort = bind("o", "sort the table", "o")
 
 func (*table) traits() viewTraits {
-	return viewTraits{name: "Table", keys: []key.Binding{keySort}, totals: true, ownDetails: true}
+	return viewTraits{name: tableName, keys: []key.Binding{keySort}, totals: true, ownDetails: true}
 }
 
 func (*table) hints(s scene) []string {
@@ -65,11 +82,14 @@ func (t *table) key(scene, tea.KeyMsg) intent {
 	return nil
 }
 
-func (t *table) reading() reading { return newReading(t.read, t.take) }
+func (t *table) reading() reading {
+	read := t.read
+	return newReading(func(s source, width, height int) listed { return listed{read(s, width, height)} }, t.take)
+}
 
-func (t *table) take(totals scope) {
+func (t *table) take(totals listed) {
 	if !totals.sameAs(t.scope) {
-		t.scope = totals
+		t.scope = totals.scope
 		t.build()
 	}
 }

@@ -3,6 +3,8 @@ package tui
 import (
 	"context"
 	"sync"
+
+	"github.com/brainflame/brainflame/internal/usage"
 )
 
 // outside is the way to files, brains and the terminal. Only tasks and workers are given it,
@@ -12,6 +14,7 @@ type outside struct {
 	ctx      context.Context
 	launcher launcher
 	terminal terminal
+	prices   usage.Prices
 	// running counts the goroutines that the UI waits for before it ends.
 	running *sync.WaitGroup
 	// reply hands a result to the UI.

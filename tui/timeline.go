@@ -25,6 +25,8 @@ type chart struct {
 	rows  []lane
 	// lanes is how many the height has room for at each depth.
 	lanes int
+	// captions go by seq.
+	captions map[int64]caption
 }
 
 type lane struct{ depth, lane int }
@@ -47,6 +49,8 @@ func (p drawnPanel) cells(l lane) []flame.Cell {
 
 // timeAt returns the time at a column of the pane.
 func (p drawnPanel) timeAt(x int) int64 { return p.Start + int64(x-p.x)*p.Step }
+
+func (c chart) rowsNeeded() int { return 1 + len(c.rows) }
 
 func (*timeline) traits() viewTraits { return viewTraits{name: "Timeline", withTree: true} }
 
@@ -75,6 +79,7 @@ func (f framing) read(s source, width, height int) chart {
 		widest := c.layOut(s)
 		excess := len(c.rows) - (height - 1)
 		if excess <= 0 || widest == 1 {
+			c.addCaptions(s)
 			return c
 		}
 		c.lanes = max(widest-excess, 1)
@@ -102,6 +107,22 @@ func (c *chart) layOut(s source) (widest int) {
 	slices.SortFunc(c.rows, func(a, b lane) int { return cmp.Or(a.depth-b.depth, a.lane-b.lane) })
 	c.rows = slices.Compact(c.rows)
 	return widest
+}
+
+// addCaptions leaves out the bars that are too narrow for one.
+func (c *chart) addCaptions(s source) {
+	const least = 4
+	c.captions = map[int64]caption{s.lineage[0].Seq: s.captionOf(s.lineage[0])}
+	for _, panel := range c.drawn {
+		for _, row := range panel.rows {
+			for x, cell := range row.Cells {
+				isLast := x+1 == len(row.Cells) || row.Cells[x+1].Span != cell.Span
+				if cell.Span != nil && isLast && x >= least && row.Cells[x-least].Span == cell.Span {
+					c.captions[cell.Span.Seq] = s.captionOf(*cell.Span)
+				}
+			}
+		}
+	}
 }
 
 // detach gives cells copies of their spans, since the trace goes on changing its own.

@@ -11,8 +11,8 @@ import (
 )
 
 func (t *timeline) draw(s scene, width, height int) []string {
-	if s.awaitsFirstMessage() && width >= 4 && height >= 2 {
-		return append(frame(nil, width, height/2-1), s.hint("Send a message, and watch "+s.load.Name+" think here.", width)...)
+	if s.awaitsFirstMessage() && width >= 4 {
+		return s.hint("Send a message, and watch "+s.load.Name+" think here.", width)
 	}
 	if len(t.drawn) == 0 {
 		return nil
@@ -31,14 +31,14 @@ func (t *timeline) draw(s scene, width, height int) []string {
 	for _, row := range t.rows[from:to] {
 		l := newLine(width).to("", 1)
 		if t.drawn[0].tick > 0 && row.depth == 0 {
-			s.spanBar(l, &root, width-2, root.Seq == s.selected.Seq)
+			s.spanBar(l, &root, t.captions[root.Seq], width-2, root.Seq == s.selected.Seq)
 		} else {
 			for _, panel := range t.drawn {
 				cells := panel.cells(row)
 				if row == selected {
 					cells = withSelection(cells, panel, &s.selected)
 				}
-				drawCells(l.to("", panel.x), &s, cells)
+				t.drawCells(l.to("", panel.x), &s, cells)
 			}
 		}
 		lines = append(lines, l.String())
@@ -96,7 +96,7 @@ func withSelection(cells []flame.Cell, p drawnPanel, selected *flame.Span) []fla
 	return cells
 }
 
-func drawCells(l *line, s *scene, cells []flame.Cell) {
+func (c *chart) drawCells(l *line, s *scene, cells []flame.Cell) {
 	for len(cells) > 0 {
 		cell := cells[0]
 		n := 1
@@ -110,7 +110,7 @@ func drawCells(l *line, s *scene, cells []flame.Cell) {
 		case cell.Dense && cell.Span.Outcome == event.Complete:
 			l.fill(s.paint(cell.Span).ink, densities[min(int(cell.Busy*float32(len(densities))), len(densities)-1)], 1)
 		default:
-			s.spanBar(l, cell.Span, n, cell.Span == &s.selected && (!s.following || !s.logged.Live))
+			s.spanBar(l, cell.Span, c.captions[cell.Span.Seq], n, cell.Span == &s.selected && (!s.following || !s.logged.Live))
 		}
 	}
 }
@@ -126,8 +126,8 @@ func (t *theme) paint(span *flame.Span) paint {
 	}
 }
 
-func (t *theme) spanBar(l *line, span *flame.Span, width int, picked bool) {
-	b := bar{paint: t.paint(span), picked: picked, label: title(*span), figure: plain.Duration(span.Duration()), texture: " "}
+func (t *theme) spanBar(l *line, span *flame.Span, c caption, width int, picked bool) {
+	b := bar{paint: t.paint(span), picked: picked, label: cmp.Or(c.model, title(*span)), figure: plain.Duration(span.Duration()), texture: " "}
 	if span.Outcome != event.Complete {
 		b.glyph = plain.Glyph(span.Outcome)
 	}
@@ -135,6 +135,7 @@ func (t *theme) spanBar(l *line, span *flame.Span, width int, picked bool) {
 	if b.glyph != "" && span.Outcome != event.Running && textWidth(b.label)+len(word)+4 <= width {
 		b.label += " " + word
 	}
+	c.addTo(&b, width)
 	if span.Outcome == event.Unfinished {
 		b.texture = "░"
 	}

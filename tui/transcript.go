@@ -153,3 +153,13 @@ func (t *transcript) growOn(s source) bool {
 func (s source) isMidMessage(e event.Event) bool {
 	return e.IsEntry() && s.pieceOf(e).chunk != nil
 }
+
+// isSilent reports whether the conversation has nothing to show, as far back as it has looked.
+func (s source) isSilent() bool {
+	t := kept[transcript](s)
+	if t.from(s.lastSeq+1) > 0 {
+		return false
+	}
+	t.reach(s, s.lastSeq+1)
+	return len(t.linesBefore(s, s.lastSeq+1, 80, 1)) == 0
+}

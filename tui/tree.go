@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -31,14 +32,17 @@ type outline struct {
 }
 
 type treeRow struct {
-	span  flame.Span
-	level int
-	open  bool
+	span    flame.Span
+	caption caption
+	level   int
+	open    bool
 	// For a group, span is its member nearest to the listed ones, and from and to bound its seqs.
 	group, earlier          bool
 	from, to                int64
 	failures, interruptions int64
 }
+
+func (o outline) rowsNeeded() int { return len(o.rows) }
 
 func (t *tree) reading() reading {
 	return newReading(t.read, func(o outline) { t.outline = o })
@@ -79,7 +83,7 @@ func (o *outline) list(s source, parent flame.Span, level, height int) {
 		above := level < len(s.lineage)-1 && s.lineage[level].Seq == child.Seq
 		followed := child.Seq == s.selected.Seq && s.following
 		open := child.Nested && (above || followed || o.unfolded[child.Seq])
-		o.rows = append(o.rows, treeRow{span: child, level: level, open: open})
+		o.rows = append(o.rows, treeRow{span: child, caption: s.captionOf(child), level: level, open: open})
 		if open {
 			o.list(s, child, level+1, height)
 		}
@@ -163,6 +167,7 @@ func (row treeRow) drawSpan(s scene, indent string, width int, selected bool) st
 	span := row.span
 	troubled := span.Outcome > event.Complete
 	text, dim, tint := s.plain, s.dim, s.outcome[span.Outcome]
+	failures := s.outcome[event.Failed]
 	if selected {
 		text = s.pointer(s.focused)
 	}
@@ -172,6 +177,7 @@ func (row treeRow) drawSpan(s scene, indent string, width int, selected bool) st
 		}
 		dim = text
 		tint = text
+		failures = text
 	}
 	fold := "  "
 	switch {
@@ -180,11 +186,20 @@ func (row treeRow) drawSpan(s scene, indent string, width int, selected bool) st
 	case span.Nested:
 		fold = "▸ "
 	}
-	l := newLine(width).put(dim, indent+fold).put(tint, plain.Glyph(span.Outcome)+" ")
+	glyph := run{tint, plain.Glyph(span.Outcome) + " "}
+	if row.caption.denied {
+		glyph = run{dim, "⊘ "}
+	}
+	l := newLine(width).put(dim, indent+fold).runs(glyph)
 	l.within(text, title(span), l.room()-figure)
 	word := "  " + span.Outcome.String()
 	if troubled && len(word)+figure <= l.room() {
 		l.put(tint, word)
+	}
+	l.within(failures, row.caption.mark(), l.room()-figure)
+	words := cmp.Or(row.caption.asked, row.caption.model)
+	if words != "" && l.room()-figure > 4 {
+		l.within(dim, "  "+words, l.room()-figure)
 	}
 	return l.to(dim, width-figure).right(dim, plain.Duration(span.Duration())+" ", figure).String()
 }

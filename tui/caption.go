@@ -1,0 +1,103 @@
+package tui
+
+import (
+	"strings"
+
+	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/payload"
+	"github.com/brainflame/brainflame/internal/plain"
+	"github.com/brainflame/brainflame/internal/usage"
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+// A caption is what tells a span from others of its name.
+type caption struct {
+	// asked is the beginning of a wake's message, and failures counts those inside one that completed.
+	asked    string
+	failures int64
+	model    string
+	denied   bool
+}
+
+// captions are those of the spans that were on screen of late.
+type captions map[captionKey]caption
+
+type captionKey struct {
+	seq     int64
+	outcome event.Outcome
+}
+
+const maxCaptions = 4096
+
+func (s source) captionOf(span flame.Span) caption {
+	if span.Kind != event.Wake && span.Kind != event.Engine && span.Kind != event.Tool {
+		return caption{}
+	}
+	known := kept[captions](s)
+	key := captionKey{span.Seq, span.Outcome}
+	c, isKnown := (*known)[key]
+	if isKnown {
+		return c
+	}
+	switch span.Kind {
+	case event.Wake:
+		c.asked = s.askedOf(span)
+		if span.Outcome == event.Complete {
+			c.failures, _ = s.trace.Trouble(span.Seq, span.EndSeq)
+		}
+	case event.Engine:
+		c.model = usage.ModelOf(s.trace.Brief(span.Seq).Extra)
+	default:
+		end, _ := s.trace.Event(span.EndSeq)
+		c.denied = span.Outcome == event.Complete && payload.IsDenial(end)
+	}
+	if *known == nil || len(*known) >= maxCaptions {
+		*known = captions{}
+	}
+	(*known)[key] = c
+	return c
+}
+
+// askedOf gives the last message between the start of the wake before and a wake's own.
+func (s source) askedOf(wake flame.Span) string {
+	if s.continuous() {
+		return "" // its messages go to ticks
+	}
+	after := max(wake.Seq-recallReach, event.None)
+	for _, before := range s.latest(s.trace.Root(), event.Wake, wake.Seq, 1) {
+		after = max(after, before.Seq)
+	}
+	stimuli, _ := s.reader.Stimuli(after, wake.Seq, 1) // the trace reports a file that cannot be read
+	if len(stimuli) == 0 {
+		return ""
+	}
+	return firstWords(payload.EntryOf(stimuli[0]).Text)
+}
+
+// firstWords gives more of a text than one line can show, with single spaces between its words.
+func firstWords(text string) string {
+	text = strings.TrimSpace(text)
+	return strings.Join(strings.Fields(strings.ToValidUTF8(text[:min(len(text), lineOfPayload/2)], "")), " ")
+}
+
+// mark is that of a wake that completed with failures inside, or else empty.
+func (c caption) mark() string {
+	if c.failures == 0 {
+		return ""
+	}
+	return " " + plain.Glyph(event.Failed) + plain.Number(c.failures)
+}
+
+// addTo leaves the bar room for its figure.
+func (c caption) addTo(b *bar, width int) {
+	const margins, leastWords = 9, 6
+	if c.denied {
+		b.glyph = "⊘"
+	}
+	b.label += c.mark()
+	room := width - textWidth(b.label+b.figure) - margins
+	if c.asked != "" && room >= leastWords {
+		words, _ := fit(c.asked, room)
+		b.label += "  " + words
+	}
+}
