@@ -58,10 +58,27 @@ func (s source) captionOf(span flame.Span) caption {
 	return c
 }
 
-// askedOf gives the last message between the start of the wake before and a wake's own.
 func (s source) askedOf(wake flame.Span) string {
-	if s.continuous() {
-		return "" // its messages go to ticks
+	stimulus, found := s.stimulusOf(wake)
+	if !found {
+		return ""
+	}
+	return firstWords(payload.EntryOf(stimulus).Text)
+}
+
+// beginningOf gives the seq of the message that a wake answers, or else its own.
+func (s source) beginningOf(wake flame.Span) int64 {
+	stimulus, found := s.stimulusOf(wake)
+	if !found {
+		return wake.Seq
+	}
+	return stimulus.Seq
+}
+
+// stimulusOf gives the last message between the start of the wake before and a wake's own.
+func (s source) stimulusOf(wake flame.Span) (stimulus event.Event, found bool) {
+	if s.continuous() || wake.Kind != event.Wake {
+		return event.Event{}, false // a continuous brain's messages go to ticks
 	}
 	after := max(wake.Seq-recallReach, event.None)
 	for _, before := range s.latest(s.trace.Root(), event.Wake, wake.Seq, 1) {
@@ -69,9 +86,9 @@ func (s source) askedOf(wake flame.Span) string {
 	}
 	stimuli, _ := s.reader.Stimuli(after, wake.Seq, 1) // the trace reports a file that cannot be read
 	if len(stimuli) == 0 {
-		return ""
+		return event.Event{}, false
 	}
-	return firstWords(payload.EntryOf(stimuli[0]).Text)
+	return stimuli[0], true
 }
 
 // firstWords gives more of a text than one line can show, with single spaces between its words.

@@ -19,7 +19,7 @@ const toConversation = "\t\t\t"
 // said returns the text of the conversation's lines on screen.
 func (d driver) said() (lines []string) {
 	for _, line := range d.session().panes[inConversation].(*conversation).lines {
-		lines = append(lines, line.text)
+		lines = append(lines, joined(line.runs))
 	}
 	return lines
 }

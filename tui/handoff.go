@@ -27,20 +27,20 @@ func copyDetails(describe description) lookup {
 			return e
 		}
 		if describe == nil {
-			return setClipboard(plainText(describeSpan(s, whole)))
+			return setClipboard(plainText(describeSpan(s, whole)), "the details")
 		}
-		return setClipboard(plainText(describe(s.scene, whole)))
+		return setClipboard(plainText(describe(s.scene, whole)), "the details")
 	}
 }
 
 // setClipboard asks the terminal to, which works over SSH too.
-func setClipboard(text string) task {
+func setClipboard(text, what string) task {
 	return func(out outside) result {
 		_, err := out.terminal.out.WriteString(ansi.SetSystemClipboard(text))
 		if err != nil {
 			return just(notice(err.Error()))
 		}
-		return just(notice("Copied the details."))
+		return just(notice("Copied " + what + "."))
 	}
 }
 

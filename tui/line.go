@@ -138,15 +138,18 @@ const (
 )
 
 // wrap breaks text into lines of at most that width.
-func wrap(text string, width int) []string { return wrapBeginning(text, len(text), width) }
-
-// wrapBeginning is wrap for a text of the given size, of which it needs only the first maxWrapped bytes.
-func wrapBeginning(text string, size, width int) []string {
-	if size > maxWrapped {
-		text = strings.ToValidUTF8(text[:wrappedPart], "") + "\n… and " + plain.Size(int64(size-wrappedPart)) + " more, which `brainflame events` prints"
-	}
-	text = strings.ReplaceAll(plain.Text(strings.TrimRight(text, "\r\n")), "\t", "    ")
+func wrap(text string, width int) []string {
+	text = strings.TrimRight(beginning(text, len(text)), "\r\n")
+	text = strings.ReplaceAll(plain.Text(text), "\t", "    ")
 	return strings.Split(ansi.Wrap(text, max(width, 2), ""), "\n")
+}
+
+// beginning cuts a very long text short. Of one of the given size it needs only the first maxWrapped bytes.
+func beginning(text string, size int) string {
+	if size <= maxWrapped {
+		return text
+	}
+	return strings.ToValidUTF8(text[:wrappedPart], "") + "\n… and " + plain.Size(int64(size-wrappedPart)) + " more, which y copies"
 }
 
 // frame pads or cuts lines to a block of that size.

@@ -19,17 +19,23 @@ type piece struct {
 	chunk   *payload.Chunk
 	// denied marks the result of a call that a person did not allow.
 	denied bool
+	// fault is the line that a result ends with if its call gave no value.
+	fault        string
+	mayBeExcerpt bool
 }
+
+func (p *piece) isStimulus() bool { return strings.HasPrefix(p.typ, "cognet:stimulus:") }
 
 func decodePiece(e event.Event) *piece {
 	entry := payload.EntryOf(e)
-	p := &piece{seq: e.Seq, typ: e.Type, outcome: event.Complete, text: entry.Text, chunk: entry.Chunk}
+	p := &piece{seq: e.Seq, typ: e.Type, outcome: event.Complete, text: entry.Text, chunk: entry.Chunk, mayBeExcerpt: !isSurelyWhole(e)}
 	known := e.Type == event.Output || e.Type == event.Stimulus || e.Type == event.ActionResult
 	switch {
 	case e.Type == event.ActionResult && entry.Error != nil:
 		p.outcome = entry.Error.Outcome()
 		p.denied = entry.Error.Kind == payload.Denied
-		p.text = strings.TrimRight(p.text, "\n") + "\n" + entry.Error.Kind + ": " + entry.Error.Message
+		p.fault = entry.Error.Kind + ": " + entry.Error.Message
+		p.text = strings.TrimRight(p.text, "\n") + "\n" + p.fault
 		p.text = strings.TrimPrefix(p.text, "\n")
 	case e.Type == event.ActionTool:
 		p.text = entry.Name + " " + string(entry.Arguments)

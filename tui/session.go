@@ -48,7 +48,7 @@ func newSession(first scene, runsHere bool) *session {
 		views:        newViews(),
 		details:      new(details),
 		approval:     new(approval),
-		conversation: new(conversation),
+		conversation: newConversation(),
 		goTo:         goTo{field: newField()},
 		message:      composer{field: newField()},
 		search:       search{field: newField()},
@@ -138,7 +138,7 @@ func (s *session) query() query {
 	q := query{choice: s.choice, window: window{width: s.width, height: s.height, focus: s.focus, withTree: traits.withTree}}
 	q.view = traits.name
 	q.needs = s.layout.needs
-	q.scrolledBack = s.conversation.scrolled
+	q.scrolledBack = s.conversation.isScrolledBack()
 	q.window.alone = s.alone()
 	if s.takesMessages() {
 		q.window.inputRows = s.message.rows()

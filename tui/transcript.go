@@ -3,6 +3,7 @@ package tui
 import (
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -38,6 +39,16 @@ func (m *message) seq() int64 { return (*m)[0].seq }
 // upTo returns as much of the message as had been said at a seq.
 func (m *message) upTo(seq int64) message {
 	return (*m)[:sort.Search(len(*m), func(i int) bool { return (*m)[i].seq > seq })]
+}
+
+// text returns the message's words, of which a very long one has only its beginning, and their whole size.
+func (m message) text() (text string, size int) {
+	var joined strings.Builder
+	for _, p := range m {
+		joined.WriteString(p.text[:min(len(p.text), max(maxWrapped-size, 0))])
+		size += len(p.text)
+	}
+	return beginning(joined.String(), size), size
 }
 
 // from returns the place of the first message at or after a seq.
@@ -152,14 +163,4 @@ func (t *transcript) growOn(s source) bool {
 
 func (s source) isMidMessage(e event.Event) bool {
 	return e.IsEntry() && s.pieceOf(e).chunk != nil
-}
-
-// isSilent reports whether the conversation has nothing to show, as far back as it has looked.
-func (s source) isSilent() bool {
-	t := kept[transcript](s)
-	if t.from(s.lastSeq+1) > 0 {
-		return false
-	}
-	t.reach(s, s.lastSeq+1)
-	return len(t.linesBefore(s, s.lastSeq+1, 80, 1)) == 0
 }
