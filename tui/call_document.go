@@ -1,0 +1,366 @@
+package tui
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/markdown"
+	"github.com/brainflame/brainflame/internal/match"
+	"github.com/brainflame/brainflame/internal/plain"
+	"github.com/brainflame/brainflame/internal/prompt"
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+const (
+	// glimpsedLines is how much of a long new message is shown until it is opened.
+	glimpsedLines = 8
+	// A changed message of more than largeMessage bytes is compared only on request.
+	largeMessage = 256 << 10
+	// callMargin has room for two marks and a role.
+	callMargin = 16
+)
+
+// A callDocument is a model call as a [document].
+type callDocument struct {
+	*theme
+	sent *request
+	came *reply
+	rows []outlineRow
+	// sections are those that have been made, until the reply changes.
+	sections map[foldedItem]*section
+
+	folds       map[int64]fold
+	changesOnly bool
+}
+
+type foldedItem struct {
+	item int64
+	fold fold
+}
+
+// documentOf has every row folded as usual.
+func (s source) documentOf(call flame.Span) callDocument {
+	d := kept[callDocument](s)
+	sent, came := s.requestOf(call), s.replyOf(call)
+	if d.sent != sent || d.came != came {
+		*d = callDocument{theme: s.theme, sent: sent, came: came, rows: rowsOfCall(sent, came), sections: map[foldedItem]*section{}}
+	}
+	return *d
+}
+
+func (d callDocument) nearest(item int64, back bool) *section {
+	at, step := rowFrom(d.rows, item), 1
+	if back {
+		step = -1
+	}
+	if back && (at == len(d.rows) || d.rows[at].item > item) {
+		at--
+	}
+	for ; at >= 0 && at < len(d.rows); at += step {
+		if d.shows(d.rows[at]) {
+			return d.section(d.rows[at])
+		}
+	}
+	return nil
+}
+
+func (d callDocument) shows(row outlineRow) bool {
+	if row.group != 0 && d.folds[row.group] != opened {
+		return false
+	}
+	return !d.changesOnly || row.kind >= replyRule || d.isChange(row)
+}
+
+func (d callDocument) isChange(row outlineRow) bool {
+	return row.kind == leftOutGroup || row.kind == leftOutRow || d.statusOf(row) != prompt.Kept
+}
+
+func (d callDocument) statusOf(row outlineRow) prompt.Status {
+	if row.kind != messageRow {
+		return prompt.Kept
+	}
+	return d.sent.Fates[row.from].Status
+}
+
+// firstNews is where the reader opens: on the first message that is new, or else on the reply.
+func (d callDocument) firstNews() int64 {
+	for _, row := range d.rows {
+		isStanding := row.kind == messageRow && roleOf(d.sent.messages[row.from]) == "system"
+		if row.kind == replyRule || d.statusOf(row) == prompt.New && !isStanding {
+			return row.item
+		}
+	}
+	return 0
+}
+
+func (d callDocument) replyStart() int64 {
+	return d.rows[slices.IndexFunc(d.rows, func(row outlineRow) bool { return row.kind == replyRule })].item
+}
+
+func (d callDocument) foldOf(row outlineRow) fold {
+	status := d.statusOf(row)
+	switch {
+	case d.folds[row.item] != asUsual:
+		return d.folds[row.item]
+	case status == prompt.Changed && len(d.sent.messages[row.from]) > largeMessage:
+		return closed
+	case status != prompt.Kept || row.kind == callRow:
+		return glimpsed
+	default:
+		return closed
+	}
+}
+
+// nextFold is what Enter makes of a row.
+func (d callDocument) nextFold(row outlineRow) fold {
+	now := d.foldOf(row)
+	isChanged := d.statusOf(row) == prompt.Changed
+	switch {
+	case now == closed && isChanged:
+		return glimpsed
+	case now == closed, now == glimpsed && (isChanged || exceeds(d.beginningOf(row), glimpsedLines)):
+		return opened
+	default:
+		return closed
+	}
+}
+
+// textOf gives all the words of a row, to be searched or copied.
+func (d callDocument) textOf(row outlineRow) string {
+	switch row.kind {
+	case optionsRow:
+		return optionsOf(d.sent, d.came)
+	case toolsRow:
+		return toolsOf(d.sent)
+	case leftOutRow, messageRow:
+		return decodeMessage(d.messageOf(row)).text
+	case thinkingRow:
+		return d.came.Reasoning
+	case wordsRow:
+		return d.came.Text
+	case callRow:
+		return callText(d.came.Calls[row.from])
+	case endingRow:
+		return endingOf(d.came)
+	default:
+		return ""
+	}
+}
+
+func (d callDocument) beginningOf(row outlineRow) string {
+	if row.kind == leftOutRow || row.kind == messageRow {
+		return decodeBeginning(d.messageOf(row)).text
+	}
+	return d.textOf(row)
+}
+
+func (d callDocument) messageOf(row outlineRow) string {
+	if row.kind == leftOutRow {
+		return d.sent.before[row.from]
+	}
+	return d.sent.messages[row.from]
+}
+
+// find returns the nearest row past an item that holds a text. What was left out is no part of this call.
+func (d callDocument) find(sought match.Text, item int64, back bool) (row outlineRow, found bool) {
+	at, step := rowFrom(d.rows, item+1), 1
+	if back {
+		at, step = rowFrom(d.rows, item)-1, -1
+	}
+	for ; at >= 0 && at < len(d.rows); at += step {
+		row = d.rows[at]
+		text := d.textOf(row)
+		if row.kind != leftOutRow && sought.In(text) || row.kind == wordsRow && sought.In(markdown.Plain(text)) {
+			return row, true
+		}
+	}
+	return outlineRow{}, false
+}
+
+func (d callDocument) section(row outlineRow) *section {
+	key := foldedItem{row.item, d.foldOf(row)}
+	if d.sections[key] != nil {
+		return d.sections[key]
+	}
+	c := &section{item: row.item, look: look{margin: 3}}
+	switch row.kind {
+	case replyRule:
+		c.look = look{isRule: true, title: []run{{d.bold, " Reply "}}}
+		c.addLine("", "")
+	case wordsRow:
+		c.addMarkdown(d.came.Text)
+	case endingRow:
+		d.addEnding(c)
+	case keptGroup, leftOutGroup:
+		d.addGroup(c, row, key.fold)
+	default:
+		d.addFolded(c, row, key.fold)
+	}
+	d.sections[key] = c
+	return c
+}
+
+func (d callDocument) addEnding(c *section) {
+	tint := d.dim
+	if d.came.outcome == event.Failed || d.came.outcome == event.Interrupted {
+		tint = d.outcome[d.came.outcome]
+	}
+	c.addText(tint, endingOf(d.came))
+}
+
+func arrow(isOpen bool) string {
+	if isOpen {
+		return "▾ "
+	}
+	return "▸ "
+}
+
+func (d callDocument) addGroup(c *section, row outlineRow, shown fold) {
+	mark, size := "  ", 0
+	text := plain.Count(row.to-row.from, "earlier message")
+	for _, message := range d.sent.messages[row.from:row.to] {
+		size += len(message)
+	}
+	if row.kind == leftOutGroup {
+		mark = "- "
+		text = plain.Count(len(d.sent.LeftOut), "message") + " left out since call " + plain.Number(d.sent.number-1)
+		for _, was := range d.sent.LeftOut {
+			size += len(d.sent.before[was])
+		}
+	}
+	c.look = look{margin: 5, folds: true, aside: []run{{d.dim, plain.Size(int64(size))}}}
+	c.title = []run{{d.code, mark}, {d.dim, strings.TrimSpace(arrow(shown == opened))}}
+	c.addLine(d.dim, text)
+}
+
+func (d callDocument) addFolded(c *section, row outlineRow, shown fold) {
+	status := d.statusOf(row)
+	name, tint := d.nameOf(row)
+	text := d.beginningOf(row)
+	size := len(text)
+	if row.kind == leftOutRow || row.kind == messageRow {
+		size = sizeOf(d.messageOf(row))
+	}
+	isLong := exceeds(text, glimpsedLines)
+	isWhole := shown == opened || shown == glimpsed && !isLong && status != prompt.Changed
+	c.look = look{margin: callMargin, folds: true}
+	c.title = []run{d.markOf(row), {d.dim, arrow(isWhole)}, name}
+	if isLong && shown != glimpsed {
+		c.aside = []run{{d.dim, plain.Size(int64(size))}}
+	}
+	if status == prompt.Changed {
+		c.aside = append(c.aside, run{d.code, " changed"})
+	}
+	switch {
+	case isWhole:
+		c.addText(tint, d.textOf(row))
+	case shown == closed:
+		c.addLine(d.dim, d.summaryOf(row, text))
+	case status == prompt.Changed:
+		c.addChanges(d.theme, decodeMessage(d.sent.before[d.sent.Fates[row.from].Was]).text, d.textOf(row))
+	default:
+		c.addGlimpse(tint, text, glimpsedLines-1)
+		c.addLine(d.accent, moreText(size))
+	}
+	if len(c.parts) == 0 { // only what does not show has changed
+		c.addLine(d.dim, firstWords(text))
+	}
+}
+
+func (d callDocument) markOf(row outlineRow) run {
+	switch {
+	case row.kind == leftOutRow:
+		return run{d.code, "- "}
+	case d.statusOf(row) == prompt.New:
+		return run{d.added, "+ "}
+	case d.statusOf(row) == prompt.Changed:
+		return run{d.code, "~ "}
+	default:
+		return run{d.dim, "  "}
+	}
+}
+
+// nameOf gives what stands in a row's margin, and the style of its text.
+func (d callDocument) nameOf(row outlineRow) (name run, tint style) {
+	switch row.kind {
+	case optionsRow:
+		return run{d.dim, "options"}, d.plain
+	case toolsRow:
+		return run{d.dim, "tools"}, d.plain
+	case thinkingRow:
+		return run{d.dim, "thinking"}, d.dim
+	case callRow:
+		return run{d.code, "calls"}, d.code
+	}
+	role := cmp.Or(roleOf(d.messageOf(row)), "message")
+	tints := map[string]style{"user": d.bold, "assistant": d.heading, "tool": d.code}
+	return run{cmp.Or(tints[role], d.dim), role}, d.plain
+}
+
+// summaryOf is the one line of a row that is closed.
+func (d callDocument) summaryOf(row outlineRow, text string) string {
+	switch {
+	case row.kind == toolsRow:
+		var names []string
+		for _, name := range gjson.Get(d.sent.rest, "tools.#.name").Array() {
+			names = append(names, name.String())
+		}
+		return strings.Join(names, ", ")
+	case row.kind == optionsRow:
+		return strings.ReplaceAll(text, "\n", " · ")
+	case row.kind == thinkingRow && d.came.used.Reasoning > 0:
+		return plain.Count(d.came.used.Reasoning, "token") + " · " + firstWords(text)
+	default:
+		return firstWords(text)
+	}
+}
+
+// optionsOf lists what a request has besides its model, its messages and its tools.
+func optionsOf(sent *request, came *reply) string {
+	var lines []string
+	gjson.Parse(sent.rest).ForEach(func(key, value gjson.Result) bool {
+		isShownElsewhere := key.Str == "model" || key.Str == "tools" || key.Str == "messages" && value.IsArray()
+		if !isShownElsewhere {
+			lines = append(lines, cmp.Or(fieldLabels[key.Str], key.Str)+" "+value.String())
+		}
+		return true
+	})
+	for _, change := range came.Sent {
+		lines = append(lines, "sent "+change)
+	}
+	return strings.Join(lines, "\n")
+}
+
+func toolsOf(sent *request) string {
+	var tools []string
+	for _, tool := range gjson.Get(sent.rest, "tools").Array() {
+		text := tool.Get("name").String() + ": " + tool.Get("description").String() + "\n" + tool.Get("input").Raw
+		tools = append(tools, strings.TrimSpace(text))
+	}
+	return strings.Join(tools, "\n\n")
+}
+
+// endingOf says how a reply ended, unless that was in the ordinary way.
+func endingOf(came *reply) string {
+	glyph := plain.Glyph(came.outcome) + " "
+	switch {
+	case came.outcome == event.Failed && came.failure != nil:
+		return glyph + plain.Failure(came.failure)
+	case came.outcome == event.Running && came.Text == "":
+		return glyph + "waiting for the reply"
+	case came.outcome == event.Unfinished:
+		return glyph + "Its end was never written: the process died, or the log stops."
+	case came.outcome != event.Complete:
+		return glyph + came.outcome.String()
+	case came.Refused:
+		return "The model refused."
+	case came.Text == "" && len(came.Calls) == 0:
+		return "The reply was empty."
+	default:
+		return ""
+	}
+}
