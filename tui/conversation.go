@@ -170,7 +170,13 @@ func (c *conversation) enter() intent {
 		c.holdStill(here)
 		return nil
 	}
-	return nil
+	return lookup(func(s source) intent {
+		span := s.spanOfMessage(here.item)
+		if span.Kind == event.Engine {
+			return readCall{call: span}
+		}
+		return nil
+	})
 }
 
 func (c *conversation) click(_ scene, _, y int) intent {

@@ -30,7 +30,10 @@ func describeSpan(s source, whole func(event.Event) event.Event) []paragraph {
 	if !exists(span) {
 		return nil
 	}
-	start, _ := s.trace.Event(span.Seq)
+	start := s.trace.Brief(span.Seq)
+	if span.Kind != event.Engine {
+		start, _ = s.trace.Event(span.Seq)
+	}
 	var end event.Event
 	if span.Outcome != event.Running && span.Outcome != event.Unfinished {
 		end, _ = s.trace.Event(span.EndSeq)
@@ -164,13 +167,15 @@ func describeFields(s scene, fields map[string]json.RawMessage) (out []paragraph
 		switch {
 		case key == "error" || key == "fault" || string(value) == "{}":
 		case strings.HasSuffix(key, "Ms") && json.Unmarshal(value, &ms) == nil:
-			out = append(out, s.says(label, plain.Duration(time.Duration(ms*1e6))))
+			out = append(out, s.says(label, plain.Duration(milliseconds(ms))))
 		default:
 			out = append(out, s.says(label, jsonText(value)))
 		}
 	}
 	return out
 }
+
+func milliseconds(ms float64) time.Duration { return time.Duration(ms * 1e6) }
 
 // jsonText shows a string as itself and any other value as JSON.
 func jsonText(value json.RawMessage) string {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/payload"
-	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -14,8 +13,8 @@ import (
 // callFields are those of a model call's two payloads that are not listed as JSON. kept is opaque.
 var callFields = []string{"messages", "tools", "text", "reasoning", "calls", "tokens", "costUsd", "sent", "kept"}
 
-// describeCall gives a model call's figures, its reply and what it was sent. It reports whether
-// the call has our shape. fields are those of both events.
+// describeCall gives a model call's figures and its reply. The reader has what it was sent. It reports
+// whether the call has our shape. fields are those of both events.
 func describeCall(s source, start, end event.Event, fields map[string]json.RawMessage) (out []paragraph, fits bool) {
 	call, fits := payload.ModelCallOf(start)
 	if !fits {
@@ -45,12 +44,6 @@ func describeCall(s source, start, end event.Event, fields map[string]json.RawMe
 		out = append(out, paragraph{label: run{s.accent, "thinking "}, text: run{s.dim, reply.Reasoning}})
 	}
 	out = append(out, describeTurn(s.scene, "reply", reply.Text, reply.Calls)...)
-	if len(call.Messages) > 0 {
-		out = append(out, s.aside("sent "+plain.Count(len(call.Messages), "message")+":"))
-	}
-	for _, message := range call.Messages {
-		out = append(out, describeTurn(s.scene, message.Role, message.Content, message.Calls)...)
-	}
 	return out, true
 }
 

@@ -293,3 +293,25 @@ func (l *eventList) note(s scene) string {
 		return "“" + l.filter + "”"
 	}
 }
+
+// A stretch is a part of the log that has been searched.
+type stretch struct {
+	found []event.Event
+	// next is where to go on. Past the beginning it is event.None; past the other end, one more than the last seq.
+	next int64
+	err  error
+}
+
+// searchAWhile searches until it has found something, has used up its time or has passed an end.
+func searchAWhile(log *sessionlog.Reader, text string, from, lastSeq int64, back bool, limit int) stretch {
+	s := stretch{next: from}
+	deadline := time.Now().Add(searchSlice)
+	for len(s.found) == 0 && s.err == nil && s.next >= 0 && s.next <= lastSeq && time.Now().Before(deadline) {
+		s.found, s.next, s.err = log.Search(text, s.next, back, limit)
+		if !back && (s.next == event.None || s.next > lastSeq) {
+			s.next = lastSeq + 1
+		}
+	}
+	s.found = slices.DeleteFunc(s.found, func(e event.Event) bool { return e.Seq > lastSeq })
+	return s
+}

@@ -22,7 +22,7 @@ var (
 	keyBack    = bind("q", "back", "q")
 	keyArrows  = bind("arrows h j k l", "move, fold, unfold", "up", "down", "left", "right", "h", "j", "k", "l")
 	keyFar     = bind("g G pgup pgdn", "first, last, by pages", "g", "G", "home", "end", "pgup", "pgdown")
-	keyZoomTo  = bind("enter backspace", "zoom to the span, back out", "enter", "backspace")
+	keyZoomTo  = bind("enter backspace", "zoom in or read; back out", "enter", "backspace")
 	keyZoom    = bind("+ - wheel", "zoom in, out", "+", "=", "-", "_")
 	keyPan     = bind("H L", "pan the timeline", "H", "L", "shift+left", "shift+right")
 	keyGoTo    = bind(":", "go to a wake or tick", ":")
@@ -40,7 +40,10 @@ var (
 	keyStep    = bind(", .", "step a replay", ",", ".")
 	keySpeed   = bind("< >", "slower, faster replay", "<", ">")
 	keyScope   = bind("w", "merge this wake or all", "w")
-	keyCopy    = bind("y", "copy the details", "y")
+	keyCopy    = bind("y", "copy details or message", "y")
+	keyCall    = bind("m M", "next, previous model call", "m", "M")
+	keyFold    = bind("enter h l", "fold, unfold", "enter", "h", "l")
+	keyChanges = bind("d", "changes only, or everything", "d")
 	keyEdit    = bind("e", "edit the failing line", "e")
 
 	keyOpen   = bind("enter", "launch, open", "enter")
@@ -69,11 +72,11 @@ func sessionKeys(views []view) []keyGroup {
 		inspect = append(inspect, v.traits().keys...)
 	}
 	return []keyGroup{
-		{"Anywhere", []key.Binding{keyEscape, keyPane, keyQuit}},
+		{"Anywhere", []key.Binding{keyEscape, keyPane, keyQuit, keySuspend}},
 		{"Move", []key.Binding{keyArrows, keyFar, keyZoomTo, keyZoom, keyPan, viewKeys(views), keyBack}},
-		{"Live", []key.Binding{keyFollow, keyPause, keyAnswer}},
-		{"Find", []key.Binding{keyFailure, keyAbort, keySlowest, keySearch, keyMatch}},
-		{"Inspect", append(inspect, keyScope, keyCopy, keyEdit, keyHelp)},
+		{"Live", []key.Binding{keyFollow, keyPause, keyAnswer, keyNewline}},
+		{"Find", []key.Binding{keyCall, keyGoTo, keyFailure, keyAbort, keySlowest, keySearch, keyMatch}},
+		{"Inspect", append(inspect, keyWeigh, keyScope, keyEnlarge, keyCopy, keyEdit)},
 	}
 }
 
@@ -81,6 +84,10 @@ var (
 	homeKeys = []keyGroup{
 		{"Move", []key.Binding{keyArrows, keyFar, keyList, keyFilter, keyQuit}},
 		{"Act", []key.Binding{keyOpen, keyResume, keyMark, keyDelete, keyHelp}},
+	}
+	readerKeys = []keyGroup{
+		{"A model call", []key.Binding{keyArrows, keyFar, keyFold, keyChanges, keyCopy, keyBack, keyQuit}},
+		{"Find", []key.Binding{keyCall, keyGoTo, keyFailure, keyAbort, keySearch, keyMatch}},
 	}
 	diffKeys = []keyGroup{{"Move", []key.Binding{keyArrows, keyZoomTo, keyBack, keyQuit}}}
 )

@@ -10,6 +10,7 @@ const (
 	inDetails
 	inConversation
 	inStrip
+	inReader
 	inApproval
 	regions
 )
@@ -50,7 +51,10 @@ func arrange(s scene, w window, n needs) layout {
 	if w.height >= 6 {
 		l.banner = s.banner(w.width)
 	}
-	l.bottom = 1 + len(l.banner)
+	l.bottom = len(l.banner)
+	if w.alone != inReader { // which has a header of its own
+		l.bottom++
+	}
 	if w.height >= 14 && w.alone == inInput {
 		l.place(inStrip, 1)
 	}
@@ -74,6 +78,8 @@ func arrange(s scene, w window, n needs) layout {
 		l.placeAll(rows, s.continuous())
 	case inTree, inDetails, inConversation:
 		l.placeTitled(w.alone, rows)
+	case inReader:
+		l.place(inReader, rows)
 	default:
 		l.place(inView, rows)
 	}
@@ -188,6 +194,9 @@ func (l *layout) mostView(rest int) int {
 
 // reachable reports whether Tab stops at a region. That does not depend on what the focus has pushed aside.
 func (l *layout) reachable(s scene, r region) bool {
+	if l.alone == inReader {
+		return l.boxes[r].shown
+	}
 	usual := l.window
 	usual.alone = inInput
 	usual.focus = inView

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -13,6 +12,9 @@ import (
 
 // searchSlice is how long a search runs before it reports.
 const searchSlice = 30 * time.Millisecond
+
+// findStride is how many events one call of Find looks at: a few milliseconds' work.
+const findStride = 4096
 
 // A search goes through the whole log in slices, and shows how far it has got.
 type search struct {
@@ -28,28 +30,8 @@ type search struct {
 	round int
 	// match is the event that was last found, and matched the span that it led to.
 	match, matched int64
-}
-
-// A stretch is a part of the log that has been searched.
-type stretch struct {
-	found []event.Event
-	// next is where to go on. Past the beginning it is event.None; past the other end, one more than the last seq.
-	next int64
-	err  error
-}
-
-// searchAWhile searches until it has found something, has used up its time or has passed an end.
-func searchAWhile(log *sessionlog.Reader, text string, from, lastSeq int64, back bool, limit int) stretch {
-	s := stretch{next: from}
-	deadline := time.Now().Add(searchSlice)
-	for len(s.found) == 0 && s.err == nil && s.next >= 0 && s.next <= lastSeq && time.Now().Before(deadline) {
-		s.found, s.next, s.err = log.Search(text, s.next, back, limit)
-		if !back && (s.next == event.None || s.next > lastSeq) {
-			s.next = lastSeq + 1
-		}
-	}
-	s.found = slices.DeleteFunc(s.found, func(e event.Event) bool { return e.Seq > lastSeq })
-	return s
+	// further counts the presses of n that came while it was running.
+	further int
 }
 
 func (f *search) open() bool { return f.typing || f.running }
@@ -77,7 +59,7 @@ func (f *search) enter() string {
 func (f *search) draw(s scene, filtering bool, width int) string {
 	l := newLine(width).put(s.heading, " / ")
 	if f.typing {
-		placeholder := "search names, errors and logs"
+		placeholder := "search messages, prompts, names and values"
 		if filtering {
 			placeholder = "filter by type or text"
 		}
@@ -97,34 +79,57 @@ func (f *search) draw(s scene, filtering bool, width int) string {
 
 func percent(part, whole int64) string { return plain.Number(min(100*part/max(whole, 1), 100)) + "%" }
 
-// find starts on a text, or on the last one again if it is empty.
-func (f *search) find(s scene, text string) intent {
-	if text != "" {
+// seek makes a text the one that is looked for, unless it is empty.
+func (f *search) seek(text string) {
+	if strings.TrimSpace(text) != "" {
 		f.text = text
 		f.matched = event.None
 	}
-	return f.next(s, false)
 }
 
 // next starts looking for the next match from the selection.
 func (f *search) next(s scene, back bool) intent {
-	if f.text == "" {
-		return notice("Search with / first.")
+	if f.running && f.back == back {
+		f.further++
+		return nil
 	}
 	f.origin = s.selected.Seq
 	if f.matched == s.selected.Seq {
 		f.origin = f.match
 	}
-	f.at = f.origin + 1
-	if back {
-		f.at = f.origin - 1
-	}
+	f.further = 0
 	f.lastSeq = s.lastSeq
-	f.running = true
 	f.back = back
+	return f.from(f.origin)
+}
+
+func (f *search) from(origin int64) intent {
+	f.origin = origin
+	f.at = past(origin, f.back)
+	f.running = true
 	f.wrapped = false
 	f.round++
 	return f.nextSlice()
+}
+
+// A finding is what came of one slice of a search. next is as for a [stretch].
+type finding struct {
+	hits []sessionlog.Hit
+	next int64
+	err  error
+}
+
+func findAWhile(log *sessionlog.Reader, text string, from, lastSeq int64, back bool) finding {
+	f := finding{next: from}
+	deadline := time.Now().Add(searchSlice)
+	for len(f.hits) == 0 && f.err == nil && f.next >= 0 && f.next <= lastSeq && time.Now().Before(deadline) {
+		f.hits, f.next, f.err = log.Find(text, f.next, back, findStride)
+		if !back && (f.next == event.None || f.next > lastSeq) {
+			f.next = lastSeq + 1
+		}
+	}
+	f.hits = slices.DeleteFunc(f.hits, func(hit sessionlog.Hit) bool { return hit.Seq > lastSeq })
+	return f
 }
 
 func (f *search) nextSlice() logSearch {
@@ -139,16 +144,16 @@ func (f *search) nextSlice() logSearch {
 		}
 	}
 	return func(log *sessionlog.Reader) result {
-		searched := searchAWhile(log, asked.text, asked.at, asked.lastSeq, asked.back, 16)
-		goOn := unlessStale(func() intent { return f.goOn(searched) })
-		if len(searched.found) == 0 {
+		found := findAWhile(log, asked.text, asked.at, asked.lastSeq, asked.back)
+		goOn := unlessStale(func() intent { return f.goOn(found) })
+		if len(found.hits) == 0 {
 			return goOn
 		}
 		return unlessStale(just(lookup(func(s source) intent {
-			for _, e := range searched.found {
-				span := s.ownerOrNext(e)
-				if exists(span) && !repeats(e, span.Name, asked.text) {
-					return unlessStale(func() intent { return f.arrive(e, span) })
+			for _, hit := range found.hits {
+				there := s.arrivalAt(goal{hit.Seq, asked.text})
+				if exists(there.span) {
+					return unlessStale(func() intent { return f.arrive(hit, there) })
 				}
 			}
 			return goOn
@@ -156,26 +161,28 @@ func (f *search) nextSlice() logSearch {
 	}
 }
 
-func (f *search) arrive(e event.Event, span flame.Span) intent {
+func (f *search) arrive(hit sessionlog.Hit, there arrival) intent {
+	if f.further > 0 {
+		f.further--
+		return f.from(hit.Seq)
+	}
 	f.running = false
-	f.match = e.Seq
-	f.matched = span.Seq
-	where := strings.TrimPrefix(e.Type, "cognet:")
+	where := strings.TrimPrefix(hit.Type, "cognet:")
 	if f.wrapped {
 		where += ", after going round"
 	}
-	return several{showSpan{span}, notice("Found in " + where + ". n goes on.")}
+	return several{there, notice("Found in " + where + ": " + hit.Text)}
 }
 
-// goOn takes a stretch without a match.
-func (f *search) goOn(searched stretch) intent {
-	f.at = searched.next
+// goOn takes a slice without a match.
+func (f *search) goOn(found finding) intent {
+	f.at = found.next
 	atEnd := f.at < 0 || f.at > f.lastSeq
 	pastOrigin := f.back && f.at < f.origin || !f.back && f.at > f.origin
 	switch {
-	case searched.err != nil:
+	case found.err != nil:
 		f.running = false
-		return notice(searched.err.Error())
+		return notice(found.err.Error())
 	case f.wrapped && (atEnd || pastOrigin):
 		f.running = false
 		return notice("Nothing holds “" + f.text + "”.")
@@ -187,9 +194,4 @@ func (f *search) goOn(searched stretch) intent {
 		f.at = 0
 	}
 	return f.nextSlice()
-}
-
-// repeats reports whether e is an end that matches by name, as its start does.
-func repeats(e event.Event, name, text string) bool {
-	return e.IsEnd() && e.Ref != event.None && strings.Contains(strings.ToLower(name), strings.ToLower(text))
 }

@@ -23,6 +23,7 @@ type session struct {
 	details      *details
 	approval     *approval
 	conversation *conversation
+	reader       *reader
 	// panes has all but the view, by their regions.
 	panes   map[region]pane
 	message composer
@@ -33,6 +34,10 @@ type session struct {
 	focus         region
 	// focusBefore is where the focus goes back to after an approval.
 	focusBefore region
+	// focusUnderReader is where it goes back to when the reader closes.
+	focusUnderReader region
+	// goal is where the screen opens, until it has.
+	goal *goal
 	// enlarged gives the pane that has the focus the whole screen.
 	enlarged bool
 	notice   notice
@@ -49,13 +54,17 @@ func newSession(first scene, runsHere bool) *session {
 		details:      new(details),
 		approval:     new(approval),
 		conversation: newConversation(),
+		reader:       new(reader),
 		goTo:         goTo{field: newField()},
 		message:      composer{field: newField()},
 		search:       search{field: newField()},
 		focus:        inView,
 	}
 	s.choice = choice{selected: nothing, following: true, wholeSession: true}
-	s.panes = map[region]pane{inStrip: new(strip), inTree: new(tree), inDetails: s.details, inConversation: s.conversation, inApproval: s.approval}
+	s.panes = map[region]pane{
+		inStrip: new(strip), inTree: new(tree), inDetails: s.details,
+		inConversation: s.conversation, inReader: s.reader, inApproval: s.approval,
+	}
 	if runsHere && !first.brain.Continuous {
 		s.focus = inInput
 	}
@@ -85,7 +94,12 @@ func (s *session) pane(r region) pane {
 
 func (s *session) enter() intent {
 	s.approval.appear(s.approval.seq) // another screen may have hidden it
-	return s.act(nil)
+	if s.goal == nil {
+		return s.act(nil)
+	}
+	at := *s.goal
+	s.goal = nil
+	return s.act(lookup(func(s source) intent { return s.arrivalAt(at) }))
 }
 
 func (s *session) resize(width, height int) {
@@ -155,6 +169,8 @@ func (s *session) query() query {
 // alone returns the pane that has the whole screen, or inInput for none.
 func (s *session) alone() region {
 	switch {
+	case s.reader.isOpen:
+		return inReader
 	case !s.enlarged || s.focus == inStrip:
 		return inInput
 	case s.focus == inInput:
@@ -218,7 +234,12 @@ func (s *session) carryOut(asked intent) (forApp intent) {
 		s.selected = or(asked.span, s.selected)
 	case jumpTo:
 		s.jump(asked.span)
+	case readCall:
+		s.openReader(asked)
+	case arrival:
+		s.arrive(asked)
 	case showSpan:
+		s.closeReader()
 		if s.view().traits().totals {
 			s.tab = 0
 		}

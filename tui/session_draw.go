@@ -26,6 +26,9 @@ func (s *session) draw(width, height int) []string {
 
 func (s *session) drawBody() []string {
 	boxes := s.layout.boxes
+	if boxes[inReader].shown {
+		return slices.Concat(s.layout.banner, s.drawPane(inReader))
+	}
 	lines := append([]string{s.header(s.layout.width)}, s.layout.banner...)
 	if boxes[inStrip].shown {
 		lines = append(lines, s.drawPane(inStrip)...)
@@ -155,7 +158,7 @@ func (s *session) footer(width int) string {
 	_, isFilterer := s.view().(filterer)
 	_, isZoomer := s.view().(zoomer)
 	if s.search.open() {
-		return s.search.draw(s.scene, isFilterer, width)
+		return s.search.draw(s.scene, isFilterer && !s.reader.isOpen, width)
 	}
 	if s.goTo.typing {
 		return s.goTo.draw(s.scene, width)
@@ -180,7 +183,15 @@ func (s *session) footer(width int) string {
 		}
 	}
 	add(s.proposal.exists(), "tab", "to the approval")
+	if s.focus == inReader {
+		add(true, "enter", "fold", "m M", "next, previous call", "/", "search", "y", "copy", "?", "keys")
+		add(s.sought != "", "n N", "matches")
+		return s.hints(width, pairs...).String()
+	}
 	add(true, "?", "keys")
+	add(s.focus == inConversation, s.conversation.hints()...)
+	add(s.entersCall(), "enter", "read the call")
+	add(s.used.Calls > 0 && !s.entersCall(), "m", "model call")
 	add(s.replay.on, "space", "play/pause", ", .", "step", "< >", "speed")
 	add(!s.replay.on && s.live() && !s.following, "space", "follow")
 	add(s.live() && s.continuous() && s.status.Paused, "p", "resume")
@@ -190,7 +201,7 @@ func (s *session) footer(width int) string {
 	add(s.used.Calls > 0, "u", s.weight.next().String())
 	add(s.counts.Failures > 0, "f", "failure")
 	add(s.counts.Interruptions > 0, "i", "interruption")
-	add(isZoomer, "enter", "zoom")
+	add(isZoomer && !s.entersCall() && s.focus != inConversation, "enter", "zoom")
 	add(true, "tab", "pane")
 	add(escape != "back", "q", "back")
 	add(s.weight == byTime, "s", "slowest tick")

@@ -38,6 +38,8 @@ func (s *session) escape() escape {
 		return escape{name: "cancel the search", intent: doing(s.search.cancel), urgent: true}
 	case s.goTo.typing:
 		return escape{name: "cancel", intent: doing(s.goTo.cancel), urgent: true}
+	case s.reader.isOpen && s.focus != inApproval:
+		return escape{name: "close", intent: doing(s.closeReader)}
 	case isFilterer && filtered.filterText() != "":
 		return escape{name: "clear the filter", intent: doing(func() { filtered.setFilter("") })}
 	case s.replay.on:
@@ -98,6 +100,8 @@ func (s *session) key(pressed tea.KeyMsg) intent {
 	case s.focus == inApproval && s.approval.isListening():
 		return s.approval.key(s.scene, pressed)
 	case s.focus == inApproval:
+	case s.focus == inReader:
+		return s.readerKey(pressed)
 	case s.focus == inInput && pressed.Type == tea.KeyEnter:
 		return s.send()
 	case s.focus == inInput:
@@ -135,7 +139,13 @@ func (s *session) command(pressed tea.KeyMsg) intent {
 	case key.Matches(pressed, keySlowest) && s.weight != byTime:
 		return lookup(showHeaviestWake)
 	case key.Matches(pressed, keyMatch):
-		return s.search.next(s.scene, name == "N")
+		return s.findNext(name == "N", false)
+	case key.Matches(pressed, keyCall):
+		return s.stepToCall(name == "M")
+	case pressed.Type == tea.KeyEnter && s.entersCall():
+		return readCall{call: s.selected}
+	case key.Matches(pressed, keyCopy) && s.focus == inConversation:
+		return s.conversation.copyMessage()
 	case key.Matches(pressed, keyCopy):
 		return copyDetails(s.view().describe())
 	case key.Matches(pressed, keyEdit):
@@ -176,7 +186,7 @@ func (s *session) move(r region, m motion) intent {
 	if m == still || r == inInput {
 		return nil
 	}
-	if m >= enter {
+	if m > enter || m == enter && r != inConversation {
 		r = inView // zooming is the view's, wherever the focus is
 	}
 	return s.pane(r).move(s.scene, m)
@@ -198,11 +208,12 @@ func (s *session) cycleFocus(backwards bool) {
 func (s *session) enterSearch() intent {
 	text := s.search.enter()
 	filtered, isFilterer := s.view().(filterer)
-	if isFilterer {
+	if isFilterer && !s.reader.isOpen {
 		filtered.setFilter(text)
 		return nil
 	}
-	return s.search.find(s.scene, text)
+	s.search.seek(text)
+	return s.findNext(false, true)
 }
 
 func (s *session) send() intent {

@@ -42,7 +42,7 @@ type backstage struct {
 }
 
 // openSession reads the end of a session, and starts its goroutines. brain is nil unless this process runs it.
-func openSession(t *theme, out outside, path string, brain steer.Brain) (screen, error) {
+func openSession(t *theme, out outside, path string, brain steer.Brain) (*session, error) {
 	owner := &traceOwner{running: brain, caches: map[reflect.Type]any{}}
 	owner.openWhole = func() (*sessionlog.Reader, error) { return out.launcher.Open(path) }
 	owner.known.theme = t
