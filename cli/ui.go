@@ -36,7 +36,8 @@ func (t *tool) home(ctx context.Context) error {
 }
 
 func (t *tool) open() *cobra.Command {
-	return &cobra.Command{
+	var at int64
+	command := &cobra.Command{
 		Use: "open SESSION", Short: "Show a session in the UI: past, live in another process, or a .jsonl file",
 		Args: takes, ValidArgsFunction: t.completeSession,
 		RunE: func(c *cobra.Command, args []string) error {
@@ -58,9 +59,15 @@ func (t *tool) open() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return showUI(c.Context(), &launch.Launcher{}, tui.Config{Session: path, Prices: prices})
+			config := tui.Config{Session: path, Prices: prices}
+			if c.Flags().Changed("at") {
+				config.At = &at
+			}
+			return showUI(c.Context(), &launch.Launcher{}, config)
 		},
 	}
+	command.Flags().Int64Var(&at, "at", 0, "open on the event with this `seq`, as search and events print it")
+	return command
 }
 
 // showUI gives the UI the terminal to itself. Until it ends, whatever else this process

@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"fmt"
+
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/brainflame/brainflame/internal/steer"
@@ -29,6 +31,41 @@ func (opening) draw(int, int) []string { return nil }
 // openingSession shows a session that is past, or live in another process.
 func openingSession(t *theme, path string) screen {
 	return opening{open: func(out outside) (screen, error) { return openSession(t, out, path, nil) }}
+}
+
+// openingAt is openingSession on one event.
+func openingAt(t *theme, path string, at goal) screen {
+	return opening{open: func(out outside) (screen, error) {
+		err := checkEvent(out, path, at.seq)
+		if err != nil {
+			return nil, err
+		}
+		opened, err := openSession(t, out, path, nil)
+		if err != nil {
+			return nil, err
+		}
+		opened.goal = &at
+		return opened, nil
+	}}
+}
+
+func checkEvent(out outside, path string, seq int64) error {
+	log, err := out.open(path)
+	if err != nil {
+		return err
+	}
+	defer log.Close() //nolint:errcheck // read only
+	found, _, err := log.Search("", seq, true, 1)
+	switch {
+	case err != nil:
+		return err
+	case len(found) == 0:
+		return fmt.Errorf("the session has no event %d", seq)
+	case found[0].Seq != seq:
+		return fmt.Errorf("the session has no event %d; the nearest before it is %d", seq, found[0].Seq)
+	default:
+		return nil
+	}
 }
 
 // openingBrain starts a brain that has its session already.

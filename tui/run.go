@@ -26,6 +26,8 @@ type Config struct {
 	// Running is started, or else the session file Session is opened, in place of the home screen.
 	Running steer.Brain
 	Session string
+	// At is the seq of the event that Session opens on, if it is set.
+	At *int64
 	// Prices give a cost to the model calls whose server gave none.
 	Prices usage.Prices
 	// Input and Output are the terminal.
@@ -93,6 +95,8 @@ func newApp(config Config, t *theme, send func(tea.Msg)) (a *app, stop func()) {
 	switch {
 	case config.Running != nil:
 		a.add(openingBrain(t, config.Running))
+	case config.Session != "" && config.At != nil:
+		a.add(openingAt(t, config.Session, goal{seq: *config.At}))
 	case config.Session != "":
 		a.add(openingSession(t, config.Session))
 	default:
