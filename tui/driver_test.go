@@ -84,6 +84,10 @@ func (d driver) busy() bool {
 		return !top.listing.listed
 	case *session:
 		list, isList := top.view().(*eventList)
+		world, isWorld := top.view().(*worldView)
+		if isWorld && world.history != nil && world.history.wantsMore() {
+			return true
+		}
 		return top.behind() || top.commands > 0 || top.search.running || isList && list.searching()
 	default:
 		return false

@@ -116,7 +116,7 @@ func summary(e event.Event) string {
 	kind, _ := e.Span()
 	switch {
 	case e.Entity != "":
-		name := strings.TrimSuffix(e.Entity+"."+e.Component, ".")
+		name := factName(e.Entity, e.Component)
 		return strings.TrimSuffix(name+" = "+e.Text(), " = ")
 	case kind == event.NoSpan:
 		return noteText(e, decodePiece(e))

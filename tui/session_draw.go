@@ -157,6 +157,7 @@ func (f facts) placeholder() string {
 func (s *session) footer(width int) string {
 	_, isFilterer := s.view().(filterer)
 	_, isZoomer := s.view().(zoomer)
+	isZoomer = isZoomer && !slices.Contains(s.view().hints(s.scene), "enter")
 	if s.search.open() {
 		return s.search.draw(s.scene, isFilterer && !s.reader.isOpen, width)
 	}

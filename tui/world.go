@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/brainflame/brainflame/flame"
@@ -13,6 +14,8 @@ import (
 type worldView struct {
 	simpleView
 	worldPage
+	// history is nil unless it is shown in place of the list.
+	history *history
 }
 
 // A worldPage is the world at one moment, with the values of the rows on screen.
@@ -26,14 +29,51 @@ type worldPage struct {
 	scroll  scroller
 	// writes holds the event behind each row from scroll.top on. One that is gone has no type.
 	writes []event.Event
+	// past is the write under the history's cursor. rows is what the history needs, or 0 without one.
+	past event.Event
+	rows int
 }
 
 func (*worldView) traits() viewTraits { return viewTraits{name: "World"} }
 
-func (*worldView) hints(scene) []string { return []string{"← →", "tick"} }
+func (w *worldView) hints(scene) []string {
+	if w.history != nil {
+		return []string{"enter", "go to the write", "backspace", "the world"}
+	}
+	return []string{"← →", "tick", "enter", "history"}
+}
+
+func (w *worldView) zoomed() bool { return w.history != nil }
+func (w *worldView) unzoom()      { w.history = nil }
+
+func (w *worldView) fetch(scene) logSearch {
+	if w.history == nil {
+		return nil
+	}
+	return w.history.fetch()
+}
+
+func (p worldPage) rowsNeeded() int {
+	const forAHint = 2
+	return max(p.rows, len(p.facts)+forAHint)
+}
 
 func (w *worldView) reading() reading {
-	return newReading(w.read, func(page worldPage) { w.worldPage = page })
+	take := func(page worldPage) { w.worldPage = page }
+	page := w.worldPage
+	page.rows = 0
+	if w.history == nil {
+		return newReading(page.read, take)
+	}
+	page.rows = w.history.rowsNeeded()
+	seq := event.None
+	if len(w.history.writes) > 0 {
+		seq = w.history.writes[w.history.scroll.cursor].Seq
+	}
+	return newReading(func(s source, _, _ int) worldPage {
+		page.past, _ = s.trace.Event(seq)
+		return page
+	}, take)
 }
 
 func (p worldPage) read(s source, _, height int) worldPage {
@@ -58,7 +98,7 @@ func (p worldPage) read(s source, _, height int) worldPage {
 	from, _ := p.scroll.show(len(p.facts), rows)
 	for _, fact := range p.facts[from:min(from+p.scroll.height, len(p.facts))] {
 		var write event.Event
-		if fact.Component != "" && s.load.Options.Values {
+		if fact.Seq != event.None {
 			write, _ = s.trace.Event(fact.Seq)
 		}
 		p.writes = append(p.writes, write)
@@ -79,6 +119,9 @@ func withoutBareEntities(facts []flame.Fact) (rows []flame.Fact) {
 func (p worldPage) warns(height int) bool { return p.partial && height > 2 }
 
 func (w *worldView) draw(s scene, width, height int) []string {
+	if w.history != nil {
+		return w.history.draw(s, width, height)
+	}
 	if len(w.facts) == 0 && w.partial {
 		return s.hint("What the world held here is gone: --keep has removed the ticks before.", width)
 	}
@@ -87,12 +130,8 @@ func (w *worldView) draw(s scene, width, height int) []string {
 	}
 	const tick = 13
 	name := min(max(width/6, 10), 24)
-	valueTitle := "value"
-	if !s.load.Options.Values {
-		valueTitle += " (needs --values)"
-	}
-	head := newLine(width).to("", 1).left(s.dim, "entity", name).left(s.dim, "component", name).left(s.dim, "written in", tick+name)
-	lines := []string{head.put(s.dim, valueTitle).String()}
+	head := newLine(width).to("", 1).left(s.dim, "entity", name).left(s.dim, "component", name).left(s.dim, "written in", tick)
+	lines := []string{head.left(s.dim, "by", name).put(s.dim, valueTitle(s)).String()}
 	for i, write := range w.writes {
 		row := w.scroll.top + i
 		fact := w.facts[row]
@@ -108,13 +147,31 @@ func (w *worldView) draw(s scene, width, height int) []string {
 		if i == 0 || w.facts[row-1].Entity != fact.Entity {
 			l.within(entity, fact.Entity, name-1)
 		}
-		l.to(text, 1+name).left(text, fact.Component, name).left(when, written(fact), tick).left(dim, fact.Phase, name)
+		l.to(text, 1+name).left(text, fact.Component, name).left(when, written(fact), tick).left(dim, cmp.Or(writerOf(write), fact.Phase), name)
 		lines = append(lines, l.put(text, valueOf(s, fact, forOneLine(write))).to(text, width).String())
 	}
 	if w.warns(height) {
 		lines = append(lines, newLine(width).put(s.dim, " There may have been more: --keep has removed ticks before this one.").String())
 	}
 	return lines
+}
+
+func valueTitle(s scene) string {
+	if s.load.Options.Values {
+		return "value"
+	}
+	return "value (needs --values)"
+}
+
+func writerOf(write event.Event) string { return cmp.Or(write.System, write.Phase) }
+
+func factName(entity, component string) string { return strings.TrimSuffix(entity+"."+component, ".") }
+
+func whenWritten(wake, tick int) string {
+	if wake == 0 {
+		return "the load"
+	}
+	return "wake " + plain.Number(wake) + ", tick " + plain.Number(tick)
 }
 
 func written(fact flame.Fact) string {
@@ -138,8 +195,14 @@ func valueOf(s scene, fact flame.Fact, write event.Event) string {
 	}
 }
 
-// move goes through the list, or sideways through the ticks. Enter goes to the write.
+// move goes through the list, or sideways through the ticks. Enter opens a row's history.
 func (w *worldView) move(s scene, m motion) intent {
+	if m == back {
+		w.unzoom()
+	}
+	if w.history != nil {
+		return w.history.move(m)
+	}
 	sideways := m == left || m == right
 	tick := s.enclosing(event.Tick)
 	switch {
@@ -148,7 +211,8 @@ func (w *worldView) move(s scene, m motion) intent {
 	case sideways && exists(s.selected):
 		return pickFound(func(s source) flame.Span { return s.lastChild(s.lineage[0]) })
 	case m == enter && w.scroll.cursor < len(w.facts):
-		return openOwnerOf(w.facts[w.scroll.cursor].Seq)
+		fact := w.facts[w.scroll.cursor]
+		w.history = &history{entity: fact.Entity, component: fact.Component, moment: title(w.moment), next: w.moment.EndSeq}
 	}
 	w.scroll.move(m, len(w.facts))
 	return pick{nothing}
@@ -165,7 +229,9 @@ func openOwnerOf(seq int64) lookup {
 }
 
 func (w *worldView) click(_ scene, _, y int) intent {
-	if y <= w.scroll.height {
+	if w.history != nil {
+		w.history.scroll.pick(y-w.history.listAt, len(w.history.writes))
+	} else if y <= w.scroll.height {
 		w.scroll.pick(y-1, len(w.facts))
 	}
 	return nil
@@ -177,6 +243,10 @@ func (w *worldView) describe() description {
 	}
 	fact := w.facts[w.scroll.cursor]
 	write := w.writes[w.scroll.cursor-w.scroll.top]
+	if w.history != nil && w.past.Type != "" {
+		write = w.past
+		fact.Seq, fact.Wake, fact.Tick, fact.Phase = write.Seq, write.Wake, write.Tick, write.Phase
+	}
 	return func(s scene, whole func(event.Event) event.Event) []paragraph {
 		if write.Type == "" {
 			return describeFact(s, fact, write)
@@ -186,22 +256,25 @@ func (w *worldView) describe() description {
 }
 
 func describeFact(s scene, fact flame.Fact, write event.Event) []paragraph {
-	name := strings.TrimSuffix(fact.Entity+"."+fact.Component, ".")
+	name := factName(fact.Entity, fact.Component)
 	if fact.Seq == event.None {
 		return []paragraph{
 			{label: run{s.bold, name}},
 			s.aside("It was there earlier. --keep has removed the ticks in which it may have been written or removed since."),
 		}
 	}
-	place := written(fact)
-	if fact.Wake > 0 {
-		place = "wake " + plain.Number(fact.Wake) + ", " + place
-	}
+	place := whenWritten(fact.Wake, fact.Tick)
 	if fact.Phase != "" {
 		place += ", phase " + fact.Phase
 	}
+	if write.System != "" {
+		place += ", system " + write.System
+	}
 	how := "written in"
-	if fact.Component == "" {
+	switch {
+	case write.Type == event.ComponentRemove || write.Type == event.EntityRemove:
+		how = "removed in"
+	case fact.Component == "":
 		how = "added in"
 	}
 	return []paragraph{
@@ -212,6 +285,9 @@ func describeFact(s scene, fact flame.Fact, write event.Event) []paragraph {
 }
 
 func (w *worldView) note(scene) string {
+	if w.history != nil {
+		return w.history.note()
+	}
 	if len(w.facts) == 0 {
 		return ""
 	}
