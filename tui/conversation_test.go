@@ -32,7 +32,7 @@ func TestAFinalChunkEndsItsMessage(t *testing.T) {
 	})
 	d := drive(t, testkit.Store(t, t.TempDir(), events), termenv.Ascii, 100, 30)
 	testkit.Holds(t, d.text("1"), "output w1 w2 ", "output w3 w4 ")
-	testkit.Equal(t, d.said(), []string{"Say it slowly.", "w1 w2", "w3 w4 "})
+	testkit.Equal(t, d.said(), []string{"Say it slowly.", "w1 w2", "w3 w4"})
 }
 
 func TestALongReplyIsShownFromItsFirstChunk(t *testing.T) {
@@ -98,16 +98,16 @@ func TestAReplayShowsAsMuchOfAReplyAsHadCome(t *testing.T) {
 	d.press("r " + strings.Repeat(",", 12))
 	testkit.Equal(t, d.said(), []string{"Say it slowly."})
 	d.press(".....")
-	testkit.Equal(t, d.said(), []string{"Say it slowly.", "w1 w2 w3 "})
+	testkit.Equal(t, d.said(), []string{"Say it slowly.", "w1 w2 w3"})
 	d.press("\x1b")
-	testkit.Equal(t, d.said(), []string{"Say it slowly.", "w1 w2 w3 w4 w5 "})
+	testkit.Equal(t, d.said(), []string{"Say it slowly.", "w1 w2 w3 w4 w5"})
 }
 
 func TestScrollingLooksFurtherBackThroughSilentWakes(t *testing.T) {
 	path := testkit.Store(t, t.TempDir(), testkit.Ticks{Count: 700, PerWake: 1, Failed: 30}.Events)
 	d := drive(t, path, termenv.Ascii, 100, 30)
-	testkit.Holds(t, d.text(toConversation), "Nothing has been said.")
-	testkit.Holds(t, d.text("kk"), "wake 30 failed")
+	testkit.Holds(t, d.text(toConversation), "nothing said of late")
+	testkit.Holds(t, d.text("↑↑"), "wake 30 failed")
 }
 
 // thinker makes a wake whose model call thinks and is cut off. The log stops after so many events.

@@ -59,7 +59,7 @@ func TestLargeOutputsAreShownInPartAndCopiedWhole(t *testing.T) {
 	defer terminal.Close()
 	path := testkit.Store(t, t.TempDir(), testkit.LargeOutputs(1))
 	d := startDriver(t, Config{Session: path, Output: terminal}, termenv.Ascii, 120, 30)
-	testkit.Holds(t, d.text("1"), "… and 4.1 MB more, which `brainflame events` prints")
+	testkit.Holds(t, d.text("1"), "… and 4.1 MB more, which brainflame events prints")
 	for i, keys := range []string{"y", "4jjjy"} {
 		d.press(keys)
 		d.await("Copied the details.")
