@@ -99,6 +99,11 @@ func (c *chart) layOut(s source) (widest int) {
 		rows := s.trace.Timeline(columns, c.lanes)
 		for _, row := range rows {
 			detach(row.Cells)
+			for x, cell := range row.Cells {
+				if cell.Span != nil && p.leavesOut(*cell.Span) {
+					row.Cells[x] = flame.Cell{}
+				}
+			}
 			c.rows = append(c.rows, lane{row.Depth, row.Lane})
 			widest = max(widest, row.Lane+1)
 		}

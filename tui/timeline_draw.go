@@ -60,7 +60,11 @@ func drawRuler(l *line, s scene, p drawnPanel) {
 	// Far into a wake, three figures would make every label the same.
 	offset := p.Start - origin
 	if offset > 8*p.length() || offset < 0 || p.tick > 0 {
-		write(0, "at "+plain.Duration(time.Duration(offset)))
+		label := "at " + plain.Duration(time.Duration(offset))
+		if p.tick > 0 { // its bar may be too short for its name
+			label = "tick " + plain.Number(p.tick) + " " + label
+		}
+		write(0, label)
 		origin, prefix = p.Start, "+"
 	}
 	step := int64(1)

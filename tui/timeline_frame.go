@@ -32,7 +32,12 @@ type period struct {
 
 func (p period) length() int64 { return max(p.to-p.from, 1) }
 
-func (p period) touches(s flame.Span) bool { return s.Start <= p.to && s.End >= p.from }
+func (p period) touches(s flame.Span) bool {
+	return s.Start <= p.to && s.End >= p.from && !p.leavesOut(s)
+}
+
+// leavesOut is true for the later ticks that a panel reaches when it is as long as a slow neighbour.
+func (p period) leavesOut(s flame.Span) bool { return p.tick > 0 && s.Tick > 0 && s.Tick != p.tick }
 
 func around(centre, length int64) period {
 	return period{from: centre - length/2, to: centre - length/2 + length}
