@@ -3,6 +3,7 @@ package tui
 import (
 	"fmt"
 	"math"
+	"slices"
 	"sort"
 	"time"
 
@@ -92,8 +93,12 @@ func (p *strip) draw(s scene, width, _ int) []string {
 		case column.Worst == event.Running:
 			tint = s.outcome[event.Running]
 		}
-		if i == selected && (!s.following || s.focused) {
+		switch {
+		case i != selected || s.following && !s.focused:
+		case s.mono || !slices.Contains(heights, glyph):
 			tint += s.reverse
+		default:
+			tint = s.bold + s.underline // a full block in reverse would look like a gap
 		}
 		l.fill(tint, glyph, 1)
 	}
