@@ -18,13 +18,15 @@ type arrival struct {
 	span      flame.Span
 	call      *readCall
 	isMessage bool
+	// label is the event's.
+	label event.Label
 }
 
 func (arrival) isIntent() {}
 
 func (s source) arrivalAt(at goal) arrival {
 	e := s.trace.Brief(at.seq)
-	there := arrival{goal: at, span: s.ownerOrNext(e), isMessage: e.IsEntry()}
+	there := arrival{goal: at, span: s.ownerOrNext(e), isMessage: e.IsEntry(), label: e.Label}
 	switch {
 	case there.isMessage:
 		there.seq = s.firstPieceOf(e)
@@ -76,6 +78,11 @@ func (s *session) arrive(there arrival) {
 		return
 	}
 	s.carryOut(showSpan{there.span})
+	s.details.isSeeking = there.sought != ""
+	list, points := s.view().(pointer)
+	if points {
+		list.pointAt(there)
+	}
 	if there.isMessage {
 		s.conversation.showMessage(there.seq, there.sought != "")
 	}

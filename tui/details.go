@@ -2,9 +2,11 @@ package tui
 
 import (
 	"math"
+	"slices"
 	"sort"
 	"strings"
 
+	"github.com/brainflame/brainflame/internal/match"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -30,6 +32,8 @@ type details struct {
 	selected   int64
 	top, shown int
 	length     int
+	// isSeeking scrolls to the text that is sought, the next time that it is drawn.
+	isSeeking bool
 }
 
 // typeset is paragraphs broken into lines.
@@ -116,7 +120,7 @@ func breakList(text string, width int) string {
 	return strings.Join(lines, "\n")
 }
 
-func (t typeset) drawLine(n int) string {
+func (t typeset) drawLine(n int, sought match.Text, mark style) string {
 	after := sort.Search(len(t.blocks), func(i int) bool { return t.blocks[i].firstLine > n })
 	b := t.blocks[after-1]
 	indent := b.indent(t.width)
@@ -124,7 +128,18 @@ func (t typeset) drawLine(n int) string {
 	if n == b.firstLine {
 		l.within(b.label.style, b.label.text, indent-1)
 	}
-	return l.to("", indent).put(b.text.style, b.lines[n-b.firstLine]).String()
+	return l.to("", indent).runs(marked([]run{{b.text.style, b.lines[n-b.firstLine]}}, sought, mark)...).String()
+}
+
+// find returns the first line that holds a text, or 0.
+func (t typeset) find(sought match.Text) int {
+	for _, b := range t.blocks {
+		at := slices.IndexFunc(b.lines, sought.In)
+		if at >= 0 {
+			return b.firstLine + at
+		}
+	}
+	return 0
 }
 
 func (d *details) showOther(other description) { d.other = other }
@@ -141,13 +156,18 @@ func (d *details) draw(s scene, width, height int) (lines []string) {
 	if subject != d.subject || d.other == nil && d.selected != s.selected.Seq {
 		d.top = 0
 	}
+	sought := match.New(s.sought)
+	if d.isSeeking && set.find(sought) >= height-1 {
+		d.top = set.find(sought) - height/2
+	}
+	d.isSeeking = false
 	d.subject = subject
 	d.selected = s.selected.Seq
 	d.length = set.length
 	d.shown = height
 	d.top = max(min(d.top, set.length-height), 0)
 	for n := d.top; n < min(d.top+height, set.length); n++ {
-		lines = append(lines, set.drawLine(n))
+		lines = append(lines, set.drawLine(n, sought, s.match))
 	}
 	more := set.length - d.top - height
 	if more > 0 && height > 3 {

@@ -58,6 +58,11 @@ func (l *eventList) setFilter(text string) {
 	l.restart(l.at)
 }
 
+func (l *eventList) pointAt(there arrival) {
+	l.at = there.seq
+	l.selected = there.span.Seq
+}
+
 func (r *eventRows) restart(at int64) {
 	r.rows = nil
 	r.at = at

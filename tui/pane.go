@@ -118,6 +118,8 @@ type (
 		// fetch returns what would find the next, or nil.
 		fetch(s scene) logSearch
 	}
+	// A pointer has a cursor of its own, which can be put on an event.
+	pointer interface{ pointAt(there arrival) }
 	// A weigher has another view stand in for it while tokens or cost are weighed.
 	weigher interface{ weighed() view }
 )

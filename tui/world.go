@@ -2,6 +2,7 @@ package tui
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/brainflame/brainflame/flame"
@@ -32,6 +33,8 @@ type worldPage struct {
 	// past is the write under the history's cursor. rows is what the history needs, or 0 without one.
 	past event.Event
 	rows int
+	// wanted names the row that the cursor is to go to.
+	wanted event.Label
 }
 
 func (*worldView) traits() viewTraits { return viewTraits{name: "World"} }
@@ -45,6 +48,11 @@ func (w *worldView) hints(scene) []string {
 
 func (w *worldView) zoomed() bool { return w.history != nil }
 func (w *worldView) unzoom()      { w.history = nil }
+
+func (w *worldView) pointAt(there arrival) {
+	w.unzoom()
+	w.wanted = there.label
+}
 
 func (w *worldView) fetch(scene) logSearch {
 	if w.history == nil {
@@ -88,6 +96,11 @@ func (p worldPage) read(s source, _, height int) worldPage {
 	}
 	p.moment = moment
 	p.writes = nil
+	at := slices.IndexFunc(p.facts, func(f flame.Fact) bool { return f.Entity == p.wanted.Entity && f.Component == p.wanted.Component })
+	if at >= 0 {
+		p.scroll.cursor = at
+	}
+	p.wanted = event.Label{}
 	if len(p.facts) == 0 {
 		return p
 	}
