@@ -181,20 +181,25 @@ func writerOf(write event.Event) string { return cmp.Or(write.System, write.Phas
 func factName(entity, component string) string { return strings.TrimSuffix(entity+"."+component, ".") }
 
 func whenWritten(wake, tick int) string {
-	if wake == 0 {
+	switch {
+	case wake == 0:
 		return "the load"
+	case tick == 0:
+		return "wake " + plain.Number(wake)
+	default:
+		return "wake " + plain.Number(wake) + ", tick " + plain.Number(tick)
 	}
-	return "wake " + plain.Number(wake) + ", tick " + plain.Number(tick)
 }
 
 func written(fact flame.Fact) string {
-	if fact.Seq == event.None {
+	switch {
+	case fact.Seq == event.None:
 		return "(gone)"
+	case fact.Tick == 0:
+		return whenWritten(fact.Wake, 0)
+	default:
+		return "tick " + plain.Number(fact.Tick)
 	}
-	if fact.Wake == 0 {
-		return "the load"
-	}
-	return "tick " + plain.Number(fact.Tick)
 }
 
 func valueOf(s scene, fact flame.Fact, write event.Event) string {
