@@ -34,6 +34,7 @@ func TestAnyKeysAtAnySizeFillTheScreenExactly(t *testing.T) {
 		testkit.Random(1, 1), testkit.Ticks{}.Events, testkit.Random(2, 40),
 		changed(testkit.Random(3, 5000), func(e *event.Event) { e.Phase, e.System = wide.Replace(e.Phase), wide.Replace(e.System) }),
 		testkit.Ticks{Count: 400, PerWake: 150, Failed: 30, Interrupted: 200, Slow: 9}.Events,
+		tenTurns.Events, testkit.Agent, testkit.Bouncing(50, 7),
 	}
 	for seed, events := range sessions {
 		d := drive(t, testkit.Store(t, t.TempDir(), events), []termenv.Profile{termenv.TrueColor, termenv.Ascii}[seed%2], 80, 24)
@@ -44,7 +45,7 @@ func TestAnyKeysAtAnySizeFillTheScreenExactly(t *testing.T) {
 
 // mash presses keys, clicks and resizes at random, and wants each frame to fill the screen exactly.
 func (d driver) mash(t *testing.T, seed, steps int) {
-	keys := []rune("\t\t\r\b\x1b\x1b↓↑hjklhjklgGHL+-12345fFiIs/nN pr,.<>owy?a")
+	keys := []rune("\t\t\r\b\x1b\x1b↓↑hjklhjklgGHL+-12345fFiIs/nN pr,.<>owy?ammMdzu:")
 	random := rand.New(rand.NewPCG(uint64(seed), 0))
 	for step := range steps {
 		var frame string

@@ -152,3 +152,57 @@ func TestAModelCallsDetailsHaveItsThinkingOnce(t *testing.T) {
 	testkit.Holds(t, details, "90 in (64 cached) · 20 out (12 reasoning)", "cost $0.00420", "tools refund", `calls refund {"order":7}`)
 	testkit.Equal(t, strings.Contains(details, "opaque"), false)
 }
+
+func TestTheConversationFollowsTheSelection(t *testing.T) {
+	d := driveTenTurns(t, 80, 24)
+	d.press(":3\r")
+	testkit.Equal(t, d.said()[0], "Where is order A-7003?")
+	testkit.Holds(t, d.words("f"), "▌✗ result │ exception: no such file")
+	testkit.Holds(t, d.words(" "), "parcel-10")
+}
+
+func TestAMessageSelectsItsSpan(t *testing.T) {
+	d := driveTenTurns(t, 80, 30)
+	d.press(":9\r" + toConversation)
+	var kinds []event.Kind
+	for range 5 {
+		d.press("j")
+		kinds = append(kinds, d.session().selected.Kind)
+	}
+	testkit.Equal(t, kinds, []event.Kind{event.Engine, event.Tool, event.Tool, event.Engine, event.Wake})
+	testkit.Equal(t, d.session().selected.Wake, 10)
+	d.press("k")
+	testkit.Equal(t, d.copied(t), "You can ask for a refund within **90** days.")
+	testkit.Holds(t, d.words("\r"), "model call 18 of 20")
+}
+
+func TestThinkingAndLongResultsAreFolded(t *testing.T) {
+	d := driveTenTurns(t, 80, 50)
+	folded := d.words(":9\r" + toConversation)
+	testkit.Holds(t, folded, "thinks ▸ The file should say. I will read it.", "│ ▸ 667 B in all")
+	lacks(t, strings.Join(d.said(), "\n"), "Ask the desk.")
+	testkit.Holds(t, d.words("j\r"), "thinks │ The file should say.\n▌ │ I will read it.")
+	d.press("jj\r")
+	testkit.Holds(t, d.said(), "Ask the desk.")
+}
+
+func TestRepliesAreRenderedWithTheirCodeHighlighted(t *testing.T) {
+	events := changed(testkit.ChunkedReply(1), func(e *event.Event) {
+		if e.Type == event.Output {
+			e.Extra = []byte(`{"content":"A **bold** plan:\n` + "```go" + `\nreturn \"\u001b[2J\""}`)
+		}
+	})
+	d := drive(t, testkit.Store(t, t.TempDir(), events), termenv.TrueColor, 80, 24)
+	frame := d.View()
+	testkit.Holds(t, frame, string(d.theme.bold)+"bold", string(d.theme.heading)+"return")
+	lacks(t, frame, "\x1b[2J")
+	lacks(t, strings.Join(d.said(), "\n"), "**", "```")
+}
+
+func TestAStepGoesByLinesThroughAMessageThatIsTallerThanThePane(t *testing.T) {
+	d := driveEvents(t, testkit.ChunkedReply(700), 80, 24)
+	d.press(toConversation)
+	before := d.said()
+	d.press("k")
+	testkit.Equal(t, d.said()[1:], before[:len(before)-1])
+}

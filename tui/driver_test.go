@@ -1,10 +1,15 @@
 package tui
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/base64"
 	"errors"
+	"iter"
 	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -13,6 +18,7 @@ import (
 
 	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/internal/testkit"
+	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
 )
 
@@ -147,3 +153,49 @@ func (twoBrains) Launch(ref, _ string) (steer.Brain, error) {
 }
 
 func (twoBrains) Open(path string) (*sessionlog.Reader, error) { return sessionlog.Open(path) }
+
+// driveTenTurns opens the support agent whose tool reads the wrong file in turn 9.
+func driveTenTurns(t *testing.T, width, height int) driver {
+	return driveEvents(t, tenTurns.Events, width, height)
+}
+
+var tenTurns = testkit.Support{Turns: 10, Wrong: 9, Costly: 4, Broken: 6, Remembers: 6}
+
+// driveEvents has a file for a terminal, so that what is copied can be read.
+func driveEvents(t *testing.T, events iter.Seq2[event.Event, error], width, height int) driver {
+	terminal, err := os.Create(filepath.Join(t.TempDir(), "terminal"))
+	testkit.Check(t, err)
+	t.Cleanup(func() { _ = terminal.Close() })
+	return startDriver(t, Config{Session: testkit.Store(t, t.TempDir(), events), Output: terminal}, termenv.Ascii, width, height)
+}
+
+// copied presses y, and returns what that put on the clipboard.
+func (d driver) copied(t *testing.T) string {
+	d.press("y")
+	d.await("Copied ")
+	written, err := os.ReadFile(d.terminal.out.Name())
+	testkit.Check(t, err)
+	encoded := written[bytes.LastIndex(written, []byte(";c;"))+len(";c;") : len(written)-len("\a")]
+	text, err := base64.StdEncoding.DecodeString(string(encoded))
+	testkit.Check(t, err)
+	return string(text)
+}
+
+// words is text with single spaces between the words of each line.
+func (d driver) words(keys string) string {
+	d.press(keys)
+	var lines []string
+	for line := range strings.Lines(ansi.Strip(d.View())) {
+		lines = append(lines, strings.Join(strings.Fields(line), " "))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func lacks(t *testing.T, frame string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if strings.Contains(frame, part) {
+			t.Errorf("%q is in:\n%s", part, frame)
+		}
+	}
+}

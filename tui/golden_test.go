@@ -81,6 +81,8 @@ var goldenTicks = testkit.Ticks{Count: 900, PerWake: 400, Failed: 300, Interrupt
 func TestSessionScreensLookAsTheyDid(t *testing.T) {
 	agent := storeAs(t, t.TempDir(), "a9e27001", 0, testkit.Agent)
 	ticks := storeAs(t, t.TempDir(), "71c45002", 0, goldenTicks.Events)
+	support := storeAs(t, t.TempDir(), "50990003", 0, tenTurns.Events)
+	ball := storeAs(t, t.TempDir(), "ba110004", 0, testkit.Bouncing(90, 60))
 	for _, screen := range []struct {
 		name, path, keys string
 		width, height    int
@@ -93,6 +95,11 @@ func TestSessionScreensLookAsTheyDid(t *testing.T) {
 		{"narrow", agent, "f", 50, 24, termenv.TrueColor},
 		{"tiny", agent, "f", 30, 7, termenv.TrueColor},
 		{"model-call", agent, "hhhjjj\t\t", 110, 30, termenv.TrueColor},
+		{"turn", support, ":9\r", 110, 36, termenv.TrueColor},
+		{"reader", support, toTurnNine, 80, 24, termenv.TrueColor},
+		{"reader-wide", support, toTurnNine + "m", 130, 24, termenv.TrueColor},
+		{"cost", support, "uu", 110, 30, termenv.TrueColor},
+		{"history", ball, "5j\rjj", 80, 24, termenv.TrueColor},
 		{"notes", agent, "hhhjj\t\tj", 80, 24, termenv.TrueColor},
 		{"conversation", agent, "\t\t\tk", 80, 24, termenv.TrueColor},
 		{"world", agent, "5j", 110, 24, termenv.TrueColor},

@@ -3,10 +3,8 @@ package tui
 import (
 	"bytes"
 	"database/sql"
-	"encoding/base64"
 	"errors"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -54,20 +52,10 @@ func TestEscapeCancelsARebuild(t *testing.T) {
 }
 
 func TestLargeOutputsAreShownInPartAndCopiedWhole(t *testing.T) {
-	terminal, err := os.Create(filepath.Join(t.TempDir(), "terminal"))
-	testkit.Check(t, err)
-	defer terminal.Close()
-	path := testkit.Store(t, t.TempDir(), testkit.LargeOutputs(1))
-	d := startDriver(t, Config{Session: path, Output: terminal}, termenv.Ascii, 120, 30)
-	testkit.Holds(t, d.text("1"), "… and 4.1 MB more, which brainflame events prints")
-	for i, keys := range []string{"y", "4jjjy"} {
+	d := driveEvents(t, testkit.LargeOutputs(1), 120, 30)
+	testkit.Holds(t, d.text("1"), "… and 4.1 MB more")
+	for _, keys := range []string{"", toConversation, "4jjj"} {
 		d.press(keys)
-		d.await("Copied the details.")
-		written, err := os.ReadFile(terminal.Name())
-		testkit.Check(t, err)
-		encoded := strings.Split(strings.TrimSuffix(string(written), "\a"), ";c;")[i+1]
-		copied, err := base64.StdEncoding.DecodeString(encoded)
-		testkit.Check(t, err)
-		testkit.Equal(t, bytes.Count(copied, []byte("word")), 838_000)
+		testkit.Equal(t, strings.Count(d.copied(t), "word"), 838_000)
 	}
 }
