@@ -8,6 +8,9 @@ import (
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
+// roomyRows is the height from which the conversation can spare a line between turns.
+const roomyRows = 12
+
 // A conversation is the session's entries, with a line for each wake that did not complete.
 type conversation struct{ passage }
 
@@ -47,7 +50,7 @@ func (p passage) read(s source, width, height int) passage {
 		return p
 	}
 	p.stamp = s.stamp(width, height)
-	d := &dialogue{source: s, unfolded: p.unfolded}
+	d := &dialogue{source: s, unfolded: p.unfolded, isRoomy: height >= roomyRows}
 	if !s.following && !p.isLeading && p.selected != s.selected.Seq && height > 0 {
 		p.goToSelection(d)
 	}

@@ -32,7 +32,7 @@ func TestAFinalChunkEndsItsMessage(t *testing.T) {
 	})
 	d := drive(t, testkit.Store(t, t.TempDir(), events), termenv.Ascii, 100, 30)
 	testkit.Holds(t, d.text("1"), "output w1 w2 ", "output w3 w4 ")
-	testkit.Equal(t, d.said(), []string{"Say it slowly.", "w1 w2", "w3 w4"})
+	testkit.Equal(t, d.said(), []string{"", "Say it slowly.", "w1 w2", "w3 w4"})
 }
 
 func TestALongReplyIsShownFromItsFirstChunk(t *testing.T) {
@@ -49,7 +49,7 @@ func TestPagingGoesThroughEveryLineInBothDirections(t *testing.T) {
 	const wakes = 3 * keptMessages
 	var all []string
 	for i := 1; i <= wakes; i++ {
-		all = append(all, fmt.Sprint("question ", i, "?"), fmt.Sprint("answer ", i, "."))
+		all = append(all, "", fmt.Sprint("question ", i, "?"), fmt.Sprint("answer ", i, "."))
 	}
 	d := drive(t, testkit.Store(t, t.TempDir(), testkit.ManyWakes(wakes)), termenv.Ascii, 80, 90)
 	d.press(toConversation)
@@ -96,11 +96,11 @@ func TestAConversationThatIsScrolledBackStaysPut(t *testing.T) {
 func TestAReplayShowsAsMuchOfAReplyAsHadCome(t *testing.T) {
 	d := drive(t, testkit.Store(t, t.TempDir(), testkit.ChunkedReply(5)), termenv.Ascii, 100, 30)
 	d.press("r " + strings.Repeat(",", 12))
-	testkit.Equal(t, d.said(), []string{"Say it slowly."})
+	testkit.Equal(t, d.said(), []string{"", "Say it slowly."})
 	d.press(".....")
-	testkit.Equal(t, d.said(), []string{"Say it slowly.", "w1 w2 w3"})
+	testkit.Equal(t, d.said(), []string{"", "Say it slowly.", "w1 w2 w3"})
 	d.press("\x1b")
-	testkit.Equal(t, d.said(), []string{"Say it slowly.", "w1 w2 w3 w4 w5"})
+	testkit.Equal(t, d.said(), []string{"", "Say it slowly.", "w1 w2 w3 w4 w5"})
 }
 
 func TestScrollingLooksFurtherBackThroughSilentWakes(t *testing.T) {

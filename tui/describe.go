@@ -61,6 +61,9 @@ func describeSpan(s source, whole func(event.Event) event.Event) []paragraph {
 	if span.Parent != event.None && start.Ref != span.Parent && !span.Orphan {
 		out = append(out, s.aside("It began after the span that called it had ended."))
 	}
+	if span.Kind == event.Wake && s.used.Calls > 0 {
+		out = append(out, describeUsage(s.theme, s.prices.Apply(s.trace.Usage(span.Wake)))...)
+	}
 	like := s.trace.Like(span)
 	if like.Count > 2 {
 		usually := s.says("usually", fmt.Sprintf("%s · at most %s · %s",

@@ -25,6 +25,8 @@ const (
 type dialogue struct {
 	source
 	unfolded map[int64]bool
+	// isRoomy puts an empty line before each turn.
+	isRoomy bool
 	// emptyPages and quietCalls count what has been read in vain.
 	emptyPages, quietCalls int
 }
@@ -35,9 +37,9 @@ type setMessages map[setKey]*section
 type setKey struct {
 	seq int64
 	// reach is the last seq that the section has taken in.
-	reach    int64
-	brain    string
-	unfolded bool
+	reach             int64
+	brain             string
+	unfolded, isRoomy bool
 }
 
 func (d *dialogue) nearest(item int64, back bool) *section {
@@ -130,7 +132,7 @@ func (d *dialogue) messageFrom(t *transcript, seq int64) message {
 
 func (d *dialogue) cached(seq, reach int64, set func() *section) *section {
 	known := kept[setMessages](d.source)
-	key := setKey{seq, reach, d.load.Name, d.unfolded[seq]}
+	key := setKey{seq, reach, d.load.Name, d.unfolded[seq], d.isRoomy}
 	c, isKnown := (*known)[key]
 	if isKnown {
 		return c
@@ -188,6 +190,10 @@ func (d *dialogue) messageSection(m message) *section {
 		c.addText(d.outcome[event.Interrupted], "! "+text)
 	case p.isStimulus():
 		c.title[0] = run{d.bold, "you"}
+		if d.isRoomy {
+			c.gaps = 1
+			c.addLine(d.plain, "")
+		}
 		c.addText(d.bold, text)
 	case p.typ == event.ActionResult:
 		d.addResult(c, p, cmp.Or(text, "(no output)"), size)

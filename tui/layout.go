@@ -23,6 +23,8 @@ type window struct {
 	width, height int
 	focus         region
 	withTree      bool
+	// withTotals means that the details are those of a total, which are short.
+	withTotals bool
 	// inputRows is what the input would like, or 0 if there is none.
 	inputRows int
 	// alone is the pane that has the whole screen, or inInput for none.
@@ -158,12 +160,18 @@ func (l *layout) share(rows int, continuous bool) (view, lower, talk int) {
 	case l.withTree:
 		lower = min(lower, l.needs.lower+1, (rows-view+1)/2, mostLower)
 	default:
-		lower = min(lower, ownDetailsRows(rest))
+		lower = min(lower, l.ownDetailsRows(rest))
 	}
 	return view, lower, rows - view - lower
 }
 
-func ownDetailsRows(rest int) int { return min(max(rest/3, 5), 14) }
+func (l *layout) ownDetailsRows(rest int) int {
+	most := 14
+	if l.withTotals {
+		most = 7
+	}
+	return min(max(rest/3, 5), most)
+}
 
 func (l *layout) leastTalk(rows int, continuous bool) int {
 	usual := min(max(rows*3/11, 3), 14)
@@ -188,7 +196,7 @@ func (l *layout) mostView(rest int) int {
 	case l.withTree:
 		return min(max(rest*2/5, 7), 18)
 	default:
-		return rest - ownDetailsRows(rest)
+		return rest - l.ownDetailsRows(rest)
 	}
 }
 

@@ -61,7 +61,7 @@ func TestTwoKeysShowWhichTurnCostMost(t *testing.T) {
 	d := driveTenTurns(t, 100, 30)
 	testkit.Holds(t, d.words("1"), "52,720 tokens · $0.109")
 	testkit.Holds(t, d.words("uu"), "by cost", "wake 4 Where is order A-7004?", "cost $0.0750")
-	d.press("\r")
+	testkit.Holds(t, d.words("\r"), "tokens 3,000 in · 18,000 out · $0.0750")
 	testkit.Equal(t, d.session().selected.Wake, 4)
 	testkit.Holds(t, d.words("2"), "by cost", "$0.109")
 	lacks(t, d.words("u"), "by cost", "by tokens")

@@ -31,7 +31,7 @@ type textLine struct {
 	runs []run
 }
 
-func (l textLine) isFirst() bool { return l.part == 0 && l.line == 0 }
+func (l textLine) isFirst() bool { return l.part == l.gaps && l.line == 0 }
 
 // A typesetter lays a document's lines out, on the trace's goroutine.
 type typesetter struct {
@@ -167,7 +167,7 @@ func (p *pager) revealCursor(t typesetter) {
 	}
 	start := place{item: p.cursor}
 	ending := t.linesBefore(place{item: p.cursor + 1}, p.height)
-	isTall := len(ending) > 0 && isCursor(ending[0]) && !ending[0].isFirst()
+	isTall := len(ending) > 0 && isCursor(ending[0]) && ending[0].place != start
 	isBelow := len(p.lines) > 0 && p.cursor > p.lines[0].item
 	if isTall && p.showing == showEnd || !isTall && isBelow && len(ending) > 0 {
 		start = ending[0].place
@@ -273,7 +273,7 @@ func (p *pager) draw(s scene, width int, withCursor bool) (lines []string) {
 	sought := match.New(s.sought)
 	for _, shown := range p.lines {
 		l := newLine(width)
-		if withCursor && shown.item == here.item {
+		if withCursor && shown.item == here.item && shown.part >= shown.gaps {
 			l.put(s.accent, "▌")
 		}
 		if shown.isRule {

@@ -31,6 +31,8 @@ type look struct {
 	gutter run
 	// isRule makes the title a heading across the screen.
 	isRule bool
+	// gaps counts the empty parts that stand before the title.
+	gaps int
 	// folds means that Enter shows more or less of it.
 	folds bool
 }
@@ -102,7 +104,7 @@ type laidKey struct {
 // linesOf lays out a section's nth part, for a pane of that width.
 func (s source) linesOf(c *section, n, width int) [][]run {
 	width -= c.margin + textWidth(c.gutter.text) + 1
-	if len(c.aside) > 0 && n == 0 {
+	if len(c.aside) > 0 && n == c.gaps {
 		width -= runsWidth(c.aside) + 2
 	}
 	laid := kept[laidParts](s)

@@ -150,6 +150,7 @@ func (s *session) input(msg tea.Msg) intent {
 func (s *session) query() query {
 	traits := s.view().traits()
 	q := query{choice: s.choice, window: window{width: s.width, height: s.height, focus: s.focus, withTree: traits.withTree}}
+	q.window.withTotals = traits.totals
 	q.view = traits.name
 	q.needs = s.layout.needs
 	q.scrolledBack = s.conversation.isScrolledBack()

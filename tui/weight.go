@@ -118,6 +118,20 @@ func describeSpender(who spender) description {
 	}
 }
 
+// describeUsage leaves out what no call has said.
+func describeUsage(t *theme, used usage.Usage) []paragraph {
+	if used.Counted == 0 {
+		return nil
+	}
+	text := tokensText(used)
+	if used.CostUSD != nil {
+		text += " · " + used.CostText()
+	}
+	tokens := t.says("tokens", text)
+	tokens.listed = true
+	return []paragraph{tokens}
+}
+
 func tokensText(used usage.Usage) string {
 	input := used.TokensText(used.Input) + " in"
 	if used.Cached > 0 {
