@@ -1,8 +1,10 @@
 package tui
 
 import (
+	"encoding/json"
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -29,6 +31,10 @@ var tours = []struct{ name, keys string }{
 	{"table", "3jjoow"},
 	{"events", "4kk↑↑↓gjG"},
 	{"world", "5hhll"},
+	{"history", "5\rjj↓G\b"},
+	{"go-to", ":w1\r:w900\rz\tz"},
+	{"usage", "ujjuws2u"},
+	{"reader", "MMMmgj\r\r↓↓Gkk\rddm\x1b"},
 	{"replay", "r ..,.\x1b"},
 }
 
@@ -117,6 +123,47 @@ func compareStrips(b *testing.B, smallPath, largePath string, pause time.Duratio
 	b.ReportMetric(large.meanMs()/small.meanMs(), "ratio")
 }
 
+// markdowns are repeated to make a reply. Prose is the baseline.
+var markdowns = map[string]string{
+	"prose":    "Some **words** here. ",
+	"unclosed": "\n```go\nx := \"/* ",
+	"brackets": "[[![a](<[*_",
+	"nested":   "> - > 1. ",
+	"table":    "|a|b|c|\n|-|-|-|\n",
+}
+
+// replyIn makes a reply of 60 kB in 3,000 chunks.
+func replyIn(markdown string) iter.Seq2[event.Event, error] {
+	content, _ := json.Marshal(strings.Repeat(markdown, max(20/len(markdown), 1)))
+	return changed(testkit.ChunkedReply(3000), func(e *event.Event) {
+		if e.Type == event.Output {
+			e.Extra = fmt.Appendf(nil, `{"content":%s,"chunk":{"of":"a"}}`, content)
+		}
+	})
+}
+
+// BenchmarkStreamingFrame times a frame in which a long reply gains a chunk, by stepping a replay.
+func BenchmarkStreamingFrame(b *testing.B) {
+	for _, name := range slices.Sorted(maps.Keys(markdowns)) {
+		b.Run("markdown="+name, func(b *testing.B) {
+			d := drive(b, testkit.Store(b, b.TempDir(), replyIn(markdowns[name])), termenv.TrueColor, 200, 60)
+			d.press("r ")
+			var times keyTimes
+			for b.Loop() {
+				d.session().replay.seq = 2800
+				times.beginRun()
+				for range 100 {
+					times.time(func() { d.press(".") })
+				}
+			}
+			if len(d.said()) < 10 {
+				b.Fatal("void: the reply is not on screen")
+			}
+			times.report(b)
+		})
+	}
+}
+
 // BenchmarkKey times a key and the frame that shows it, at 200×60. The small tidy session is the baseline.
 func BenchmarkKey(b *testing.B) {
 	for _, events := range []int{10_000, 10_000_000} {
@@ -128,6 +175,13 @@ func BenchmarkKey(b *testing.B) {
 	}
 	b.Run("outputs=10x4MiB", func(b *testing.B) { timeTours(b, testkit.LargeOutputs(10)) })
 	b.Run("chunks=5000", func(b *testing.B) { timeTours(b, testkit.ChunkedReply(5000)) })
+	for _, turns := range []int{200, 2000} {
+		b.Run(fmt.Sprint("turns=", turns), func(b *testing.B) { timeTours(b, testkit.Support{Turns: turns, Wrong: turns, Costly: 9}.Events) })
+	}
+	b.Run("prompt=4MiB", func(b *testing.B) { timeTours(b, testkit.Support{Turns: 5, Wrong: 5, Preamble: 4 << 20}.Events) })
+	for _, name := range slices.Sorted(maps.Keys(markdowns)) {
+		b.Run("markdown="+name, func(b *testing.B) { timeTours(b, replyIn(markdowns[name])) })
+	}
 	b.Run("wakes=100000", func(b *testing.B) { timeTours(b, testkit.ManyWakes(100_000)) })
 	b.Run("open-spans=100000", func(b *testing.B) { timeTours(b, testkit.OpenSpans(100_000)) })
 }
