@@ -13,7 +13,8 @@ import (
 
 func TestASearchUnfoldsTheResultThatHoldsItsText(t *testing.T) {
 	d := driveTenTurns(t, 80, 24)
-	testkit.Holds(t, d.words("/ASK THE desk\r"), "│ Ask the desk.", "Found in action:result")
+	testkit.Holds(t, d.words("/ASK THE desk\r"), "Found in action:result")
+	testkit.Holds(t, d.said(), "Ask the desk.")
 	testkit.Holds(t, d.View(), string(d.theme.match)+"Ask the desk")
 	testkit.Equal(t, d.session().selected.Kind, event.Tool)
 	testkit.Equal(t, d.session().selected.Wake, 9)
