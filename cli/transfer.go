@@ -26,7 +26,7 @@ import (
 )
 
 // reportFormats are for people to read. Those of package export are for other tools.
-var reportFormats = []string{"markdown"}
+var reportFormats = []string{"html", "markdown"}
 
 func (t *tool) export() *cobra.Command {
 	var format, path, address string
@@ -111,8 +111,12 @@ func (t *tool) exportReport(ctx context.Context, session report.Session, format 
 		if err != nil {
 			return err
 		}
-		file = read.Markdown()
-		return nil
+		if format == "html" {
+			file, err = read.Page(ctx)
+		} else {
+			file = read.Markdown()
+		}
+		return err
 	})
 	if err != nil {
 		return err

@@ -2,7 +2,6 @@ package report
 
 import (
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/brainflame/brainflame/flame"
@@ -50,9 +49,8 @@ func failureText(thrown *event.Error) string {
 
 func (s Session) placeOf(span flame.Span) string {
 	var titles []string
-	for found := true; found; span, found = s.Trace.Span(span.Parent) {
-		titles = append(titles, span.Title())
+	for _, ancestor := range s.lineOf(span) {
+		titles = append(titles, ancestor.Title())
 	}
-	slices.Reverse(titles)
 	return strings.Join(titles, " › ")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -84,12 +85,16 @@ func (r *Report) wakeOrAll() int {
 // holds is needed beside the scope's seqs, since the wakes of an imported log may overlap.
 func (r *Report) holds(span flame.Span) bool { return !r.IsOneWake() || span.Wake == r.Scope.Wake }
 
-func (r *Report) readWakes() {
-	wakes := r.Children(r.Scope)
+// roots yields the wake, or all of the session's wakes, loads and unloads.
+func (r *Report) roots() iter.Seq[flame.Span] {
 	if r.IsOneWake() {
-		wakes = slices.Values([]flame.Span{r.Scope})
+		return slices.Values([]flame.Span{r.Scope})
 	}
-	for span := range wakes {
+	return r.Children(r.Scope)
+}
+
+func (r *Report) readWakes() {
+	for span := range r.roots() {
 		if span.Kind != event.Wake {
 			continue
 		}
@@ -148,11 +153,7 @@ func (r *Report) readCalls(ctx context.Context) {
 func (r *Report) readFailures(ctx context.Context) {
 	isShown := map[int64]bool{}
 	for _, step := range r.steps {
-		if step.Call != nil {
-			isShown[step.Seq] = true
-		} else if step.Tool != nil && step.Tool.HasSpan() {
-			isShown[step.Tool.Span.Seq] = true
-		}
+		isShown[step.spanSeq()] = true
 	}
 	for after := r.Scope.Seq; ctx.Err() == nil; {
 		span, found := r.Trace.NextOrigin(event.Failed, after, false)
@@ -258,4 +259,16 @@ func (r *Report) noteWhatIsMissing() {
 			r.note("The session is not whole: %s.", problem)
 		}
 	}
+}
+
+// stepsBySpan has the turns' steps that have a span, by its seq.
+func (r *Report) stepsBySpan() map[int64]*Step {
+	steps := map[int64]*Step{}
+	for _, turn := range r.Turns {
+		for _, step := range turn.Steps {
+			steps[step.spanSeq()] = step
+		}
+	}
+	delete(steps, event.None)
+	return steps
 }

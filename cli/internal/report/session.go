@@ -12,6 +12,7 @@ package report
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/usage"
@@ -56,4 +57,13 @@ func (s Session) endOf(span flame.Span) event.Event {
 
 func hasEnded(span flame.Span) bool {
 	return span.Outcome != event.Running && span.Outcome != event.Unfinished
+}
+
+// lineOf returns a span's ancestors from the root down, and then the span.
+func (s Session) lineOf(span flame.Span) (line []flame.Span) {
+	for found := true; found; span, found = s.Trace.Span(span.Parent) {
+		line = append(line, span)
+	}
+	slices.Reverse(line)
+	return line
 }

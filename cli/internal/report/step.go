@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/brainflame/brainflame/flame"
@@ -121,3 +122,20 @@ func firstWords(text string, characters int) string {
 	}
 	return string(words[:min(len(words), characters)]) + "…"
 }
+
+// spanSeq is event.None for a step that has no span.
+func (s *Step) spanSeq() int64 {
+	switch {
+	case s.Call != nil:
+		return s.Call.Span.Seq
+	case s.Failure != nil:
+		return s.Failure.Span.Seq
+	case s.Tool != nil && s.Tool.HasSpan():
+		return s.Tool.Span.Seq
+	default:
+		return event.None
+	}
+}
+
+// Anchor is the step's id in a page.
+func (s *Step) Anchor() string { return fmt.Sprint("step-", s.Seq) }

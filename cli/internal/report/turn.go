@@ -77,3 +77,11 @@ func (s Session) endingOf(wake flame.Span) string {
 		return ""
 	}
 }
+
+// Anchor is the turn's id in a page.
+func (t *Turn) Anchor() string {
+	if !t.IsWake() {
+		return fmt.Sprint("between-", t.Span.Seq)
+	}
+	return fmt.Sprint("wake-", t.Span.Wake)
+}
