@@ -20,7 +20,7 @@ import (
 const (
 	// mostBars is how many spans a page's timeline may have.
 	mostBars = 30_000
-	// hues is how many colours page/page.css has for complete spans, beside 0 for those that frame the rest.
+	// hues is how many colours page/graph.css has for complete spans, beside 0 for those that frame the rest.
 	hues = 8
 	// barCharacters bounds each text that a bar carries.
 	barCharacters = 300

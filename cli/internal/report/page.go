@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	_ "embed"
+	"embed"
 	"encoding/base64"
 	"html/template"
 	"strings"
@@ -13,20 +13,21 @@ import (
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
-var (
-	//go:embed page/page.html
-	pageTemplate string
-	//go:embed page/page.css
-	pageStyle string
-	//go:embed page/dom.js
-	domScript string
-	//go:embed page/graph.js
-	graphScript string
-	//go:embed page/calls.js
-	callsScript string
-	//go:embed page/keys.js
-	keysScript string
-)
+//go:embed page/*.html page/*.css page/*.js
+var pageFiles embed.FS
+
+// joined returns the page's files as one text. Both styles and scripts depend on their order.
+func joined(names ...string) string {
+	var text strings.Builder
+	for _, name := range names {
+		content, err := pageFiles.ReadFile("page/" + name)
+		if err != nil {
+			panic(err) // the program was built with it
+		}
+		text.Write(content)
+	}
+	return text.String()
+}
 
 // A page is what the template is given. The conversation is written as HTML, so that it can be
 // read and searched without scripts. Those draw the graph and the prompts from JSON.
@@ -46,9 +47,9 @@ type page struct {
 
 // Page gives the report as one HTML file that needs no other.
 func (r *Report) Page(ctx context.Context) (file []byte, err error) {
-	script := domScript + graphScript + callsScript + keysScript
-	p := &page{Report: r, Style: template.CSS(pageStyle), Script: template.JS(script)}
-	p.Policy = "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src " + hashSource(pageStyle) + "; script-src " + hashSource(script)
+	style := joined("base.css", "summary.css", "graph.css", "conversation.css", "narrow.css")
+	script := joined("dom.js", "graph.js", "controls.js", "calls.js", "keys.js")
+	p := &page{Report: r, Style: template.CSS(style), Script: template.JS(script), Policy: policyFor(style, script)}
 	p.Graphs, err = r.readGraphs(ctx)
 	if err != nil {
 		return nil, err
@@ -60,16 +61,38 @@ func (r *Report) Page(ctx context.Context) (file []byte, err error) {
 	p.index()
 
 	layout, err := template.New("page").Funcs(template.FuncMap{
-		"line": plain.Line, "text": plain.Text, "number": plain.Number[int64], "duration": plain.Duration,
-		"spent": spent, "tokens": Tokens, "prose": prose, "passage": passageOf, "folded": foldedPassageOf,
-		"firstWords": firstWords, "page": func() *page { return p },
-	}).Parse(pageTemplate)
+		"line":     plain.Line,
+		"text":     plain.Text,
+		"number":   plain.Number[int64],
+		"duration": plain.Duration,
+		"spent":    spent,
+		"tokens":   Tokens,
+		"figures":  figures,
+		"prose":    prose,
+		"passage":  passageOf,
+		"folded":   foldedPassageOf,
+		"closed":   closedPassageOf,
+		"page":     func() *page { return p },
+	}).Parse(joined("page.html"))
 	if err != nil {
 		return nil, err
 	}
 	var out bytes.Buffer
 	err = layout.Execute(&out, p)
 	return out.Bytes(), err
+}
+
+// policyFor forbids every fetch, and every style and script but these. The one image is the empty icon,
+// without which a browser would ask a server for one.
+func policyFor(style, script string) string {
+	return strings.Join([]string{
+		"default-src 'none'",
+		"base-uri 'none'",
+		"form-action 'none'",
+		"img-src data:",
+		"style-src " + hashSource(style),
+		"script-src " + hashSource(script),
+	}, "; ")
 }
 
 // hashSource is how a Content-Security-Policy allows one inline text, and no other.
@@ -163,4 +186,18 @@ func passageOf(label, language, text string) passage {
 
 func foldedPassageOf(label, language, text string) passage {
 	return passage{Label: label, Preview: firstWords(text, 100), Size: plain.Size(int64(len(text))), Body: highlighted(text, language)}
+}
+
+// closedPassageOf has no preview, for a text whose first words say little.
+func closedPassageOf(label, text string) passage {
+	closed := foldedPassageOf(label, "", text)
+	closed.Preview = ""
+	return closed
+}
+
+// figures joins texts as [dotted] does, so that a line breaks only behind a dot.
+func figures(texts ...string) template.HTML {
+	const opening = `<span class="figure">`
+	escaped := template.HTMLEscapeString(dotted(texts...))
+	return template.HTML(opening + strings.ReplaceAll(escaped, " · ", " ·</span> "+opening) + "</span>")
 }

@@ -85,11 +85,7 @@ function messageRow(id, mark = "") {
 function changedRow(id, idBefore) {
     const message = messageOf(id)
     const before = messageOf(idBefore)
-    const contents = () => [
-        difference(before.text, message.text),
-        messageRowAs("now", message),
-        messageRowAs("before", before),
-    ]
+    const contents = () => [difference(before.text, message.text), messageRowAs("now", message), messageRowAs("before", before)]
     return fold("passage changed", headOf("changed", message), contents, true)
 }
 
@@ -175,7 +171,8 @@ function readerOf(exchange) {
     const { options, optionsBefore } = exchange
     reader.append(options === optionsBefore ? messageRow(options) : changedRow(options, optionsBefore))
     const leftOut = ungrouped(exchange.leftOut ?? [])
-    if (leftOut.length > 0) reader.append(manyRows("left-out", `${counted(leftOut.length, "message")} left out since the call before`, leftOut))
+    if (leftOut.length > 0)
+        reader.append(manyRows("left-out", `${counted(leftOut.length, "message")} left out since the call before`, leftOut))
     for (const row of sentRows(exchange)) reader.append(row)
 
     const reply = messageOf(exchange.reply).text
