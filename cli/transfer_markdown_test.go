@@ -121,6 +121,7 @@ func TestABadReportLeavesTheFileAlone(t *testing.T) {
 	u.write("bad.json", "{")
 	for flags, want := range map[string]string{
 		"--format markdown --wake 9":          "1 has no wake 9: it has 4 wakes",
+		"--format html --wake 9":              "1 has no wake 9: it has 4 wakes",
 		"--format markdown --wake 0":          "2 counts from 1",
 		"--format markdown --wake -1":         `2 invalid argument "-1" for "--wake"`,
 		"--format markdown --prices bad.json": "1 bad.json",
