@@ -254,3 +254,19 @@ func TestAPageGrowsInStepWithItsSession(t *testing.T) {
 		t.Errorf("a system prompt of %d bytes should be in the page once, and adds %d", preamble, added)
 	}
 }
+
+func TestPromptsPastThePagesRoomAreLeftOutWithANote(t *testing.T) {
+	u := newUser(t)
+	filler := strings.Repeat("word ", 900_000)
+	path := Store(t, u.data(), func(yield func(event.Event, error) bool) {
+		for e := range (Support{Turns: 6}).Events {
+			e.Extra = []byte(strings.Replace(string(e.Extra), "Be brief.", fmt.Sprint(e.Seq, filler), 1))
+			if !yield(e, nil) {
+				return
+			}
+		}
+	})
+	page := u.out("export", path, "--format", "html")
+	Holds(t, page, "are left out from model call 11 on. Export one wake with --wake N.", "Model call 12")
+	Equal(t, strings.Count(page, filler), 10)
+}
