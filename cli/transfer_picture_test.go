@@ -61,7 +61,7 @@ func TestPagePictures(t *testing.T) {
 		path, scheme  string
 		width, height int64
 	}{
-		{filepath.Join("..", "screenshots", "page.png"), "dark", 1280, 1540},
+		{filepath.Join("..", "screenshots", "page.png"), "dark", 1280, 1530},
 		{filepath.Join(folder, "light.png"), "light", 1280, 3300},
 		{filepath.Join(folder, "phone-light.png"), "light", 390, 5000},
 		{filepath.Join(folder, "phone-dark.png"), "dark", 390, 5000},
@@ -69,7 +69,7 @@ func TestPagePictures(t *testing.T) {
 		b.resize(look.width, look.height)
 		b.prefer(look.scheme)
 		b.open(u, "last")
-		b.press("mmg" + strings.Repeat(kb.ArrowDown, 4))
+		b.press("mmg" + strings.Repeat(kb.ArrowDown, 3) + kb.ArrowRight + kb.ArrowDown) // opens a call, and picks another
 		evaluate[bool](b, `document.activeElement.blur(), scrollTo(0, 0), true`)
 		b.photograph(look.path)
 		b.isQuiet()
