@@ -40,12 +40,12 @@ func (u *user) storeSaying(text string) string {
 		"A-7001", inside, `"small"`, string(quoted), `"read"`, string(quoted), "no such file", inside, "Be brief.", inside,
 		"The file should say.", inside, `{"result":`, `{"attributes":{`+string(quoted)+`:`+string(quoted)+`},"result":`)
 	path, err := sessionlog.Import(u.data(), text, func(yield func(event.Event, error) bool) {
-		for e := range (Support{Turns: 2, Broken: 2}).Events {
+		for e, err := range (Support{Turns: 2, Broken: 2}).Events {
 			e.Extra = []byte(replacer.Replace(string(e.Extra)))
 			if e.Phase != "" {
 				e.Phase = text
 			}
-			if !yield(e, nil) {
+			if !yield(e, err) {
 				return
 			}
 		}

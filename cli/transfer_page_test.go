@@ -132,7 +132,8 @@ func TestThePageHasEveryPromptAsItWasSent(t *testing.T) {
 	b := newBrowser(t)
 	session := Support{Turns: 24, Wrong: 20, Remembers: 12}
 	var want []string
-	for e := range session.Events {
+	for e, err := range session.Events {
+		Check(t, err)
 		if e.Type != event.Engine.Type(event.Running) {
 			continue
 		}
@@ -259,9 +260,9 @@ func TestPromptsPastThePagesRoomAreLeftOutWithANote(t *testing.T) {
 	u := newUser(t)
 	filler := strings.Repeat("word ", 900_000)
 	path := Store(t, u.data(), func(yield func(event.Event, error) bool) {
-		for e := range (Support{Turns: 6}).Events {
+		for e, err := range (Support{Turns: 6}).Events {
 			e.Extra = []byte(strings.Replace(string(e.Extra), "Be brief.", fmt.Sprint(e.Seq, filler), 1))
-			if !yield(e, nil) {
+			if !yield(e, err) {
 				return
 			}
 		}
