@@ -235,7 +235,7 @@ func (r *Report) note(format string, args ...any) {
 // advice says how to see what a limit has left out.
 func (r *Report) advice() string {
 	if r.IsOneWake() || r.Info.Wakes == 1 {
-		return "An export with --wake can be no narrower than this, but brainflame open shows all of it."
+		return "To see all of it, use brainflame open."
 	}
 	return "Export one wake with --wake N."
 }
