@@ -3,12 +3,14 @@ package sessionlog_test
 import (
 	"context"
 	"fmt"
+	"iter"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime"
@@ -279,4 +281,47 @@ func TestFindReadsTheFirstReleasesSessionWithoutChangingIt(t *testing.T) {
 	hits, _ := findAll(t, excerpting(t, path), "FLY", false, 1000)
 	Equal(t, len(hits), 87)
 	Equal(t, slices.Equal(read(t, path), before), true)
+}
+
+// Each run has a new reader, and so pays for the pass over the conversation.
+func BenchmarkFind(b *testing.B) {
+	for _, c := range []struct {
+		name, text string
+		events     iter.Seq2[event.Event, error]
+	}{
+		{"200-turns", "has shipped", Support{Turns: 200}.Events},
+		{"2000-turns", "has shipped", Support{Turns: 2000}.Events},
+		{"4MiB-prompt", "the rules", Support{Turns: 20, Preamble: 4 << 20}.Events},
+		{"million-events", "needle", Ticks{Count: 50_000, PerWake: 50_000, Failed: 49_000}.Events},
+		{"100000-writes", "NaN", Bouncing(100_000, 99_000)},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			path := Store(b, b.TempDir(), c.events)
+			b.Run("baseline-like", func(b *testing.B) {
+				for b.Loop() {
+					numberIn(b, path, "SELECT count(*) FROM events WHERE data LIKE '%"+c.text+"%'")
+				}
+			})
+			b.Run("find", func(b *testing.B) {
+				var slowest time.Duration
+				for b.Loop() {
+					slowest = max(slowest, slowestFind(b, path, c.text))
+				}
+				b.ReportMetric(slowest.Seconds()*1000, "ms/slowest-call")
+			})
+		})
+	}
+}
+
+func slowestFind(b *testing.B, path, text string) (slowest time.Duration) {
+	reader, err := sessionlog.Open(path)
+	Check(b, err)
+	defer reader.Close()
+	for next := int64(0); next != event.None; {
+		began := time.Now()
+		_, next, err = reader.Find(text, next, false, 4096)
+		slowest = max(slowest, time.Since(began))
+		Check(b, err)
+	}
+	return slowest
 }

@@ -11,6 +11,7 @@ import (
 	goruntime "runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -182,29 +183,42 @@ func BenchmarkSearchAll(b *testing.B) {
 	for name, events := range map[string]iter.Seq2[event.Event, error]{"support": agent, "wordy": wordy(agent)} {
 		b.Run(name, func(b *testing.B) {
 			dir := manySessions(b, events)
+			Store(b, dir, Support{Turns: 21}.Events)
 			b.Run("baseline-list", func(b *testing.B) {
-				for b.Loop() {
+				loopWithCPUTime(b, func() {
 					_, _, err := sessionlog.List(dir)
 					Check(b, err)
-				}
+				})
 			})
 			b.Run("baseline-like", func(b *testing.B) {
-				for b.Loop() {
-					likeInAll(b, dir)
-				}
+				loopWithCPUTime(b, func() { likeInAll(b, dir) })
 			})
 			for _, c := range []struct {
 				name, text string
 				sessions   int
-			}{{"absent", "A-9999", 0}, {"present", "A-7013", 1000}, {"in-every-turn", "has shipped", 1000}} {
+			}{{"absent", "A-9999", 0}, {"in-one", "A-7021", 1}, {"in-all", "A-7013", 1001}, {"in-every-turn", "has shipped", 1001}} {
 				b.Run(c.name, func(b *testing.B) {
-					for b.Loop() {
+					loopWithCPUTime(b, func() {
 						Equal(b, len(slices.Collect(sessionlog.SearchAll(b.Context(), dir, c.text, 3))), c.sessions)
-					}
+					})
 				})
 			}
 		})
 	}
+}
+
+// loopWithCPUTime also reports the time on all cores together, which other programs disturb less.
+func loopWithCPUTime(b *testing.B, work func()) {
+	cpuTime := func() time.Duration {
+		var used syscall.Rusage
+		Check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &used))
+		return time.Duration(used.Utime.Nano() + used.Stime.Nano())
+	}
+	before := cpuTime()
+	for b.Loop() {
+		work()
+	}
+	b.ReportMetric((cpuTime()-before).Seconds()*1000/float64(b.N), "cpu-ms/op")
 }
 
 // likeInAll is the search that a user could write in SQL, on every core.
