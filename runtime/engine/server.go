@@ -25,21 +25,13 @@ type server struct {
 }
 
 func serverFor(load *kernel.Load, model string) (*server, error) {
-	const missing = "ENGINE_MISSING"
 	protocol, err := wire.Named(load.Options.API)
 	if err != nil {
-		return nil, kernel.Errorf(missing, "%w", err)
+		return nil, kernel.Errorf(wire.CodeMissing, "%w", err)
 	}
-	const local = "--base-url http://localhost:11434/v1"
-	choices := local + " for Ollama, or set " + protocol.KeyVariable + " for " + protocol.Provider
-	base, err := url.Parse(cmp.Or(load.BaseURL, protocol.DefaultURL))
-	switch {
-	case model == "":
-		return nil, kernel.Errorf(missing, "no model is set. Run with --model NAME, or set BRAINFLAME_MODEL; then add %s", choices)
-	case load.BaseURL == "" && load.APIKey == "":
-		return nil, kernel.Errorf(missing, "no server is set for %s. Add %s", model, choices)
-	case err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https":
-		return nil, kernel.Errorf(missing, "the base URL is not an http or https address, as in %s", local)
+	base, err := protocol.Base(model, load.BaseURL, load.APIKey)
+	if err != nil {
+		return nil, kernel.Errorf(wire.CodeMissing, "%w", err)
 	}
 	return &server{load, protocol, protocol.Endpoint(base), cmp.Or(load.Options.BaseURL, protocol.DefaultURL)}, nil
 }
