@@ -23,6 +23,7 @@ const defaultBase = "You are zero, an assistant in a terminal. Be brief. " +
 var zero = runtime.Brain{
 	Name:            "zero",
 	Description:     "A coding agent: reads, edits and runs. Needs --model",
+	NeedsModel:      true,
 	MaxTicksPerWake: 50, // each tick is a model call, which may cost money
 	New: func(ctx context.Context) (runtime.Program, error) {
 		a := &agent{cursor: event.None}

@@ -17,6 +17,8 @@ type Brain struct {
 	Description string
 	// Source is the path that the brain was compiled from, if it was. Resuming uses it.
 	Source string
+	// NeedsModel says that the brain calls the model that the user has set. The UI says so at its launch if there is none.
+	NeedsModel bool
 
 	// Continuous makes the brain tick on a clock instead of waking on a stimulus.
 	Continuous bool

@@ -25,3 +25,21 @@ func TestOnlyTheLiteralsThatNeedItAreMended(t *testing.T) {
 	code := `var a = /(?=(a))/g, b = /(?=a)(b)/, c = "(?=(a))", d = /\(?x[(]/, e = () => /😀/;`
 	Equal(t, bundle.Mend(code), `var a = new globalThis.RegExp(/(?=(a))/g), b = /(?=a)(b)/, c = "(?=(a))", d = /\(?x[(]/, e = () => new globalThis.RegExp(/😀/);`)
 }
+
+func TestABrainNeedsAModelIfACallNamesNone(t *testing.T) {
+	for source, want := range map[string]bool{
+		`kernel.stream({ messages: render() }); console.log({ model: 1 })`:     true,
+		`kernel.stream({ model: "a", messages }); kernel.stream({ messages })`: true,
+		`kernel.stream({ tools: kernel.tools(), model: "a" })`:                 false,
+		`const model = pick(); kernel.stream({ messages, model })`:             false,
+		"// kernel.stream({})\nconsole.log(1)":                                 false,
+	} {
+		layout, err := bundle.Find(Files(t, map[string]string{"main.ts": source}))
+		Check(t, err)
+		code, err := layout.Brain()
+		Check(t, err)
+		if code.NeedsModel() != want {
+			t.Errorf("NeedsModel is %v for %s", !want, source)
+		}
+	}
+}

@@ -47,6 +47,7 @@ func Compile(path string) (runtime.Brain, error) {
 	if err == nil {
 		code, program, err = prepare(layout.Brain)
 	}
+	brain.NeedsModel = err == nil && code.NeedsModel()
 	brain.New = func(ctx context.Context) (runtime.Program, error) {
 		if err != nil {
 			return runtime.Program{}, err

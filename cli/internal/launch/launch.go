@@ -62,6 +62,9 @@ func (l *Launcher) Prepare(ref, resume string) (*Running, error) {
 	if err != nil {
 		return nil, err
 	}
+	if brain.NeedsModel && options.Attended {
+		brain = warningOfMissingModel(brain, options)
+	}
 	r := newRunning(log, brain, options, l.Reload && brain.Source != "")
 	if l.OTLP != "" {
 		r.forwarding = forward(log, l.OTLP, before.lastSeq)
