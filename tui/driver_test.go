@@ -87,7 +87,7 @@ func (d driver) busy() bool {
 	case opening:
 		return true
 	case *home:
-		return !top.listing.listed
+		return !top.listing.isWhole()
 	case *session:
 		list, isList := top.view().(*eventList)
 		world, isWorld := top.view().(*worldView)

@@ -28,9 +28,13 @@ type home struct {
 	problem         string
 	// brainsAt and historyAt are the rows that the lists were last drawn from.
 	brainsAt, historyAt int
+	// columnWidths are by heading.
+	columnWidths map[string]int
 }
 
-func newHome(t *theme) *home { return &home{theme: t, filter: newField()} }
+func newHome(t *theme) *home {
+	return &home{theme: t, filter: newField(), columnWidths: map[string]int{}}
+}
 
 func (h *home) notify(text notice) { h.problem = string(text) }
 
@@ -40,6 +44,7 @@ func (h *home) ready(tea.Msg) bool { return h.listing.hasOffers }
 func (h *home) enter() intent {
 	h.visit++
 	visit := h.visit
+	before := h.listing.folder
 	return task(func(out outside) result {
 		offers := out.launcher.Offers()
 		out.reply(func() intent {
@@ -47,11 +52,11 @@ func (h *home) enter() intent {
 			h.listing.hasOffers = true
 			return nil
 		})
-		return h.listed(visit, listFolder(out.launcher.DataDir()))
+		return h.listed(visit, before.relisted(out.launcher.DataDir()))
 	})
 }
 
-// listed is the result of a look at the folder. It has another taken after a while.
+// listed is the result of a look at the folder. It has the totals read, and another look taken after a while.
 func (h *home) listed(visit int, now folder) result {
 	return func() intent {
 		if visit != h.visit {
@@ -59,6 +64,9 @@ func (h *home) listed(visit int, now folder) result {
 		}
 		h.show(now)
 		return task(func(out outside) result {
+			if !now.isWhole() {
+				return h.listed(visit, now.withMoreTotals(out.prices))
+			}
 			select {
 			case <-time.After(relistEvery):
 				return h.listed(visit, now.again(out.launcher.DataDir()))
@@ -73,7 +81,7 @@ func (h *home) listed(visit int, now folder) result {
 func (h *home) show(now folder) {
 	was, onSession := h.selected()
 	h.listing.folder = now
-	at := slices.IndexFunc(h.shownSessions(), func(s sessionlog.Info) bool { return s.Path == was.Path })
+	at := slices.IndexFunc(h.shownSessions(), func(s listedSession) bool { return s.Path == was.Path })
 	if onSession && at >= 0 {
 		h.history.cursor = at
 	}
@@ -93,19 +101,19 @@ func (h *home) shownOffers() []steer.Offer {
 	return slices.DeleteFunc(slices.Clone(h.listing.offers), func(o steer.Offer) bool { return !h.matches(o.Name, o.Description) })
 }
 
-func (h *home) shownSessions() []sessionlog.Info {
+func (h *home) shownSessions() []listedSession {
 	if h.filter.text() == "" {
 		return h.listing.sessions
 	}
-	return slices.DeleteFunc(slices.Clone(h.listing.sessions), func(s sessionlog.Info) bool {
-		return !h.matches(s.ID, s.Brain, s.FirstMessage, string(s.Status))
+	return slices.DeleteFunc(slices.Clone(h.listing.sessions), func(s listedSession) bool {
+		return !h.matches(s.ID, s.Brain, s.Label, s.FirstMessage, string(s.Status))
 	})
 }
 
 func (h *home) selected() (sessionlog.Info, bool) {
 	shown := h.shownSessions()
 	if h.inSessions && h.history.cursor < len(shown) {
-		return shown[h.history.cursor], true
+		return shown[h.history.cursor].Info, true
 	}
 	return sessionlog.Info{}, false
 }

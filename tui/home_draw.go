@@ -1,12 +1,8 @@
 package tui
 
 import (
-	"strconv"
-	"time"
-
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/sessionlog"
 )
 
 func (h *home) draw(width, height int) []string {
@@ -75,17 +71,17 @@ func (h *home) masthead(width, height int) []string {
 }
 
 // listRow starts a row, and returns the styles for its text.
-func (h *home) listRow(width int, selected bool, mark string) (l *line, text, dim style) {
+func (t *theme) listRow(width int, selected bool, mark string) (l *line, text, dim style) {
 	if !selected {
-		return newLine(width).to("", 1).put(h.heading, mark).to("", 3), h.plain, h.dim
+		return newLine(width).to("", 1).put(t.heading, mark).to("", rowMargin), t.plain, t.dim
 	}
 	if mark == " " {
 		mark = "▸"
 	}
-	return newLine(width).put(h.cursor, " "+mark+" "), h.cursor, h.cursor
+	return newLine(width).put(t.cursor, " "+mark+" "), t.cursor, t.cursor
 }
 
-func (h *home) sessionRows(sessions []sessionlog.Info, width, height, at int) []string {
+func (h *home) sessionRows(sessions []listedSession, width, height, at int) []string {
 	h.historyAt = at + 1
 	switch {
 	case h.listing.err != nil:
@@ -97,92 +93,18 @@ func (h *home) sessionRows(sessions []sessionlog.Info, width, height, at int) []
 	case len(sessions) == 0:
 		return nil
 	}
-	// The first message takes what is left. A narrow screen gives up the size, then the length.
-	const id, brain, age, status, wakes, length, size = 10, 11, 5, 10, 14, 8, 9
-	showLength, showSize := width >= 78, width >= 96
-	head := newLine(width).to("", 3).left(h.dim, "id", id).left(h.dim, "brain", brain).right(h.dim, "age", age)
-	message := width - head.used - status - wakes - 2
-	if showLength {
-		message -= head.right(h.dim, "length", length).used - 3 - id - brain - age
-	}
-	if showSize {
-		message -= size
-		head.right(h.dim, "size", size)
-	}
-	lines := []string{head.left(h.dim, "  status", status+2).left(h.dim, "wakes", wakes).within(h.dim, "first message", message).String()}
-
 	from, to := h.history.show(len(sessions), height-1)
+	table := h.tableFor(sessions[from:to], width)
+	lines := []string{table.head()}
 	for i, s := range sessions[from:to] {
 		mark := " "
 		if h.marked != nil && h.marked.Path == s.Path {
 			mark = "◆"
 		}
 		selected := h.inSessions && from+i == h.history.cursor
-		l, text, dim := h.listRow(width, selected, mark)
-		tint := func(o event.Outcome) style {
-			if selected {
-				return text
-			}
-			return h.outcome[o]
-		}
-		l.left(dim, s.ID, id-1).to(dim, 3+id).left(text, s.Brain, brain).right(dim, ago(s.Started), age)
-		if showLength {
-			l.right(dim, plain.Duration(s.Length.Round(time.Millisecond)), length)
-		}
-		if showSize {
-			l.right(dim, plain.Size(s.Bytes), size)
-		}
-		switch l.fill(dim, " ", 2); s.Status {
-		case sessionlog.Live:
-			l.left(tint(event.Running), "▶ live", status)
-		case sessionlog.Died:
-			l.left(tint(event.Unfinished), "░ died", status)
-		default:
-			l.left(dim, string(s.Status), status)
-		}
-		end := l.used + wakes
-		for _, count := range wakeCounts(s) {
-			if count.n > 0 {
-				l.within(tint(count.outcome), plain.Glyph(count.outcome)+" "+brief(count.n)+" ", end-l.used)
-			}
-		}
-		lines = append(lines, l.to(text, end).put(text, s.FirstMessage).to(text, width).String())
+		lines = append(lines, table.row(s, selected, mark))
 	}
 	return lines
-}
-
-type wakeCount struct {
-	outcome event.Outcome
-	n       int64
-}
-
-func wakeCounts(s sessionlog.Info) []wakeCount {
-	return []wakeCount{{event.Complete, s.Complete}, {event.Interrupted, s.Interrupted}, {event.Failed, s.Failed}}
-}
-
-// brief gives a count in at most four characters.
-func brief(n int64) string {
-	switch {
-	case n >= 1e6:
-		return strconv.FormatInt(n/1e6, 10) + "M"
-	case n >= 1e4:
-		return strconv.FormatInt(n/1e3, 10) + "k"
-	default:
-		return strconv.FormatInt(n, 10)
-	}
-}
-
-func ago(when time.Time) string {
-	switch d := time.Since(when); {
-	case d < time.Minute:
-		return "now"
-	case d < time.Hour:
-		return strconv.Itoa(int(d.Minutes())) + "m"
-	case d < 48*time.Hour:
-		return strconv.Itoa(int(d.Hours())) + "h"
-	default:
-		return strconv.Itoa(int(d.Hours()/24)) + "d"
-	}
 }
 
 func (h *home) footer(width int) string {
