@@ -87,7 +87,7 @@ func (d driver) busy() bool {
 	case opening:
 		return true
 	case *home:
-		return !top.listing.isWhole()
+		return !top.listing.isWhole() || top.search.running()
 	case *session:
 		list, isList := top.view().(*eventList)
 		world, isWorld := top.view().(*worldView)

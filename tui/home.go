@@ -3,7 +3,6 @@ package tui
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/charmbracelet/bubbles/key"
 	tea "github.com/charmbracelet/bubbletea"
@@ -17,6 +16,9 @@ type home struct {
 	simpleScreen
 	*theme
 	listing listing
+	search  *folderSearch
+	// shown are the sessions that the search lets through.
+	shown []listedSession
 	// visit changes as the screen is entered and left, so that only the latest visit keeps listing.
 	visit int
 
@@ -24,8 +26,10 @@ type home struct {
 	brains, history scroller
 	filter          field
 	filtering       bool
-	marked          *sessionlog.Info
-	problem         string
+	// filteredFromSessions is the list that the cursor was in when the typing began.
+	filteredFromSessions bool
+	marked               *sessionlog.Info
+	problem              string
 	// brainsAt and historyAt are the rows that the lists were last drawn from.
 	brainsAt, historyAt int
 	// columnWidths are by heading.
@@ -33,7 +37,7 @@ type home struct {
 }
 
 func newHome(t *theme) *home {
-	return &home{theme: t, filter: newField(), columnWidths: map[string]int{}}
+	return &home{theme: t, filter: newField(), search: newFolderSearch(""), columnWidths: map[string]int{}}
 }
 
 func (h *home) notify(text notice) { h.problem = string(text) }
@@ -50,7 +54,10 @@ func (h *home) enter() intent {
 		out.reply(func() intent {
 			h.listing.offers = offers
 			h.listing.hasOffers = true
-			return nil
+			if visit != h.visit {
+				return nil
+			}
+			return h.search.start(h.sift) // leaving has stopped it, and sessions may have grown
 		})
 		return h.listed(visit, before.relisted(out.launcher.DataDir()))
 	})
@@ -62,27 +69,27 @@ func (h *home) listed(visit int, now folder) result {
 		if visit != h.visit {
 			return nil
 		}
-		h.show(now)
+		h.listing.folder = now
+		h.sift()
 		return task(func(out outside) result {
 			if !now.isWhole() {
 				return h.listed(visit, now.withMoreTotals(out.prices))
 			}
-			select {
-			case <-time.After(relistEvery):
-				return h.listed(visit, now.again(out.launcher.DataDir()))
-			case <-out.ctx.Done():
+			if !waitFor(out.ctx, relistEvery) {
 				return nil
 			}
+			return h.listed(visit, now.again(out.launcher.DataDir()))
 		})
 	}
 }
 
-// show keeps the cursor on its session, or a key could act on one that has just slid under it.
-func (h *home) show(now folder) {
+// sift works out which sessions are shown. It keeps the cursor on its session, or a key could
+// act on one that has just slid under it.
+func (h *home) sift() {
 	was, onSession := h.selected()
-	h.listing.folder = now
-	at := slices.IndexFunc(h.shownSessions(), func(s listedSession) bool { return s.Path == was.Path })
-	if onSession && at >= 0 {
+	h.shown = h.search.among(h.listing.sessions)
+	at := slices.IndexFunc(h.shown, func(s listedSession) bool { return s.Path == was.Path })
+	if onSession && at >= 0 && !h.filtering {
 		h.history.cursor = at
 	}
 }
@@ -90,32 +97,19 @@ func (h *home) show(now folder) {
 // open leaves for another screen.
 func (h *home) open(next screen) intent {
 	h.visit++
+	h.search.stop()
 	return push{next}
 }
 
-func (h *home) matches(fields ...string) bool {
-	return strings.Contains(strings.ToLower(strings.Join(fields, " ")), strings.ToLower(h.filter.text()))
-}
-
 func (h *home) shownOffers() []steer.Offer {
-	return slices.DeleteFunc(slices.Clone(h.listing.offers), func(o steer.Offer) bool { return !h.matches(o.Name, o.Description) })
+	return slices.DeleteFunc(slices.Clone(h.listing.offers), func(o steer.Offer) bool { return !h.search.sought.In(o.Name + " " + o.Description) })
 }
 
-func (h *home) shownSessions() []listedSession {
-	if h.filter.text() == "" {
-		return h.listing.sessions
+func (h *home) selected() (listedSession, bool) {
+	if h.inSessions && h.history.cursor < len(h.shown) {
+		return h.shown[h.history.cursor], true
 	}
-	return slices.DeleteFunc(slices.Clone(h.listing.sessions), func(s listedSession) bool {
-		return !h.matches(s.ID, s.Brain, s.Label, s.FirstMessage, string(s.Status))
-	})
-}
-
-func (h *home) selected() (sessionlog.Info, bool) {
-	shown := h.shownSessions()
-	if h.inSessions && h.history.cursor < len(shown) {
-		return shown[h.history.cursor].Info, true
-	}
-	return sessionlog.Info{}, false
+	return listedSession{}, false
 }
 
 func (h *home) input(msg tea.Msg) intent {
@@ -127,12 +121,12 @@ func (h *home) input(msg tea.Msg) intent {
 		if !h.filtering {
 			return h.key(msg)
 		}
-		h.typeFilter(msg)
+		return h.typeFilter(msg)
 	}
 	return nil
 }
 
-func (h *home) typeFilter(msg tea.KeyMsg) {
+func (h *home) typeFilter(msg tea.KeyMsg) intent {
 	switch msg.Type {
 	case tea.KeyEsc:
 		h.filtering = false
@@ -142,12 +136,25 @@ func (h *home) typeFilter(msg tea.KeyMsg) {
 	default:
 		h.filter.update(msg)
 	}
-	h.brains.cursor, h.history.cursor = 0, 0
-	noBrains := len(h.shownOffers()) == 0
-	noSessions := len(h.shownSessions()) == 0
-	if noBrains != noSessions {
-		h.inSessions = noBrains
+	searching := h.searchForFilter()
+	h.brains.cursor = 0
+	h.history.cursor = 0
+	hasBrains := len(h.shownOffers()) > 0
+	mayHaveSessions := len(h.shown) > 0 || h.search.running()
+	h.inSessions = !hasBrains || h.filteredFromSessions && mayHaveSessions
+	return searching
+}
+
+// searchForFilter puts a new search in the old one's place, if the text has changed.
+func (h *home) searchForFilter() intent {
+	text := strings.TrimSpace(h.filter.text())
+	if text == h.search.text {
+		return nil
 	}
+	h.search.stop()
+	h.search = newFolderSearch(text)
+	h.sift()
+	return h.search.start(h.sift)
 }
 
 func (h *home) key(msg tea.KeyMsg) intent {
@@ -156,6 +163,7 @@ func (h *home) key(msg tea.KeyMsg) intent {
 	case key.Matches(msg, keyEscape):
 		h.filter.set("")
 		h.marked = nil
+		return h.searchForFilter()
 	case key.Matches(msg, keyBack):
 		return goBack{}
 	case key.Matches(msg, keyHelp):
@@ -164,12 +172,13 @@ func (h *home) key(msg tea.KeyMsg) intent {
 		h.inSessions = !h.inSessions
 	case key.Matches(msg, keyFilter):
 		h.filtering = true
+		h.filteredFromSessions = h.inSessions
 	case key.Matches(msg, keyOpen):
 		return h.choose()
 	case onSession && key.Matches(msg, keyResume):
 		return h.open(launching(h.theme, "", info.Path))
 	case onSession && key.Matches(msg, keyMark):
-		return h.mark(info)
+		return h.mark(info.Info)
 	case onSession && key.Matches(msg, keyDelete):
 		return ask(h.theme, h, "Delete session "+info.ID+" of "+info.Brain+"?", remove(info.Path))
 	default:
@@ -189,12 +198,21 @@ func (h *home) choose() intent {
 	offers := h.shownOffers()
 	switch {
 	case onSession:
-		return h.open(openingSession(h.theme, info.Path))
+		return h.open(h.openingOf(info))
 	case !h.inSessions && h.brains.cursor < len(offers):
 		return h.open(launching(h.theme, offers[h.brains.cursor].Ref, ""))
 	default:
 		return nil
 	}
+}
+
+// openingOf opens a session on the event that the search has found in it, if any.
+func (h *home) openingOf(s listedSession) screen {
+	found, _ := h.search.matchIn(s)
+	if found.isInside {
+		return openingAt(h.theme, s.Path, goal{seq: found.Seq, sought: h.search.text})
+	}
+	return openingSession(h.theme, s.Path)
 }
 
 func (h *home) mark(info sessionlog.Info) intent {
@@ -214,7 +232,7 @@ func (h *home) mark(info sessionlog.Info) intent {
 
 // move runs on from the end of one list into the other.
 func (h *home) move(m motion) {
-	brains, sessions := len(h.shownOffers()), len(h.shownSessions())
+	brains, sessions := len(h.shownOffers()), len(h.shown)
 	switch {
 	case !h.inSessions && m == down && h.brains.cursor >= brains-1 && sessions > 0:
 		h.inSessions, h.history.cursor = true, 0
@@ -236,7 +254,7 @@ func (h *home) mouse(msg tea.MouseMsg) intent {
 	inSessions := msg.Y >= h.historyAt
 	list, y, rows := &h.brains, msg.Y-h.brainsAt, len(h.shownOffers())
 	if inSessions {
-		list, y, rows = &h.history, msg.Y-h.historyAt, len(h.shownSessions())
+		list, y, rows = &h.history, (msg.Y-h.historyAt)/h.linesPerSession(), len(h.shown)
 	}
 	was := list.cursor
 	if y >= list.height || !list.pick(y, rows) {

@@ -1,6 +1,13 @@
 package tui
 
 import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/brainflame/brainflame/internal/match"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -10,8 +17,8 @@ func (h *home) draw(width, height int) []string {
 		return nil
 	}
 	lines := h.masthead(width, height)
-	offers, sessions := h.shownOffers(), h.shownSessions()
-	var problems []string
+	offers := h.shownOffers()
+	problems := h.skippedLines(width)
 	if h.problem != "" {
 		for _, text := range wrap(h.problem, width-2) {
 			problems = append(problems, newLine(width).to("", 1).put(h.outcome[event.Failed], text).String())
@@ -37,16 +44,40 @@ func (h *home) draw(width, height int) []string {
 		lines = append(lines, h.hint("  No brain matches. `brainflame init my-brain` starts a new one.", width)...)
 	}
 
-	note := ""
-	if n := len(h.listing.unreadable); n > 0 {
-		note = plain.Count(n, "file") + " unreadable: `brainflame sessions` says why"
-	} else if len(sessions) > 0 {
-		note = plain.Count(len(sessions), "session")
-	}
-	lines = append(lines, newLine(width).String(), h.rule("Sessions", note, h.inSessions, width))
-	lines = append(lines, h.sessionRows(sessions, width, height-len(lines)-len(problems)-1, len(lines))...)
+	lines = append(lines, newLine(width).String(), h.rule("Sessions", h.sessionsNote(), h.inSessions, width))
+	lines = append(lines, h.sessionRows(width, height-len(lines)-len(problems)-1, len(lines))...)
 	lines = append(frame(lines, width, height-1-len(problems)), problems...)
 	return append(frame(lines, width, height-1), h.footer(width))
+}
+
+func (h *home) sessionsNote() string {
+	count := plain.Count(len(h.shown), "session")
+	switch {
+	case h.search.running():
+		return "searching · " + count + " so far"
+	case h.search.text != "":
+		return "found in " + plain.Number(int64(len(h.shown))) + " of " + plain.Count(len(h.listing.sessions), "session")
+	case len(h.listing.unreadable) > 0:
+		return plain.Count(len(h.listing.unreadable), "file") + " unreadable: `brainflame sessions` says why"
+	case len(h.shown) > 0:
+		return count
+	default:
+		return ""
+	}
+}
+
+// skippedLines name the first few sessions that the search could not read.
+func (h *home) skippedLines(width int) (lines []string) {
+	const mostLines = 3
+	texts := h.search.skipped
+	if len(texts) > mostLines {
+		rest := "Skipped " + plain.Count(len(texts)-(mostLines-1), "more session") + ", which `brainflame search` names"
+		texts = append(slices.Clone(texts[:mostLines-1]), rest)
+	}
+	for _, text := range texts {
+		lines = append(lines, newLine(width).put(h.code, " ! "+text).String())
+	}
+	return lines
 }
 
 // masthead is a small flame graph beside the name, where there is room for one.
@@ -81,19 +112,28 @@ func (t *theme) listRow(width int, selected bool, mark string) (l *line, text, d
 	return newLine(width).put(t.cursor, " "+mark+" "), t.cursor, t.cursor
 }
 
-func (h *home) sessionRows(sessions []listedSession, width, height, at int) []string {
+// linesPerSession has room for the matching line during a search.
+func (h *home) linesPerSession() int {
+	if h.search.text != "" {
+		return 2
+	}
+	return 1
+}
+
+func (h *home) sessionRows(width, height, at int) []string {
 	h.historyAt = at + 1
+	sessions := h.shown
 	switch {
 	case h.listing.err != nil:
 		return h.hint("  "+h.listing.err.Error(), width)
-	case len(sessions) == 0 && h.filter.text() != "":
-		return h.hint("  No session matches. Escape clears the filter.", width)
-	case len(sessions) == 0 && h.listing.listed:
-		return h.hint("  None yet. Press Enter to launch a brain; all that it does is kept here.", width)
-	case len(sessions) == 0:
+	case len(sessions) == 0 && (h.search.running() || !h.listing.listed):
 		return nil
+	case len(sessions) == 0 && h.search.text != "":
+		return h.hint("  No session matches. Escape clears the search.", width)
+	case len(sessions) == 0:
+		return h.hint("  None yet. Press Enter to launch a brain; all that it does is kept here.", width)
 	}
-	from, to := h.history.show(len(sessions), height-1)
+	from, to := h.history.show(len(sessions), (height-1)/h.linesPerSession())
 	table := h.tableFor(sessions[from:to], width)
 	lines := []string{table.head()}
 	for i, s := range sessions[from:to] {
@@ -103,15 +143,45 @@ func (h *home) sessionRows(sessions []listedSession, width, height, at int) []st
 		}
 		selected := h.inSessions && from+i == h.history.cursor
 		lines = append(lines, table.row(s, selected, mark))
+		if h.search.text != "" {
+			found, _ := h.search.matchIn(s)
+			lines = append(lines, h.matchingLine(found, width))
+		}
 	}
 	return lines
+}
+
+// matchingLine says where the match is, and shows it in its line.
+func (h *home) matchingLine(found sessionMatch, width int) string {
+	where := strings.TrimPrefix(found.Type, "cognet:")
+	if found.Wake > 0 {
+		where = "wake " + strconv.Itoa(found.Wake) + " · " + where
+	}
+	l := newLine(width).to("", rowMargin+2).within(h.dim, where, width/2).put("", "  ")
+	text := withMatchInSight(plain.Line(found.Text), h.search.sought, l.room())
+	return l.runs(marked([]run{{h.plain, text}}, h.search.sought, h.match)...).String()
+}
+
+// withMatchInSight cuts the beginning off a line whose first match would not fit in so many columns.
+func withMatchInSight(text string, sought match.Text, columns int) string {
+	const ellipses = 2
+	start, end := sought.Index(text)
+	if start <= 0 {
+		return text
+	}
+	excess := textWidth(text[:end]) + ellipses - columns
+	if excess <= 0 {
+		return text
+	}
+	// A wide character that the cut would halve stays, so there is a column to spare.
+	return "…" + ansi.TruncateLeft(text[:start], excess+1, "") + text[start:]
 }
 
 func (h *home) footer(width int) string {
 	switch {
 	case h.filtering:
 		l := newLine(width).put(h.heading, " / ")
-		return h.filter.draw(l, h.theme, "filter", true, width-32).flush(run{h.dim, "enter keep · esc clear"}).String()
+		return h.filter.draw(l, h.theme, "search brains, and inside sessions", true, width-32).flush(run{h.dim, "enter choose · esc clear"}).String()
 	case h.marked != nil:
 		return h.hints(width, "m", "on another session compares the two", "esc", "unmark").String()
 	}
@@ -119,8 +189,9 @@ func (h *home) footer(width int) string {
 	if h.inSessions {
 		pairs = []string{"enter", "open", "r", "resume", "m", "compare", "d", "delete", "tab", "brains"}
 	}
-	if text := h.filter.text(); text != "" {
+	if h.search.text != "" {
+		text, _ := fit(h.search.text, 16)
 		pairs = append([]string{"esc", "clear “" + text + "”"}, pairs...)
 	}
-	return h.hints(width, append(pairs, "/", "filter", "?", "keys", "q", "quit")...).String()
+	return h.hints(width, append(pairs, "/", "search", "?", "keys", "q", "quit")...).String()
 }

@@ -48,7 +48,7 @@ var (
 
 	keyOpen   = bind("enter", "launch, open", "enter")
 	keyList   = bind("tab", "other list", "tab", "shift+tab")
-	keyFilter = bind("/", "filter", "/")
+	keyFilter = bind("/", "search, inside sessions too", "/")
 	keyResume = bind("r", "resume a session", "r")
 	keyMark   = bind("m", "mark two to compare", "m")
 	keyDelete = bind("d", "delete a session", "d")
