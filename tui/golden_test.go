@@ -131,6 +131,7 @@ func TestHomeScreensLookAsTheyDid(t *testing.T) {
 		{"home-empty", t.TempDir(), "j"},
 		{"home", dir, "\tm"},
 		{"home-filter", dir, "/order"},
+		{"home-label", dir, "\tlrefund"},
 		{"home-question", dir, "\td"},
 		{"home-help", dir, "?"},
 		{"compare", dir, "\tmjmjj"},

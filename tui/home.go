@@ -179,6 +179,8 @@ func (h *home) key(msg tea.KeyMsg) intent {
 		return h.open(launching(h.theme, "", info.Path))
 	case onSession && key.Matches(msg, keyMark):
 		return h.mark(info.Info)
+	case onSession && key.Matches(msg, keyLabel):
+		return askForLabel(h.theme, h, info.Info)
 	case onSession && key.Matches(msg, keyDelete):
 		return ask(h.theme, h, "Delete session "+info.ID+" of "+info.Brain+"?", remove(info.Path))
 	default:

@@ -185,13 +185,13 @@ func (h *home) footer(width int) string {
 	case h.marked != nil:
 		return h.hints(width, "m", "on another session compares the two", "esc", "unmark").String()
 	}
-	pairs := []string{"enter", "launch", "tab", "sessions"}
+	pairs := []string{"enter", "launch", "tab", "sessions", "/", "search"}
 	if h.inSessions {
-		pairs = []string{"enter", "open", "r", "resume", "m", "compare", "d", "delete", "tab", "brains"}
+		pairs = []string{"enter", "open", "/", "search", "r", "resume", "l", "label", "m", "compare", "d", "delete", "tab", "brains"}
 	}
 	if h.search.text != "" {
 		text, _ := fit(h.search.text, 16)
 		pairs = append([]string{"esc", "clear “" + text + "”"}, pairs...)
 	}
-	return h.hints(width, append(pairs, "/", "search", "?", "keys", "q", "quit")...).String()
+	return h.hints(width, append(pairs, "?", "keys", "q", "quit")...).String()
 }

@@ -58,3 +58,28 @@ func TestHomeListsSessionsBeforeItHasTheirTotals(t *testing.T) {
 	d.await("c0000002")
 	testkit.Holds(t, wordsOfRow(d.View(), "b0000001"), "✓ 3 1 $0.00516")
 }
+
+func TestALabelIsSetEditedAndRemovedOnHome(t *testing.T) {
+	dir := t.TempDir()
+	storeAs(t, dir, "a0000001", time.Hour, testkit.Support{Turns: 1}.Events)
+	path := storeAs(t, dir, "b0000002", 2*time.Hour, testkit.Support{Turns: 1}.Events)
+	storedLabel := func() string {
+		info, err := sessionlog.Stat(path)
+		testkit.Check(t, err)
+		return info.Label
+	}
+	d := driveHome(t, dir, termenv.Ascii, 100, 24)
+	d.press("\tjlquick 退款\r")
+	d.await("quick 退款 · Where")
+	testkit.Equal(t, storedLabel(), "quick 退款")
+
+	testkit.Holds(t, d.text("l?"), "Label b0000002", "quick 退款?")
+	d.press("\x1bl" + strings.Repeat("x", 200) + "\r")
+	d.await("the label has 208 characters, and the limit is 200")
+	testkit.Equal(t, storedLabel(), "quick 退款")
+
+	testkit.Holds(t, d.text("/QUICK\r"), "label  quick 退款", "found in 1 of 2")
+	d.press("l" + strings.Repeat("\b", 8) + "\r")
+	d.await("found in 0 of 2")
+	testkit.Equal(t, storedLabel(), "")
+}

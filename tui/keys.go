@@ -51,6 +51,8 @@ var (
 	keyFilter = bind("/", "search, inside sessions too", "/")
 	keyResume = bind("r", "resume a session", "r")
 	keyMark   = bind("m", "mark two to compare", "m")
+	keyUpDown = bind("up down j k", "move", "up", "down", "j", "k")
+	keyLabel  = bind("l", "label a session", "l")
 	keyDelete = bind("d", "delete a session", "d")
 )
 
@@ -82,8 +84,8 @@ func sessionKeys(views []view) []keyGroup {
 
 var (
 	homeKeys = []keyGroup{
-		{"Move", []key.Binding{keyArrows, keyFar, keyList, keyFilter, keyQuit}},
-		{"Act", []key.Binding{keyOpen, keyResume, keyMark, keyDelete, keyHelp}},
+		{"Move", []key.Binding{keyUpDown, keyFar, keyList, keyFilter, keyQuit}},
+		{"Act", []key.Binding{keyOpen, keyResume, keyLabel, keyMark, keyDelete, keyHelp}},
 	}
 	readerKeys = []keyGroup{
 		{"A model call", []key.Binding{keyArrows, keyFar, keyFold, keyChanges, keyCopy, keyBack, keyQuit}},
