@@ -157,7 +157,7 @@ func (h *home) matchingLine(found sessionMatch, width int) string {
 	if found.Wake > 0 {
 		where = "wake " + strconv.Itoa(found.Wake) + " · " + where
 	}
-	l := newLine(width).to("", rowMargin+2).within(h.dim, where, width/2).put("", "  ")
+	l := newLine(width).to("", rowMargin).put(h.dim, "└ ").within(h.dim, where, width/2).put("", "  ")
 	text := withMatchInSight(plain.Line(found.Text), h.search.sought, l.room())
 	return l.runs(marked([]run{{h.plain, text}}, h.search.sought, h.match)...).String()
 }
@@ -185,13 +185,13 @@ func (h *home) footer(width int) string {
 	case h.marked != nil:
 		return h.hints(width, "m", "on another session compares the two", "esc", "unmark").String()
 	}
-	pairs := []string{"enter", "launch", "tab", "sessions", "/", "search"}
+	pairs := []string{"enter", "launch", "tab", "sessions", "/", "search", "?", "keys"}
 	if h.inSessions {
-		pairs = []string{"enter", "open", "/", "search", "r", "resume", "l", "label", "m", "compare", "d", "delete", "tab", "brains"}
+		pairs = []string{"enter", "open", "/", "search", "r", "resume", "l", "label", "m", "compare", "d", "delete", "?", "keys", "tab", "brains"}
 	}
 	if h.search.text != "" {
 		text, _ := fit(h.search.text, 16)
 		pairs = append([]string{"esc", "clear “" + text + "”"}, pairs...)
 	}
-	return h.hints(width, append(pairs, "?", "keys", "q", "quit")...).String()
+	return h.hints(width, append(pairs, "q", "quit")...).String()
 }

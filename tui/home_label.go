@@ -45,6 +45,6 @@ func setLabel(path, label string) task {
 func (p *labelPrompt) draw(width, height int) []string {
 	const hint = "enter save · esc cancel"
 	l := newLine(width).put(p.chip, " Label "+p.session.ID+" ").put("", " ")
-	p.label.draw(l, p.theme, "none; prune spares a labelled one", true, max(l.room()-textWidth(hint)-3, l.room()/2))
+	p.label.draw(l, p.theme, "prune spares a labelled session", true, max(l.room()-textWidth(hint)-3, l.room()/2))
 	return append(frame(p.beneath.draw(width, height), width, height-1), l.flush(run{p.dim, hint}).String())
 }
