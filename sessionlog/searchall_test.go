@@ -159,7 +159,7 @@ func wordy(events iter.Seq2[event.Event, error]) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
 		moved := map[int64]int64{event.None: event.None}
 		seq := int64(0)
-		for e := range events {
+		for e, err := range events {
 			moved[e.Seq] = seq
 			e.Ref = moved[e.Ref]
 			batch := []event.Event{e}
@@ -170,7 +170,7 @@ func wordy(events iter.Seq2[event.Event, error]) iter.Seq2[event.Event, error] {
 			for _, e := range batch {
 				e.Seq = seq
 				seq++
-				if !yield(e, nil) {
+				if !yield(e, err) {
 					return
 				}
 			}
