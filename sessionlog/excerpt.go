@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -87,7 +86,7 @@ type callExcerpts struct {
 }
 
 func (c *callExcerpts) excerpt(s *source, seq int64) ([]byte, error) {
-	messages, rest, err := c.prompts.read(s, seq)
+	messages, rest, err := c.prompts.read(s, seq, c.prompts.firstTexts)
 	if err != nil {
 		return nil, err
 	}
@@ -95,23 +94,17 @@ func (c *callExcerpts) excerpt(s *source, seq int64) ([]byte, error) {
 	if list.Raw != "[]" { // they are in the row
 		return index.Excerpted([]byte(rest)), nil
 	}
-	messages = firstMessages(messages)
 	if rest != c.rest || !slices.Equal(messages, c.messages) {
 		at := list.Index + len("[")
-		c.latest = index.Excerpted([]byte(rest[:at] + strings.Join(messages, ",") + rest[at:]))
+		payload := []byte(rest[:at])
+		for i, message := range messages {
+			if i > 0 {
+				payload = append(payload, ',')
+			}
+			payload = append(slices.Grow(payload, len(message)+len(rest)), message...) // one may have megabytes
+		}
+		c.latest = index.Excerpted(append(payload, rest[at:]...))
 		c.rest, c.messages = rest, messages
 	}
 	return slices.Clone(c.latest), nil
-}
-
-// firstMessages drops those that no excerpt has room for.
-func firstMessages(messages []string) []string {
-	size := 0
-	for i, message := range messages {
-		if size > index.LargePayload {
-			return messages[:i]
-		}
-		size += len(message)
-	}
-	return messages
 }

@@ -2,9 +2,12 @@ package sessionlog
 
 import (
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/brainflame/brainflame/internal/index"
 )
 
 // maxKnownBytes bounds the parts that Prompts remembers: two of the largest requests.
@@ -31,13 +34,14 @@ func (p *Prompts) Read(r *Reader, seq int64) (messages []string, rest string, er
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	err = r.source.db.atOneMoment(func() error {
-		messages, rest, err = p.read(&r.source, seq)
+		messages, rest, err = p.read(&r.source, seq, p.allTexts)
 		return err
 	})
 	return messages, rest, explain(r.path, err)
 }
 
-func (p *Prompts) read(s *source, seq int64) (messages []string, rest string, err error) {
+// read has textsOf give the texts of the parts that were cut out.
+func (p *Prompts) read(s *source, seq int64, textsOf func(*conn, []int64) ([]string, error)) (messages []string, rest string, err error) {
 	stored, err := readState(s.db)
 	if err != nil {
 		return nil, "", err
@@ -54,10 +58,10 @@ func (p *Prompts) read(s *source, seq int64) (messages []string, rest string, er
 		messages = append(messages, message.Raw)
 	}
 	for _, c := range slices.Backward(cuts) {
-		if err := p.learn(s.db, c.parts); err != nil {
+		texts, err := textsOf(s.db, c.parts)
+		if err != nil {
 			return nil, "", err
 		}
-		texts := p.appendTexts(nil, c.parts)
 		switch {
 		case c.at == list.Index+len("["):
 			messages = texts
@@ -91,20 +95,67 @@ func readCuts(s *source, seq int64) (payload string, cuts []storedCut, err error
 }
 
 func idsIn(list string) (ids []int64) {
-	for _, id := range gjson.Parse(list).Array() {
-		ids = append(ids, id.Int())
+	if list == "" {
+		return nil
 	}
+	gjson.Parse(list).ForEach(func(_, id gjson.Result) bool {
+		ids = append(ids, id.Int())
+		return true
+	})
 	return ids
 }
 
-// learn reads the parts that it does not know, with one query for each level of groups.
-func (p *Prompts) learn(db *conn, ids []int64) error {
-	missing := slices.DeleteFunc(slices.Clone(ids), p.knows)
-	if len(missing) == 0 {
-		return nil
+// allTexts takes one query for each level of groups that it does not know.
+func (p *Prompts) allTexts(db *conn, ids []int64) ([]string, error) {
+	for level := ids; len(level) > 0; {
+		var err error
+		level, err = p.learn(db, level)
+		if err != nil {
+			p.known = nil // it has groups without their members
+			return nil, err
+		}
 	}
-	var inside []int64
-	err := db.query("SELECT id, text, members FROM parts WHERE id IN (SELECT value FROM json_each(?))", func(r row) bool {
+	return p.appendTexts(nil, ids), nil
+}
+
+// firstTexts gives only as many as an excerpt has room for. It leaves groups without their
+// members, so the same Prompts is of no use for allTexts.
+func (p *Prompts) firstTexts(db *conn, ids []int64) (texts []string, err error) {
+	size := 0
+	var add func(ids []int64)
+	add = func(ids []int64) {
+		_, err = p.learn(db, ids)
+		for _, id := range ids {
+			part := p.known[id]
+			switch {
+			case err != nil || size > index.LargePayload:
+				return
+			case len(part.members) > 0:
+				add(part.members)
+			default:
+				texts = append(texts, part.text)
+				size += max(len(part.text), 1)
+			}
+		}
+	}
+	add(ids)
+	return texts, err
+}
+
+// learn reads the parts that it does not know, and returns their members.
+func (p *Prompts) learn(db *conn, ids []int64) (inside []int64, err error) {
+	missing := slices.DeleteFunc(slices.Clone(ids), p.knows)
+	slices.Sort(missing)
+	missing = slices.Compact(missing)
+	if len(missing) == 0 {
+		return nil, nil
+	}
+	if len(p.known) < len(missing) { // growing by steps takes longer than the query
+		larger := make(map[int64]knownPart, 2*len(missing))
+		maps.Copy(larger, p.known)
+		p.known = larger
+	}
+	err = db.query("SELECT parts.id, text, members FROM json_each(?) CROSS JOIN parts ON parts.id = value", func(r row) bool {
 		id := r.int(0)
 		members := slices.DeleteFunc(idsIn(r.text(2)), func(member int64) bool { return member >= id }) // as in the view: no circles
 		p.known[id] = knownPart{r.text(1), members}
@@ -115,13 +166,7 @@ func (p *Prompts) learn(db *conn, ids []int64) error {
 	if err == nil && len(slices.DeleteFunc(missing, p.knows)) > 0 {
 		err = errNoPart
 	}
-	if err == nil {
-		err = p.learn(db, inside)
-	}
-	if err != nil {
-		p.known = nil // it has groups without their members
-	}
-	return err
+	return inside, err
 }
 
 func (p *Prompts) knows(id int64) bool {
