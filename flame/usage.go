@@ -39,6 +39,7 @@ func (t *Trace) UsageByWake() map[int]usage.ByModel {
 	byWake := map[int]usage.ByModel{}
 	t.walk(false, func(n node) step {
 		if n.level > 0 && n.minWake != n.maxWake && t.endedCalls(n) > 0 {
+			t.readChildrensCalls(n)
 			return descend
 		}
 		for group, tally := range t.callSums(n) {
@@ -53,6 +54,23 @@ func (t *Trace) UsageByWake() map[int]usage.ByModel {
 		addUnder(byWake, o.Wake, o.model, usage.OfCall(nil))
 	}
 	return byWake
+}
+
+// readChildrensCalls caches their sums with one query. Whatever it cannot read is asked for again, and reported then.
+func (t *Trace) readChildrensCalls(n node) {
+	first := partUsage.key(n.level-1, n.index<<fanBits)
+	_, isCached := t.calls[first]
+	if isCached {
+		return
+	}
+	rollups, _ := t.source.Rollups(first, first+fan-1)
+	makeRoom(&t.calls)
+	for _, r := range rollups {
+		var sums callSums
+		if decode(r.Data, sums.code) == nil {
+			t.calls[r.Key] = sums
+		}
+	}
 }
 
 func addUnder(used map[int]usage.ByModel, key int, model string, tally usage.Tally) {
