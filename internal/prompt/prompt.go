@@ -62,6 +62,9 @@ func Compare(before, now []string) Comparison {
 	for i := range m.fates {
 		m.fates[i].Status = New
 	}
+	for i := 0; i < min(len(before), len(now)) && before[i] == now[i]; i++ { // as most prompts begin
+		m.take(i, Kept, []int{i}, i)
+	}
 	m.pair(Kept, func(message string) string { return message })
 	m.pair(Kept, whatItSays)
 	m.releaseRepeats()
@@ -98,12 +101,13 @@ type matcher struct {
 	before, now []string
 	taken       []bool
 	fates       []Fate
+	pairs       int
 }
 
 // pair gives a status to each new message that shares a key with one that is not taken. Of
 // several, it takes the first that keeps the order.
 func (m *matcher) pair(status Status, keyOf func(message string) string) {
-	free := map[string][]int{}
+	free := make(map[string][]int, len(m.before)-m.pairs)
 	for i, message := range m.before {
 		if !m.taken[i] {
 			key := keyOf(message)
@@ -132,6 +136,7 @@ func (m *matcher) take(i int, status Status, places []int, latest int) []int {
 	next = min(next, len(places)-1)
 	m.fates[i] = Fate{status, places[next]}
 	m.taken[places[next]] = true
+	m.pairs++
 	return places[next+1:]
 }
 
@@ -148,6 +153,7 @@ func (m *matcher) releaseRepeats() {
 	for i := end; i < len(m.fates); i++ {
 		if m.fates[i].Status != New {
 			m.taken[m.fates[i].Was] = false
+			m.pairs--
 			m.fates[i] = Fate{Status: New}
 		}
 	}
