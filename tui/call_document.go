@@ -240,7 +240,11 @@ func (d callDocument) addGroup(c *section, row outlineRow, shown fold) {
 func (d callDocument) addFolded(c *section, row outlineRow, shown fold) {
 	status := d.statusOf(row)
 	name, tint := d.nameOf(row)
-	text := d.beginningOf(row)
+	textOf := d.beginningOf
+	if shown == opened {
+		textOf = d.textOf
+	}
+	text := textOf(row)
 	size := len(text)
 	if row.kind == leftOutRow || row.kind == messageRow {
 		size = sizeOf(d.messageOf(row))
@@ -257,7 +261,7 @@ func (d callDocument) addFolded(c *section, row outlineRow, shown fold) {
 	}
 	switch {
 	case isWhole:
-		c.addText(tint, d.textOf(row))
+		c.addText(tint, text)
 	case shown == closed:
 		c.addLine(d.dim, d.summaryOf(row, text))
 	case status == prompt.Changed:
