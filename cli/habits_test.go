@@ -68,4 +68,7 @@ func TestTheTerminalsBackgroundChoosesTheColoursAndTypesNothing(t *testing.T) {
 	before := s.Cells()[0][1].Style.Fg
 	s.press("he\x1b]11;rgb:ffff/ffff/ffff\x1b\\llo", "❯ hello", "▶ running")
 	Check(t, s.Until("another colour", func() bool { return s.Cells()[0][1].Style.Fg != before }))
+	onWhite := s.Cells()[0][1].Style.Fg
+	s.Type("\x1b]11;rgb:0000/0000/0000\a")
+	Check(t, s.Until("a third colour", func() bool { return s.Cells()[0][1].Style.Fg != onWhite }))
 }

@@ -31,9 +31,12 @@ func backgroundNamed(setting string) background {
 	}
 }
 
+// backgroundQuestion does not end with a bell, which a terminal that does not know it may ring.
+const backgroundQuestion = "\x1b]11;?\x1b\\"
+
 // askForBackground waits for no answer, since some terminals give none. One comes among the keys.
 func askForBackground(out outside) result {
-	_, _ = out.terminal.out.WriteString(ansi.RequestBackgroundColor) // the next frame meets the same error
+	_, _ = out.terminal.out.WriteString(backgroundQuestion) // the next frame meets the same error
 	return nil
 }
 
