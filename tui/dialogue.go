@@ -187,7 +187,7 @@ func (d *dialogue) messageSection(m message) *section {
 	case p.typ == "":
 		c.addText(d.outcome[p.outcome], plain.Glyph(p.outcome)+" "+text)
 	case p.typ == event.LogWarning:
-		c.addText(d.outcome[event.Interrupted], "! "+text)
+		c.addText(d.code, "! "+text)
 	case p.isStimulus():
 		c.title[0] = run{d.bold, "you"}
 		if d.isRoomy {
