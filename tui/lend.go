@@ -2,6 +2,7 @@ package tui
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os/exec"
@@ -61,7 +62,7 @@ func (t terminal) waitFor(job, ours int) error {
 	for {
 		var status unix.WaitStatus
 		_, err := unix.Wait4(job, &status, unix.WUNTRACED, nil)
-		if err == unix.EINTR {
+		if errors.Is(err, unix.EINTR) {
 			continue
 		}
 		err = cmp.Or(err, t.giveTo(ours))
