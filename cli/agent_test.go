@@ -101,7 +101,7 @@ func TestEscapeMidStreamAndMidRunAndAKill(t *testing.T) {
 	server := u.serve(model.Hangs("Well, ", func() { close(closed) }), model.Runs("while (true) {}"), model.Runs("for (;;) {}"), model.Says("Back.", 0))
 	s := u.show("run", "zero", "-m", "one")
 	s.press("", "Well,", "▶ engine")
-	s.press(escape, "■ engine interrupted")
+	s.press(escape, "wake 1 ■ interrupted", "■ engine")
 	<-closed
 	s.press("two"+enter, "while (true) {}", "▶ capsule")
 	s.press(escape, "■ capsule interrupted", "■ result", "wake 2 ■ interrupted")

@@ -44,7 +44,7 @@ func TestAFilesystemWithoutLinksOrFIFOsWillDo(t *testing.T) {
 	p := u.start("", "run", "waits.ts", "-m", "go")
 	u.await("tick:start", 1)
 	_, stderr := u.run(1, "interrupt", "last")
-	Holds(t, stderr, "has no FIFO", "press Escape where it runs")
+	Holds(t, stderr, "has no FIFO", "do that where it runs")
 
 	Check(t, p.Process.Signal(syscall.SIGKILL))
 	p.status()

@@ -65,7 +65,7 @@ func TestAFailureIsRedAndADeathIsFound(t *testing.T) {
 	u := newUser(t)
 	s := u.show("run", "faulty")
 	s.press("", "Send a message")
-	s.press("fail"+enter, "✗ parse-price", "UNKNOWN read the price of item 7", "faulty.go:")
+	s.press("fail"+enter, "✗ parse-price", "error read the price of item 7", "faulty.go:")
 	red, amber := s.hues()
 	Equal(t, []bool{red > 100, amber == 0}, []bool{true, true})
 	s.press("panic"+enter, "PANIC", "wake 2 ✗ failed")
