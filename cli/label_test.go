@@ -50,3 +50,11 @@ func TestALiveSessionCanBeLabelledFromOutside(t *testing.T) {
 	Equal(t, u.listed()[0].Label, "live one")
 	Equal(t, len(u.last().Find("run:complete")), 2)
 }
+
+func TestALabelIsTextInAReport(t *testing.T) {
+	u := newUser(t)
+	Store(t, u.data(), Support{Turns: 1}.Events)
+	u.out("label", "last", "<b>@all</b>")
+	Holds(t, u.out("export", "last", "--format", "markdown"), "Labelled `<b>@all</b>`")
+	Holds(t, u.out("export", "last", "--format", "html"), "&lt;b&gt;@all&lt;/b&gt;")
+}

@@ -19,6 +19,9 @@ const (
 func (r *Report) Markdown() []byte {
 	var d document
 	d.block("# %s: %s %s", codeSpan(r.Info.Brain), r.Subject(), codeSpan(r.Info.ID))
+	if r.Info.Label != "" {
+		d.block("Labelled %s", codeSpan(r.Info.Label))
+	}
 	wakes := r.Outcomes()
 	if !r.IsOneWake() && r.Info.Wakes > 0 {
 		wakes = plain.Count(r.Info.Wakes, "wake") + ": " + wakes
