@@ -74,3 +74,18 @@ func TestSearchStopsAtAnInterruptThoughNobodyReads(t *testing.T) {
 	_ = command.Wait()
 	Equal(t, command.ProcessState.ExitCode(), 130)
 }
+
+func TestOpenGoesToWhatSearchFound(t *testing.T) {
+	u := newUser(t)
+	Store(t, u.data(), Support{Turns: 10, Wrong: 9}.Events)
+	var hits []struct {
+		Session string
+		Seq     int64
+	}
+	u.decode(&hits, "search", "be quick", "--json")
+	s := u.show("open", hits[0].Session, "--at", fmt.Sprint(hits[0].Seq))
+	s.press("", "model call 17 of 20", "+ Be quick.")
+
+	u.show("open", "last", "--at", "99999").press("", "no event 99999; the nearest before it is 242")
+	u.show("open", "last", "--at", "-1").press("", "no event -1")
+}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"time"
@@ -62,12 +63,34 @@ func (t *tool) open() *cobra.Command {
 			config := tui.Config{Session: path, Prices: prices}
 			if c.Flags().Changed("at") {
 				config.At = &at
+				if err := checkEvent(path, at); err != nil {
+					return err
+				}
 			}
 			return showUI(c.Context(), &launch.Launcher{}, config)
 		},
 	}
 	command.Flags().Int64Var(&at, "at", 0, "open on the event with this `seq`, as search and events print it")
 	return command
+}
+
+func checkEvent(path string, seq int64) error {
+	log, err := sessionlog.Open(path)
+	if err != nil {
+		return err
+	}
+	defer log.Close() //nolint:errcheck // read only
+	found, _, err := log.Search("", seq, true, 1)
+	switch {
+	case err != nil:
+		return err
+	case len(found) == 0:
+		return fmt.Errorf("--at: the session has no event %d", seq)
+	case found[0].Seq != seq:
+		return fmt.Errorf("--at: the session has no event %d; the nearest before it is %d", seq, found[0].Seq)
+	default:
+		return nil
+	}
 }
 
 // showUI gives the UI the terminal to itself. Until it ends, whatever else this process

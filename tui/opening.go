@@ -1,8 +1,6 @@
 package tui
 
 import (
-	"fmt"
-
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/brainflame/brainflame/internal/steer"
@@ -36,10 +34,6 @@ func openingSession(t *theme, path string) screen {
 // openingAt is openingSession on one event.
 func openingAt(t *theme, path string, at goal) screen {
 	return opening{open: func(out outside) (screen, error) {
-		err := checkEvent(out, path, at.seq)
-		if err != nil {
-			return nil, err
-		}
 		opened, err := openSession(t, out, path, nil)
 		if err != nil {
 			return nil, err
@@ -47,25 +41,6 @@ func openingAt(t *theme, path string, at goal) screen {
 		opened.goal = &at
 		return opened, nil
 	}}
-}
-
-func checkEvent(out outside, path string, seq int64) error {
-	log, err := out.open(path)
-	if err != nil {
-		return err
-	}
-	defer log.Close() //nolint:errcheck // read only
-	found, _, err := log.Search("", seq, true, 1)
-	switch {
-	case err != nil:
-		return err
-	case len(found) == 0:
-		return fmt.Errorf("the session has no event %d", seq)
-	case found[0].Seq != seq:
-		return fmt.Errorf("the session has no event %d; the nearest before it is %d", seq, found[0].Seq)
-	default:
-		return nil
-	}
 }
 
 // openingBrain starts a brain that has its session already.

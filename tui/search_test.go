@@ -61,9 +61,7 @@ func TestASessionOpensOnAnEvent(t *testing.T) {
 	path := testkit.Store(t, t.TempDir(), tenTurns.Events)
 	openAt := func(seq int64) driver { return startDriver(t, Config{Session: path, At: &seq}, termenv.Ascii, 80, 24) }
 	firstInWake := map[string]int64{}
-	var last int64
 	for e := range tenTurns.Events {
-		last = e.Seq
 		if e.Wake == 3 && firstInWake[e.Type] == 0 {
 			firstInWake[e.Type] = e.Seq
 		}
@@ -71,9 +69,6 @@ func TestASessionOpensOnAnEvent(t *testing.T) {
 	testkit.Holds(t, openAt(firstInWake["kernel:engine:start"]).words(""), "model call 5 of 20")
 	testkit.Holds(t, openAt(firstInWake[event.Output]+2).words(""), "▌clerk Order A-7003 has shipped")
 	testkit.Holds(t, openAt(firstInWake["kernel:tool:complete"]).words(""), "read · tool · wake 3")
-	for seq, want := range map[int64]string{-1: "no event -1", last + 5: fmt.Sprint("the nearest before it is ", last)} {
-		testkit.Holds(t, openAt(seq).err, want)
-	}
 }
 
 func TestEveryMatchInALineIsMarked(t *testing.T) {
