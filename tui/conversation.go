@@ -79,8 +79,12 @@ func (p *passage) goToSelection(d *dialogue) {
 	if d.selected.Seq != root.Seq {
 		from = d.selected.Seq
 	}
+	until := max(d.selected.EndSeq, from)
+	if d.selected.Kind == event.Engine { // the calls that it asks for come after its end
+		until = max(until, d.enclosing(event.Tick).EndSeq)
+	}
 	said := d.nearest(from, false)
-	if said == nil || said.item > max(d.selected.EndSeq, from) {
+	if said == nil || said.item > until {
 		said = d.nearest(from, true)
 	}
 	if said != nil {

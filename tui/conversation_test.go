@@ -161,6 +161,13 @@ func TestTheConversationFollowsTheSelection(t *testing.T) {
 	testkit.Holds(t, d.words(" "), "parcel-10")
 }
 
+func TestASelectedModelCallPointsAtTheToolThatItAskedFor(t *testing.T) {
+	thoughtless := changed(tenTurns.Events, func(e *event.Event) {
+		e.Extra = []byte(strings.ReplaceAll(string(e.Extra), `"reasoning"`, `"other"`))
+	})
+	testkit.Holds(t, driveEvents(t, thoughtless, 80, 24).words(toTurnNine+"q"), `▌calls │ read {"path":"policy-old.md"}`)
+}
+
 func TestAMessageSelectsItsSpan(t *testing.T) {
 	d := driveTenTurns(t, 80, 30)
 	d.press(":9\r" + toConversation)
