@@ -48,8 +48,6 @@ func decodeWrite(e event.Event) write {
 	return w
 }
 
-func (h *history) name() string { return factName(h.entity, h.component) }
-
 func (h *history) wantsMore() bool {
 	return h.next != event.None && len(h.writes) < maxHistory && h.err == nil
 }
@@ -98,11 +96,11 @@ func (h *history) note() string {
 	case h.err != nil:
 		return h.err.Error()
 	case h.wantsMore():
-		return h.name() + ": looking back…"
+		return "looking back…"
 	case h.next != event.None:
-		return h.name() + ": the last " + plain.Count(len(h.writes), "write") + " up to " + h.moment
+		return "last " + plain.Count(len(h.writes), "write") + " to " + h.moment
 	default:
-		return h.name() + ": " + plain.Count(len(h.writes), "write") + " up to " + h.moment
+		return plain.Count(len(h.writes), "write") + " to " + h.moment
 	}
 }
 

@@ -128,4 +128,4 @@ func (s *series) level(value float64) int {
 	return int(math.Round((value/2 - s.low/2) / spread * float64(len(heights)-2)))
 }
 
-func shortNumber(value float64) string { return strconv.FormatFloat(value, 'g', 5, 64) }
+func shortNumber(value float64) string { return strconv.FormatFloat(value+0, 'g', 5, 64) } // -0 + 0 is 0
