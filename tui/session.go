@@ -213,6 +213,9 @@ func (s *session) followProposal() {
 	switch {
 	case s.focus == inApproval && seq == 0:
 		s.focus = s.focusBefore
+		if s.reader.isOpen {
+			s.focus = inReader
+		}
 	case s.focus != inApproval && seq != 0:
 		s.focusBefore = s.focus
 		if s.focus == inInput || s.following {
