@@ -2,6 +2,7 @@ package tui
 
 import (
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/brainflame/brainflame/flame"
@@ -91,6 +92,9 @@ func (p *page) showNews(t typesetter, news int64) {
 	}
 }
 
+// usualStops are the protocols' words for a reply that ended as it should. The details have those too.
+var usualStops = []string{"", "stop", "tool_calls", "end_turn", "tool_use", "completed"}
+
 // callHeading takes a second row if its figures do not fit beside its name.
 func callHeading(s source, call flame.Span, d callDocument, width int) []string {
 	name := []run{{s.heading, " model call " + plain.Number(d.sent.number)}, {s.dim, " of " + plain.Number(s.trace.CallsBefore(s.lastSeq+1))}}
@@ -112,7 +116,7 @@ func callHeading(s source, call flame.Span, d callDocument, width int) []string 
 	if d.came.used.CostUSD != nil {
 		spent = append(spent, d.came.used.CostText())
 	}
-	if d.came.StopReason != "" && call.Outcome == event.Complete {
+	if !slices.Contains(usualStops, d.came.StopReason) && call.Outcome == event.Complete {
 		spent = append(spent, "stop reason "+d.came.StopReason)
 	}
 	figures := strings.Join(spent, " · ")
