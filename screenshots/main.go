@@ -4,7 +4,7 @@
 //	go run ./screenshots
 //
 // Its flags take the same pictures in other sizes and looks, to check a change by eye.
-// The model that zero talks to here is a scripted server.
+// The model that the agents talk to here is a scripted server.
 package main
 
 import (
@@ -19,6 +19,8 @@ import (
 	"github.com/brainflame/brainflame/internal/testkit/model"
 	"github.com/brainflame/brainflame/internal/testkit/pilot"
 )
+
+const prices = `{"scripted": {"input_cost_per_token": 3e-6, "output_cost_per_token": 1.5e-5}}`
 
 type studio struct {
 	*camera
@@ -47,10 +49,11 @@ func main() {
 	if output, err := exec.Command("go", "build", "-trimpath", "-o", filepath.Join(s.work, "brainflame"), ".").CombinedOutput(); err != nil {
 		log.Fatalf("%v: %s", err, output)
 	}
+	check(os.WriteFile(filepath.Join(s.work, "prices.json"), []byte(prices), 0o644))
 	s.planner()
 	s.faulty()
 	s.flock()
-	s.zero()
+	s.agent()
 	s.approval()
 	s.home()
 	check(os.RemoveAll(s.work))
@@ -65,6 +68,7 @@ func check(err error) {
 func (s *studio) start(args ...string) {
 	command := exec.Command(filepath.Join(s.work, "brainflame"), args...)
 	command.Env = []string{"TERM=xterm-256color", "COLORTERM=truecolor", "PATH=" + os.Getenv("PATH"), "BRAINFLAME_DATA=" + filepath.Join(s.work, "data")}
+	command.Env = append(command.Env, "BRAINFLAME_PRICES="+filepath.Join(s.work, "prices.json"))
 	if s.light {
 		command.Env = append(command.Env, "COLORFGBG=0;15")
 	} else {
@@ -147,19 +151,8 @@ func (s *studio) flock() {
 	s.shoot("continuous")
 	s.press(" 5jj", "entity")
 	s.shoot("world")
-	s.quit()
-}
-
-func (s *studio) zero() {
-	server := model.Serve(
-		model.Runs("const names = files.list(\"brains\").filter(name => name.endsWith(\".go\"))\nnames.map(name => [name, files.read(`brains/${name}`).split(\"\\n\").length]).sort((a, b) => b[1] - a[1])[0]"),
-		model.Says("That is the longest of the Go files in brains/, with its number of lines.", 4*time.Millisecond))
-	defer server.Close()
-	s.start("run", "zero", "--model", "scripted", "--base-url", server.URL+"/v1")
-	s.press("Which built-in brain has the longest file?"+pilot.Enter, "complete", "lines.")
-	s.press(pilot.Tab+"/engine:start"+pilot.Enter, "first token")
-	s.press("j")
-	s.shoot("agent")
+	s.press(pilot.Enter, "motion.heading")
+	s.shoot("history")
 	s.quit()
 }
 
@@ -185,5 +178,9 @@ func (s *studio) home() {
 	s.press(pilot.Tab+"Gmkm", "time per tick")
 	s.press("j")
 	s.shoot("diff")
+	s.press("q", "Brains")
+	s.press("/1043"+pilot.Enter, "1043?")
+	time.Sleep(500 * time.Millisecond)
+	s.shoot("home-search")
 	s.quit()
 }
