@@ -66,14 +66,20 @@ func (p passage) read(s source, width, height int) passage {
 }
 
 // goToSelection puts the selected wake's message at the top, unless that hides what the selected span said.
+// For a wake in which nothing was said it stays where it is.
 func (p *passage) goToSelection(d *dialogue) {
 	if len(d.lineage) == 0 {
 		return
 	}
 	root := d.lineage[0]
-	from := d.selected.Seq
-	if !d.continuous() {
-		from = d.beginningOf(root)
+	from := d.beginningOf(root)
+	// Besides what was said, its highlights are its start and its end.
+	highlights, _ := d.reader.FirstHighlights(from-1, root.EndSeq+1, 3) // the trace reports a file that cannot be read
+	if len(d.piecesOf(highlights)) == 0 {
+		return
+	}
+	if d.continuous() {
+		from = d.selected.Seq
 	}
 	p.top = place{item: from}
 	if d.selected.Seq != root.Seq {
