@@ -111,7 +111,7 @@ func (p *treePrinter) modelCall(depth int, span flame.Span) {
 	if model != "" {
 		label = plain.Line(model) + ": "
 	}
-	p.aside(depth, label, report.Tokens(used))
+	p.aside(depth, label, used.InAndOut())
 }
 
 func (p *treePrinter) arguments(depth int, tool *report.Tool) {

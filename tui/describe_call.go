@@ -25,7 +25,7 @@ func describeCall(s source, start, end event.Event, fields map[string]json.RawMe
 		delete(fields, key)
 	}
 	if reply.Tokens != nil {
-		out = append(out, s.says("tokens", tokensText(s.usedBy(call.Model, end))))
+		out = append(out, s.says("tokens", s.usedBy(call.Model, end).InAndOut()))
 	}
 	if reply.CostUSD != nil && *reply.CostUSD >= 0 {
 		out = append(out, s.says("cost", usage.Dollars(*reply.CostUSD)))

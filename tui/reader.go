@@ -111,7 +111,7 @@ func callHeading(s source, call flame.Span, d callDocument, width int) []string 
 	}
 	var spent []string
 	if d.came.used.Counted > 0 {
-		spent = append(spent, tokensText(d.came.used))
+		spent = append(spent, d.came.used.InAndOut())
 	}
 	if d.came.used.CostUSD != nil {
 		spent = append(spent, d.came.used.CostText())

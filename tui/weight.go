@@ -108,7 +108,7 @@ func describeSpender(who spender) description {
 		out := []paragraph{
 			{label: run{s.bold, who.name + " "}, text: run{s.dim, who.within}},
 			s.says("cost", cost),
-			s.says("tokens", tokensText(used)+" in "+plain.Count(used.Calls, "call")),
+			s.says("tokens", used.InAndOut()+" in "+plain.Count(used.Calls, "call")),
 		}
 		if s.weight.of(s.used) > 0 && s.weight.of(used) > 0 {
 			share := percent(int64(1000*s.weight.of(used)/s.weight.of(s.used)+5), 1000)
@@ -123,25 +123,13 @@ func describeUsage(t *theme, used usage.Usage) []paragraph {
 	if used.Counted == 0 {
 		return nil
 	}
-	text := tokensText(used)
+	text := used.InAndOut()
 	if used.CostUSD != nil {
 		text += " · " + used.CostText()
 	}
 	tokens := t.says("tokens", text)
 	tokens.listed = true
 	return []paragraph{tokens}
-}
-
-func tokensText(used usage.Usage) string {
-	input := used.TokensText(used.Input) + " in"
-	if used.Cached > 0 {
-		input += " (" + plain.Number(used.Cached) + " cached)"
-	}
-	output := used.TokensText(used.Output) + " out"
-	if used.Reasoning > 0 {
-		output += " (" + plain.Number(used.Reasoning) + " reasoning)"
-	}
-	return input + " · " + output
 }
 
 // usedBy gives what one call has used. end is zero while it runs.

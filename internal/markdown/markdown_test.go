@@ -34,7 +34,7 @@ func TestAReplyIsLaidOut(t *testing.T) {
 		"3) a\n\n4) b":                                          "3) a\n\n4) b",
 		"> said\n> twice\n\n---":                                "│ said\n│ twice\n\n" + strings.Repeat("─", 30),
 		"[here](https://a.example) ![x](y)":                     "here (https://a.example) x (y)",
-		"<script>\nalert(1)\n</script>\n\na <b>c</b>":             "<script>\nalert(1)\n</script>\n\na <b>c</b>",
+		"<script>\nalert(1)\n</script>\n\na <b>c</b>":           "<script>\nalert(1)\n</script>\n\na <b>c</b>",
 		"\\*a\\* &amp; &#27;[2J \\&amp; `&lt;`":                 "*a* & \uFFFD[2J &amp; &lt;",
 		"Run:\n```go\nif x {\n\ty()":                            "Run:\n  if x {\n      y()",
 		"**not closed, [nor](this":                              "**not closed, [nor](this",

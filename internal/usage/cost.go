@@ -70,6 +70,19 @@ func (u Usage) CostText() string {
 	}
 }
 
+// InAndOut gives the tokens as "11,204 in (9,800 cached) · 96 out".
+func (u Usage) InAndOut() string {
+	input := u.TokensText(u.Input) + " in"
+	if u.Cached > 0 {
+		input += " (" + u.TokensText(u.Cached) + " cached)"
+	}
+	output := u.TokensText(u.Output) + " out"
+	if u.Reasoning > 0 {
+		output += " (" + u.TokensText(u.Reasoning) + " reasoning)"
+	}
+	return input + " · " + output
+}
+
 // TokensText gives a number of u's tokens, with a plus behind it if some calls are not in it.
 func (u Usage) TokensText(n int64) string {
 	switch {

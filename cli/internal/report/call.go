@@ -55,27 +55,14 @@ func (s Session) UsageOfCall(call flame.Span) (model string, used usage.Usage) {
 	return model, s.Prices.Apply(usage.ByModel{model: usage.OfCall(s.endOf(call).Extra)})
 }
 
-// Tokens gives u's as "11,204 in (9,800 cached) · 96 out".
-func Tokens(u usage.Usage) string {
-	input := u.TokensText(u.Input) + " in"
-	if u.Cached > 0 {
-		input += " (" + u.TokensText(u.Cached) + " cached)"
-	}
-	output := u.TokensText(u.Output) + " out"
-	if u.Reasoning > 0 {
-		output += " (" + u.TokensText(u.Reasoning) + " thinking)"
-	}
-	return dotted(input, output)
-}
-
 // spent gives the tokens and the cost, or nothing if there were no calls.
 func spent(u usage.Usage) string {
 	switch {
 	case u.Calls == 0:
 		return ""
 	case u.CostUSD == nil:
-		return dotted(Tokens(u), "cost unknown")
+		return dotted(u.InAndOut(), "cost unknown")
 	default:
-		return dotted(Tokens(u), u.CostText())
+		return dotted(u.InAndOut(), u.CostText())
 	}
 }

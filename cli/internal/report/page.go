@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/brainflame/brainflame/internal/plain"
+	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -66,7 +67,7 @@ func (r *Report) Page(ctx context.Context) (file []byte, err error) {
 		"number":   plain.Number[int64],
 		"duration": plain.Duration,
 		"spent":    spent,
-		"tokens":   Tokens,
+		"tokens":   usage.Usage.InAndOut,
 		"figures":  figures,
 		"prose":    prose,
 		"passage":  passageOf,
