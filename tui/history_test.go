@@ -14,7 +14,8 @@ func TestEnterListsAComponentsHistory(t *testing.T) {
 	testkit.Holds(t, d.words("\r"), "8 writes to tick 8",
 		"vel.x ▁▂▃▄!▅▆▇ 1 to 8", "vel.y ▂▃▄▄▅▆▇▁ -4 to 3", `wake 1, tick 5 collide {"x":"NaN","y":1}`)
 	testkit.Holds(t, d.words("\b"), "after tick 8")
-	testkit.Holds(t, d.words("\rjjj"), "written in wake 1, tick 5, phase physics, system collide")
+	testkit.Holds(t, d.words("\r:t7\r"), "after tick 7")
+	testkit.Holds(t, d.words("\rjj"), "written in wake 1, tick 5, phase physics, system collide")
 	testkit.Holds(t, d.words("\r"), "collide · system · wake 1 · tick 5")
 }
 

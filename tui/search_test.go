@@ -61,7 +61,8 @@ func TestASessionOpensOnAnEvent(t *testing.T) {
 	path := testkit.Store(t, t.TempDir(), tenTurns.Events)
 	openAt := func(seq int64) driver { return startDriver(t, Config{Session: path, At: &seq}, termenv.Ascii, 80, 24) }
 	firstInWake := map[string]int64{}
-	for e := range tenTurns.Events {
+	for e, err := range tenTurns.Events {
+		testkit.Check(t, err)
 		if e.Wake == 3 && firstInWake[e.Type] == 0 {
 			firstInWake[e.Type] = e.Seq
 		}

@@ -50,9 +50,12 @@ func (w *worldView) zoomed() bool { return w.history != nil }
 func (w *worldView) unzoom()      { w.history = nil }
 
 func (w *worldView) pointAt(there arrival) {
-	w.unzoom()
 	w.wanted = there.label
 }
+
+// A history is of one moment, so it closes when the selection goes elsewhere.
+func (w *worldView) reveal() { w.unzoom() }
+func (w *worldView) follow() { w.unzoom() }
 
 func (w *worldView) fetch(scene) logSearch {
 	if w.history == nil {
