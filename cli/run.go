@@ -16,6 +16,7 @@ import (
 	"github.com/brainflame/brainflame/cli/internal/launch"
 	"github.com/brainflame/brainflame/internal/mcpconfig"
 	"github.com/brainflame/brainflame/internal/plain"
+	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/internal/wire"
 	"github.com/brainflame/brainflame/sessionlog"
 	"github.com/brainflame/brainflame/tui"
@@ -137,9 +138,9 @@ func (t *tool) runBrain(ctx context.Context, ref string, f *runFlags) (err error
 		}
 	}
 	headless := f.headless || !isTerminal(os.Stdout)
-	var shown tui.Config
+	var prices usage.Prices
 	if !headless {
-		shown.Prices, err = t.prices()
+		prices, err = t.prices()
 		if err != nil {
 			return err
 		}
@@ -167,10 +168,9 @@ func (t *tool) runBrain(ctx context.Context, ref string, f *runFlags) (err error
 		close(feed)
 	}
 
-	shown.Running = running
 	if headless {
 		err = runHeadless(ctx, running)
-	} else if err = showUI(ctx, &f.Launcher, shown); err == nil {
+	} else if err = showUI(ctx, &f.Launcher, tui.Config{Running: running, Prices: &prices}); err == nil {
 		err = running.Unload()
 		say("session %s", running.Log.ID())
 	}

@@ -33,7 +33,7 @@ func (t *tool) home(ctx context.Context) error {
 	if err := t.equip(launcher); err != nil {
 		return err
 	}
-	return closeAll(launcher, showUI(ctx, launcher, tui.Config{Prices: prices}))
+	return closeAll(launcher, showUI(ctx, launcher, tui.Config{Prices: &prices}))
 }
 
 func (t *tool) open() *cobra.Command {
@@ -60,7 +60,7 @@ func (t *tool) open() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			config := tui.Config{Session: path, Prices: prices}
+			config := tui.Config{Session: path, Prices: &prices}
 			if c.Flags().Changed("at") {
 				config.At = &at
 				if err := checkEvent(path, at); err != nil {

@@ -41,7 +41,7 @@ func TestHomeGoesByThePricesWhereTheServerGaveNoCost(t *testing.T) {
 	dir := t.TempDir()
 	storeAs(t, dir, "a9e27001", time.Hour, testkit.Agent)
 	testkit.Holds(t, wordsOfRow(driveHome(t, dir, termenv.Ascii, 80, 24).View(), "a9e27001"), " ? Where")
-	config := Config{Launcher: twoBrains{dir}, Prices: usage.Prices{"small": {Input: 0.001, Output: 0.01}}}
+	config := Config{Launcher: twoBrains{dir}, Prices: &usage.Prices{"small": {Input: 0.001, Output: 0.01}}}
 	testkit.Holds(t, wordsOfRow(startDriver(t, config, termenv.Ascii, 80, 24).View(), "a9e27001"), " $1.51 Where")
 }
 

@@ -73,7 +73,7 @@ func TestPricesGiveACostWhereTheServerGaveNone(t *testing.T) {
 	})
 	path := testkit.Store(t, t.TempDir(), unbilled)
 	lacks(t, drive(t, path, termenv.Ascii, 100, 30).words("m"), "$")
-	priced := startDriver(t, Config{Session: path, Prices: usage.Prices{"small": {Input: 0.001, Output: 0.01}}}, termenv.Ascii, 100, 30)
+	priced := startDriver(t, Config{Session: path, Prices: &usage.Prices{"small": {Input: 0.001, Output: 0.01}}}, termenv.Ascii, 100, 30)
 	testkit.Holds(t, priced.words("1"), "680 tokens · $1.40")
 	testkit.Holds(t, priced.words("m"), "200 in · 40 out · $0.600")
 }

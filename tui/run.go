@@ -28,8 +28,8 @@ type Config struct {
 	Session string
 	// At is the seq of the event that Session opens on, if it is set.
 	At *int64
-	// Prices give a cost to the model calls whose server gave none.
-	Prices usage.Prices
+	// Prices give a cost to the model calls whose server gave none. As a pointer it leaves a Config comparable.
+	Prices *usage.Prices
 	// Input and Output are the terminal.
 	Input, Output *os.File
 }
@@ -79,6 +79,10 @@ func newApp(config Config, t *theme, send func(tea.Msg)) (a *app, stop func()) {
 	if config.Launcher == nil {
 		config.Launcher = noBrains{}
 	}
+	var prices usage.Prices
+	if config.Prices != nil {
+		prices = *config.Prices
+	}
 	running := new(sync.WaitGroup)
 	a = &app{theme: t, terminal: terminal{config.Input, config.Output}}
 	a.start = func(l *layer, work task) {
@@ -86,7 +90,7 @@ func newApp(config Config, t *theme, send func(tea.Msg)) (a *app, stop func()) {
 			ctx:      l.ctx,
 			launcher: config.Launcher,
 			terminal: a.terminal,
-			prices:   config.Prices,
+			prices:   prices,
 			running:  running,
 			reply:    func(r result) { send(finished{l, r}) },
 		}
