@@ -38,9 +38,8 @@ func isWritable(path string) bool {
 	return err == nil && stat.Mode().Perm()&0o222 != 0 && unix.Access(path, unix.W_OK) == nil
 }
 
-// install replaces the file's index in one transaction, which also brings it to the current format.
-// It calls between as it goes, and gives up at its error.
-func (b *builder) install(path string, between func() error) error {
+// changeFile calls change on a connection that may write, and again while another holds the lock.
+func changeFile(path string, change func(db *conn) error) error {
 	db, err := openForWriting(path)
 	if err != nil {
 		return err
@@ -51,7 +50,13 @@ func (b *builder) install(path string, between func() error) error {
 			settle(db)
 		}
 	}()
-	return whileBusy(lockPatience, func() error {
+	return whileBusy(lockPatience, func() error { return change(db) })
+}
+
+// install replaces the file's index in one transaction, which also brings it to the current format.
+// It calls between as it goes, and gives up at its error.
+func (b *builder) install(path string, between func() error) error {
+	return changeFile(path, func(db *conn) error {
 		if err := between(); err != nil {
 			return err
 		}

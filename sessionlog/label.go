@@ -57,17 +57,7 @@ func checkLabel(label string) error {
 
 // writeLabel takes the write lock for one small transaction. A live session's events wait in its spool meanwhile.
 func writeLabel(path, label string) error {
-	db, err := openForWriting(path)
-	if err != nil {
-		return err
-	}
-	defer db.close() //nolint:errcheck // all is committed, or nothing
-	defer func() {
-		if !exists(path + spoolSuffix) {
-			settle(db)
-		}
-	}()
-	return whileBusy(lockPatience, func() error {
+	return changeFile(path, func(db *conn) error {
 		return db.transact(func() error {
 			if err := db.script("CREATE TABLE IF NOT EXISTS session_label (text TEXT NOT NULL); DELETE FROM session_label"); err != nil {
 				return err
