@@ -2,7 +2,6 @@ package tui
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -113,9 +112,12 @@ func (d *diff) draw(width, height int) []string {
 	d.listAt, d.list.cursor = len(lines), slices.IndexFunc(d.changes, func(c flame.Change) bool { return c.Total == d.current() })
 	from, to := d.list.show(len(d.changes), height-len(lines)-1)
 	for i, c := range d.changes[from:to] {
-		text, growth, failures := d.plain, d.paintOf(c).ink+d.bold, d.dim
-		if math.Abs(c.Percent()) <= 5 {
-			growth = d.dim
+		text, growth, failures := d.plain, d.dim, d.dim
+		switch {
+		case c.Percent() < -5:
+			growth = d.added + d.bold
+		case c.Percent() > 5:
+			growth = d.code + d.bold
 		}
 		if c.FailedAfter > c.FailedBefore {
 			failures = d.outcome[event.Failed]
