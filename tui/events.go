@@ -83,7 +83,7 @@ func (r eventRows) read(s source, _, _ int) eventRows {
 		if !wanted {
 			break
 		}
-		r.add(searchAWhile(s.reader, "", from, s.lastSeq, back, eventPage), back)
+		r.add(searchEvents(s.reader, "", from, s.lastSeq, back), back)
 	}
 	return r
 }
@@ -129,7 +129,7 @@ func (r *eventRows) nextWanted(s scene) (from int64, back, wanted bool) {
 	}
 }
 
-func (r *eventRows) add(searched stretch, back bool) {
+func (r *eventRows) add(searched stretch[event.Event], back bool) {
 	r.unreadable = searched.err != nil
 	if back {
 		slices.Reverse(searched.found)
@@ -152,7 +152,7 @@ func (l *eventList) fetch(s scene) logSearch {
 	round, filter := l.round, l.filter
 	l.fetching = round
 	return func(log *sessionlog.Reader) result {
-		searched := searchAWhile(log, filter, from, s.lastSeq, back, eventPage)
+		searched := searchEvents(log, filter, from, s.lastSeq, back)
 		return doing(func() {
 			if round == l.round {
 				l.fetching = 0
@@ -299,24 +299,7 @@ func (l *eventList) note(s scene) string {
 	}
 }
 
-// A stretch is a part of the log that has been searched.
-type stretch struct {
-	found []event.Event
-	// next is where to go on. Past the beginning it is event.None; past the other end, one more than the last seq.
-	next int64
-	err  error
-}
-
-// searchAWhile searches until it has found something, has used up its time or has passed an end.
-func searchAWhile(log *sessionlog.Reader, text string, from, lastSeq int64, back bool, limit int) stretch {
-	s := stretch{next: from}
-	deadline := time.Now().Add(searchSlice)
-	for len(s.found) == 0 && s.err == nil && s.next >= 0 && s.next <= lastSeq && time.Now().Before(deadline) {
-		s.found, s.next, s.err = log.Search(text, s.next, back, limit)
-		if !back && (s.next == event.None || s.next > lastSeq) {
-			s.next = lastSeq + 1
-		}
-	}
-	s.found = slices.DeleteFunc(s.found, func(e event.Event) bool { return e.Seq > lastSeq })
-	return s
+func searchEvents(log *sessionlog.Reader, text string, from, lastSeq int64, back bool) stretch[event.Event] {
+	look := func(from int64) ([]event.Event, int64, error) { return log.Search(text, from, back, eventPage) }
+	return searchAWhile(look, func(e event.Event) int64 { return e.Seq }, from, lastSeq, back)
 }

@@ -1,17 +1,12 @@
 package tui
 
 import (
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
 )
-
-// searchSlice is how long a search runs before it reports.
-const searchSlice = 30 * time.Millisecond
 
 // findStride is how many events one call of Find looks at: a few milliseconds' work.
 const findStride = 4096
@@ -112,24 +107,9 @@ func (f *search) from(origin int64) intent {
 	return f.nextSlice()
 }
 
-// A finding is what came of one slice of a search. next is as for a [stretch].
-type finding struct {
-	hits []sessionlog.Hit
-	next int64
-	err  error
-}
-
-func findAWhile(log *sessionlog.Reader, text string, from, lastSeq int64, back bool) finding {
-	f := finding{next: from}
-	deadline := time.Now().Add(searchSlice)
-	for len(f.hits) == 0 && f.err == nil && f.next >= 0 && f.next <= lastSeq && time.Now().Before(deadline) {
-		f.hits, f.next, f.err = log.Find(text, f.next, back, findStride)
-		if !back && (f.next == event.None || f.next > lastSeq) {
-			f.next = lastSeq + 1
-		}
-	}
-	f.hits = slices.DeleteFunc(f.hits, func(hit sessionlog.Hit) bool { return hit.Seq > lastSeq })
-	return f
+func findHits(log *sessionlog.Reader, text string, from, lastSeq int64, back bool) stretch[sessionlog.Hit] {
+	look := func(from int64) ([]sessionlog.Hit, int64, error) { return log.Find(text, from, back, findStride) }
+	return searchAWhile(look, func(hit sessionlog.Hit) int64 { return hit.Seq }, from, lastSeq, back)
 }
 
 func (f *search) nextSlice() logSearch {
@@ -144,13 +124,13 @@ func (f *search) nextSlice() logSearch {
 		}
 	}
 	return func(log *sessionlog.Reader) result {
-		found := findAWhile(log, asked.text, asked.at, asked.lastSeq, asked.back)
-		goOn := unlessStale(func() intent { return f.goOn(found) })
-		if len(found.hits) == 0 {
+		searched := findHits(log, asked.text, asked.at, asked.lastSeq, asked.back)
+		goOn := unlessStale(func() intent { return f.goOn(searched) })
+		if len(searched.found) == 0 {
 			return goOn
 		}
 		return unlessStale(just(lookup(func(s source) intent {
-			for _, hit := range found.hits {
+			for _, hit := range searched.found {
 				there := s.arrivalAt(goal{hit.Seq, asked.text})
 				if exists(there.span) {
 					return unlessStale(func() intent { return f.arrive(hit, there) })
@@ -175,14 +155,14 @@ func (f *search) arrive(hit sessionlog.Hit, there arrival) intent {
 }
 
 // goOn takes a slice without a match.
-func (f *search) goOn(found finding) intent {
-	f.at = found.next
+func (f *search) goOn(searched stretch[sessionlog.Hit]) intent {
+	f.at = searched.next
 	atEnd := f.at < 0 || f.at > f.lastSeq
 	pastOrigin := f.back && f.at < f.origin || !f.back && f.at > f.origin
 	switch {
-	case found.err != nil:
+	case searched.err != nil:
 		f.running = false
-		return notice(found.err.Error())
+		return notice(searched.err.Error())
 	case f.wrapped && (atEnd || pastOrigin):
 		f.running = false
 		return notice("Nothing holds “" + f.text + "”.")
