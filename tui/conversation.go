@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"maps"
 	"strings"
 
 	"github.com/brainflame/brainflame/flame"
@@ -105,16 +104,9 @@ func (c *conversation) showMessage(seq int64, isSought bool) {
 	c.isLeading = true
 	c.show(seq, showStart)
 	if isSought {
-		c.setUnfolded(seq, true)
+		c.unfolded = withFold(c.unfolded, seq, true)
 		c.show(seq, showMatch)
 	}
-}
-
-func (c *conversation) setUnfolded(item int64, unfolded bool) {
-	changed := map[int64]bool{}
-	maps.Copy(changed, c.unfolded)
-	changed[item] = unfolded
-	c.unfolded = changed
 }
 
 func (c *conversation) draw(s scene, width, _ int) []string {
@@ -179,7 +171,7 @@ func (c *conversation) enter() intent {
 	case !exists:
 		return nil
 	case here.folds:
-		c.setUnfolded(here.item, !c.unfolded[here.item])
+		c.unfolded = withFold(c.unfolded, here.item, !c.unfolded[here.item])
 		c.holdStill(here)
 		return nil
 	}

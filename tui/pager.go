@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -250,6 +251,14 @@ func (p *pager) move(m motion) {
 		p.top = documentEnd
 		p.cursor = documentEnd.item
 	}
+}
+
+// withFold changes a copy, since a reading may be using the original.
+func withFold[F any](folds map[int64]F, item int64, to F) map[int64]F {
+	changed := map[int64]F{}
+	maps.Copy(changed, folds)
+	changed[item] = to
+	return changed
 }
 
 // holdStill keeps the cursor's first line where it is while its section folds or unfolds.

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -43,17 +42,10 @@ func (r *reader) open(asked readCall) {
 	r.isOpen = true
 	if asked.row != nil {
 		r.changesOnly = false
-		r.setFold(asked.row.group, opened)
-		r.setFold(asked.row.item, opened)
+		r.folds = withFold(r.folds, asked.row.group, opened)
+		r.folds = withFold(r.folds, asked.row.item, opened)
 		r.show(asked.row.item, showMatch)
 	}
-}
-
-func (p *page) setFold(item int64, to fold) {
-	changed := map[int64]fold{}
-	maps.Copy(changed, p.folds)
-	changed[item] = to
-	p.folds = changed
 }
 
 func (p page) document(s source) callDocument {
@@ -176,7 +168,7 @@ func (r *reader) refold(here textLine, to func(callDocument, outlineRow) fold) i
 	return r.withRow(here, func(d callDocument, row outlineRow) intent {
 		next := to(d, row)
 		return doing(func() {
-			r.setFold(row.item, next)
+			r.folds = withFold(r.folds, row.item, next)
 			r.holdStill(here)
 		})
 	})
