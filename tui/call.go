@@ -126,8 +126,10 @@ func sizeOf(message string) int {
 	return len(message)
 }
 
+func isCode(call payload.Call) bool { return call.Name == "" || call.Content != "" }
+
 func callText(call payload.Call) string {
-	if call.Name == "" || call.Content != "" {
+	if isCode(call) {
 		return call.Content
 	}
 	return call.Name + " " + string(call.Arguments)

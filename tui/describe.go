@@ -30,10 +30,7 @@ func describeSpan(s source, whole func(event.Event) event.Event) []paragraph {
 	if !exists(span) {
 		return nil
 	}
-	start := s.trace.Brief(span.Seq)
-	if span.Kind != event.Engine {
-		start, _ = s.trace.Event(span.Seq)
-	}
+	start, _ := s.trace.Event(span.Seq)
 	var end event.Event
 	if span.Outcome != event.Running && span.Outcome != event.Unfinished {
 		end, _ = s.trace.Event(span.EndSeq)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/payload"
-	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -24,11 +23,12 @@ func describeCall(s source, start, end event.Event, fields map[string]json.RawMe
 	for _, key := range callFields {
 		delete(fields, key)
 	}
-	if reply.Tokens != nil {
-		out = append(out, s.says("tokens", s.usedBy(call.Model, end).InAndOut()))
+	used := s.usedBy(call.Model, end)
+	if used.Counted > 0 {
+		out = append(out, s.says("tokens", used.InAndOut()))
 	}
-	if reply.CostUSD != nil && *reply.CostUSD >= 0 {
-		out = append(out, s.says("cost", usage.Dollars(*reply.CostUSD)))
+	if used.CostUSD != nil {
+		out = append(out, s.says("cost", used.CostText()))
 	}
 	out = append(out, describeFields(s.scene, fields)...)
 	for _, change := range reply.Sent {
@@ -43,7 +43,7 @@ func describeCall(s source, start, end event.Event, fields map[string]json.RawMe
 	if reply.Reasoning != "" {
 		out = append(out, paragraph{label: run{s.accent, "thinking "}, text: run{s.dim, reply.Reasoning}})
 	}
-	out = append(out, describeTurn(s.scene, "reply", reply.Text, reply.Calls)...)
+	out = append(out, describeReply(s.scene, reply)...)
 	return out, true
 }
 
@@ -67,16 +67,16 @@ func thinkingSoFar(trace *flame.Trace, call flame.Span) string {
 	return thinking.String()
 }
 
-func describeTurn(s scene, who, text string, calls []payload.Call) (out []paragraph) {
-	if text != "" {
-		out = append(out, paragraph{label: run{s.accent, who + " "}, text: run{s.plain, text}})
+func describeReply(s scene, reply payload.ModelReply) (out []paragraph) {
+	if reply.Text != "" {
+		out = append(out, paragraph{label: run{s.accent, "reply "}, text: run{s.plain, reply.Text}})
 	}
-	for _, call := range calls {
-		if call.Name == "" || call.Content != "" {
-			out = append(out, paragraph{label: run{s.accent, "runs "}, text: run{s.code, call.Content}})
-		} else {
-			out = append(out, paragraph{label: run{s.accent, "calls "}, text: run{s.code, call.Name + " " + string(call.Arguments)}})
+	for _, call := range reply.Calls {
+		verb := "calls "
+		if isCode(call) {
+			verb = "runs "
 		}
+		out = append(out, paragraph{label: run{s.accent, verb}, text: run{s.code, callText(call)}})
 	}
 	return out
 }

@@ -77,3 +77,12 @@ func TestPricesGiveACostWhereTheServerGaveNone(t *testing.T) {
 	testkit.Holds(t, priced.words("1"), "680 tokens · $1.40")
 	testkit.Holds(t, priced.words("m"), "200 in · 40 out · $0.600")
 }
+
+func TestACallsDetailsHaveItsPriceAndItsToolsHoweverLongThoseAre(t *testing.T) {
+	events := changed(testkit.Support{Turns: 2}.Events, func(e *event.Event) {
+		long := strings.NewReplacer("costUsd", "other", "Reads a file.", strings.Repeat("Reads. ", 2000))
+		e.Extra = []byte(long.Replace(string(e.Extra)))
+	})
+	config := Config{Session: testkit.Store(t, t.TempDir(), events), Prices: &usage.Prices{"small": {Input: 0.001, Output: 0.01}}}
+	testkit.Holds(t, startDriver(t, config, termenv.Ascii, 140, 60).words("mq"), "tokens 600 in · 40 out", "cost $1.00", "tools read")
+}
