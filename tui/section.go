@@ -199,6 +199,9 @@ func joined(runs []run) string {
 
 // marked gives each match in a line another style.
 func marked(runs []run, sought match.Text, mark style) (out []run) {
+	if sought.In("") { // nothing is sought, as in most frames
+		return runs
+	}
 	for text := joined(runs); ; {
 		start, end := sought.Index(text)
 		if start >= end {
