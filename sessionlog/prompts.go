@@ -31,17 +31,29 @@ type knownPart struct {
 
 // Read returns the JSON of each message of the call that starts at seq, and the rest of its payload.
 func (p *Prompts) Read(r *Reader, seq int64) (messages []string, rest string, err error) {
+	return p.readFrom(r, seq, p.allTexts)
+}
+
+// Rest is [Prompts.Read] without the messages, whose length it does not pay for.
+func (p *Prompts) Rest(r *Reader, seq int64) (rest string, err error) {
+	_, rest, err = p.readFrom(r, seq, func(*conn, []int64) ([]string, error) { return nil, nil })
+	return rest, err
+}
+
+// A textsReader gives the texts of parts.
+type textsReader func(db *conn, ids []int64) ([]string, error)
+
+func (p *Prompts) readFrom(r *Reader, seq int64, messagesOf textsReader) (messages []string, rest string, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	err = r.source.db.atOneMoment(func() error {
-		messages, rest, err = p.read(&r.source, seq, p.allTexts)
+		messages, rest, err = p.read(&r.source, seq, messagesOf)
 		return err
 	})
 	return messages, rest, explain(r.path, err)
 }
 
-// read has textsOf give the texts of the parts that were cut out.
-func (p *Prompts) read(s *source, seq int64, textsOf func(*conn, []int64) ([]string, error)) (messages []string, rest string, err error) {
+func (p *Prompts) read(s *source, seq int64, messagesOf textsReader) (messages []string, rest string, err error) {
 	stored, err := readState(s.db)
 	if err != nil {
 		return nil, "", err
@@ -58,12 +70,17 @@ func (p *Prompts) read(s *source, seq int64, textsOf func(*conn, []int64) ([]str
 		messages = append(messages, message.Raw)
 	}
 	for _, c := range slices.Backward(cuts) {
+		isMessages := c.at == list.Index+len("[")
+		textsOf := p.allTexts
+		if isMessages {
+			textsOf = messagesOf
+		}
 		texts, err := textsOf(s.db, c.parts)
 		if err != nil {
 			return nil, "", err
 		}
 		switch {
-		case c.at == list.Index+len("["):
+		case isMessages:
 			messages = texts
 		case len(texts) == 1 && c.at <= len(rest):
 			rest = rest[:c.at] + texts[0] + rest[c.at:]
@@ -119,7 +136,7 @@ func (p *Prompts) allTexts(db *conn, ids []int64) ([]string, error) {
 }
 
 // firstTexts gives only as many as an excerpt has room for. It leaves groups without their
-// members, so the same Prompts is of no use for allTexts.
+// members, so the same Prompts cannot give all of a call's messages.
 func (p *Prompts) firstTexts(db *conn, ids []int64) (texts []string, err error) {
 	size := 0
 	var add func(ids []int64)

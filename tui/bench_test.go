@@ -32,6 +32,7 @@ var tours = []struct{ name, keys string }{
 	{"events", "4kk↑↑↓gjG"},
 	{"world", "5hhll"},
 	{"history", "5\rjj↓G\b"},
+	{"calls", "MqhlhlMq"},
 	{"go-to", ":w1\r:w900\rz\tz"},
 	{"usage", "ujjuws2u"},
 	{"reader", "MMMmgj\r\r↓↓Gkk\rddm\x1b"},

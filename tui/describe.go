@@ -15,6 +15,7 @@ import (
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/sessionlog"
 )
 
 func (t *theme) says(label, text string) paragraph {
@@ -30,7 +31,7 @@ func describeSpan(s source, whole func(event.Event) event.Event) []paragraph {
 	if !exists(span) {
 		return nil
 	}
-	start, _ := s.trace.Event(span.Seq)
+	start := s.startOf(span)
 	var end event.Event
 	if span.Outcome != event.Running && span.Outcome != event.Unfinished {
 		end, _ = s.trace.Event(span.EndSeq)
@@ -74,6 +75,20 @@ func describeSpan(s source, whole func(event.Event) event.Event) []paragraph {
 	out = append(out, describePayloads(s, start, end)...)
 	out = append(out, describeNotes(s, span, whole)...)
 	return append(out, s.says("began", time.UnixMilli(start.Ms).Format("2006-01-02 15:04:05.000")))
+}
+
+// startOf leaves out a model call's messages, which may take megabytes.
+func (s source) startOf(span flame.Span) event.Event {
+	if span.Kind != event.Engine {
+		start, _ := s.trace.Event(span.Seq)
+		return start
+	}
+	start := s.trace.Brief(span.Seq)
+	rest, err := kept[sessionlog.Prompts](s).Rest(s.reader, span.Seq)
+	if err == nil { // the reader says why not
+		start.Extra = []byte(rest)
+	}
+	return start
 }
 
 func placeOf(span flame.Span) string {
