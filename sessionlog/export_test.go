@@ -17,3 +17,10 @@ func (w *Writer) IsIdle() bool {
 
 // IsClosing reports whether Close has been called, even if it has not returned.
 func (r *Reader) IsClosing() bool { return r.cache.isClosed.Load() }
+
+// HasHeardOfAReader reports whether the gate knows of one to wait for.
+func HasHeardOfAReader(w *Writer) bool {
+	w.holds.mu.Lock()
+	defer w.holds.mu.Unlock()
+	return len(w.holds.byReader) > 0
+}

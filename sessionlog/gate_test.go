@@ -174,6 +174,7 @@ func TestTheGateWaitsForReadersInThisProcessAndInOthers(t *testing.T) {
 			Check(t, err)
 			defer follower.Close()
 			events := follower.Follow(t.Context(), event.None)
+			Eventually(t, "the reader's word to cross the FIFO", func() bool { return sessionlog.HasHeardOfAReader(log) })
 			rig := StartOn(t, log, ticking(1000, quiet), plainOptions)
 			rig.Converse("go")
 			rig.Converse("go")
