@@ -18,6 +18,7 @@ func TestLongMessagesFromSeveralViewersCrossWhole(t *testing.T) {
 	var senders sync.WaitGroup
 	for _, command := range []steer.Command{
 		steer.Send{Text: strings.Repeat("猫\n", 100_000)}, steer.Send{Text: strings.Repeat("pause\n", 50_000)}, steer.Pause{}, steer.Resume{},
+		steer.Step{}, steer.Step{ToTick: true}, steer.Break{What: "GET a\nb", On: true}, steer.Break{What: "think"},
 	} {
 		sent[command]++
 		viewer, _ := Open(t, log.Path())

@@ -23,4 +23,15 @@ type State struct {
 	// Unheard counts the messages that wait for a load, and MayLoad tells whether one may still come.
 	Unheard int
 	MayLoad bool
+	// Rerun is set once a rerun has met a difference, or has ended without one.
+	Rerun *Finding
+}
+
+// A Finding is what a rerun has come to. It never changes.
+type Finding struct {
+	// Summary is one line.
+	Summary string
+	// If it Differs, the event with the seq At is a notice that holds the diff. It may not be committed yet.
+	Differs bool
+	At      int64
 }

@@ -15,6 +15,8 @@ const (
 	watchingLine  = "watching"
 	pauseLine     = "pause"
 	resumeLine    = "resume"
+	stepLine      = "step %t"
+	breakLine     = "break %t %s"
 	// A message crosses as a line for each of its pieces, and then one that gives its size.
 	pieceLine = "piece %s %s"
 	sendLine  = "send %s %d"
@@ -43,6 +45,10 @@ func Lines(command Command) ([]string, error) {
 		line = pauseLine
 	case Resume:
 		line = resumeLine
+	case Step:
+		line = fmt.Sprintf(stepLine, command.ToTick)
+	case Break:
+		line = fmt.Sprintf(breakLine, command.On, base64.StdEncoding.EncodeToString([]byte(command.What)))
 	}
 	return []string{line}, nil
 }
@@ -69,6 +75,8 @@ func (p *Parser) Take(line string) Command {
 	}
 	var interrupt Interrupt
 	var answer Answer
+	var step Step
+	var on bool
 	var id, piece string
 	var size int
 	switch {
@@ -80,6 +88,10 @@ func (p *Parser) Take(line string) Command {
 		return interrupt
 	case is(answerLine, &answer.Approval, &answer.Verdict) && slices.Contains([]Verdict{Yes, Always, No}, answer.Verdict):
 		return answer
+	case is(stepLine, &step.ToTick):
+		return step
+	case is(breakLine, &on, &piece):
+		return breakOf(piece, on)
 	case line == watchingLine:
 		return Watching{}
 	case line == pauseLine:
@@ -88,6 +100,14 @@ func (p *Parser) Take(line string) Command {
 		return Resume{}
 	}
 	return nil
+}
+
+func breakOf(encoded string, on bool) Command {
+	what, err := base64.StdEncoding.DecodeString(encoded)
+	if err != nil {
+		return nil
+	}
+	return Break{What: string(what), On: on}
 }
 
 func (p *Parser) addPiece(id, piece string) {

@@ -12,10 +12,18 @@ type (
 	Send struct{ Text string }
 	// Interrupt aborts a wake. It names the wake, so that one that comes late cannot hit the next.
 	Interrupt struct{ Wake int }
-	// Pause stops a continuous brain's clock.
+	// Pause holds the brain before its next span.
 	Pause struct{}
-	// Resume starts the clock again, and releases the messages that an abort held back.
+	// Resume lets it go. It also starts the clock that an abort or a failure has stopped, and
+	// releases the messages that an abort held back.
 	Resume struct{}
+	// Step lets a brain that is held run to its next span, or to its next tick.
+	Step struct{ ToTick bool }
+	// Break sets or clears a breakpoint. What is as --break takes it.
+	Break struct {
+		What string
+		On   bool
+	}
 	// Answer answers the approval whose start has that seq.
 	Answer struct {
 		Approval int64
@@ -45,6 +53,8 @@ func (Send) command()      {}
 func (Interrupt) command() {}
 func (Pause) command()     {}
 func (Resume) command()    {}
+func (Step) command()      {}
+func (Break) command()     {}
 func (Answer) command()    {}
 func (Watching) command()  {}
 
