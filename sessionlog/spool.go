@@ -36,13 +36,14 @@ type spool struct {
 	path      string      // the session's
 	largest   int         // the size that the ring may grow to
 	stalled   atomic.Bool // the latest commit failed
-	origin    time.Time   // when the session's clock read base
-	base      int64
 	startedMs int64
 	// The drain waits on stir when it is idle, and on urgent between commits.
 	stir, urgent chan struct{}
 
 	mu        sync.Mutex
+	origin    time.Time // when the session's clock read base
+	base      int64
+	stopped   bool // the clock stands still at base
 	ring      *ring
 	retired   []*ring
 	released  int64 // the latest event that has been committed
@@ -79,7 +80,19 @@ func newSpool(path string, r *ring, largest int, from state, lastLabel int64) *s
 
 func (s *spool) Mutex() *sync.Mutex { return &s.mu }
 
-func (s *spool) Now() int64 { return s.base + int64(time.Since(s.origin)) }
+func (s *spool) Now() int64 {
+	if s.stopped {
+		return s.base
+	}
+	return s.base + int64(time.Since(s.origin))
+}
+
+func (s *spool) SetClockStopped(stopped bool) {
+	s.base = s.Now()
+	s.origin = time.Now()
+	s.stopped = stopped
+	s.checked = -skewCheck
+}
 
 func (s *spool) NextWake() int {
 	s.mu.Lock()
@@ -204,7 +217,7 @@ func (s *spool) retryPostponed() {
 
 // write numbers the record and publishes it.
 func (s *spool) write(r *record) {
-	if r.ns-s.checked >= skewCheck {
+	if r.ns-s.checked >= skewCheck || s.stopped {
 		s.checked = r.ns
 		// The two clocks are read apart and rounded apart, so a small difference means nothing.
 		if skew := time.Now().UnixMilli() - s.startedMs - s.Now()/1e6; skew > s.skew+20 || skew < s.skew-20 {

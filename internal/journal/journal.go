@@ -62,7 +62,7 @@ type Span struct {
 	Label int64
 }
 
-// A Writer appends to one session. The methods from Start to Postponed need its Mutex
+// A Writer appends to one session. The methods from Now to Postponed need its Mutex
 // held. They never wait for SQLite or a reader, and keep no slice past the call.
 // The others are safe for concurrent use.
 type Writer interface {
@@ -70,6 +70,8 @@ type Writer interface {
 	Mutex() *sync.Mutex
 	// Now is the session's clock, in the nanoseconds of event.Event.Ns.
 	Now() int64
+	// SetClockStopped makes that clock stand still, or go on from where it stood.
+	SetClockStopped(stopped bool)
 	// Start writes a span's start and sets room aside for its end. It reports
 	// false, having written nothing, if the class has no room.
 	Start(s *Span, parent int64, extra []byte, class Class) bool
