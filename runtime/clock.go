@@ -15,8 +15,8 @@ type clock struct {
 // awaitBeat waits for the next beat and returns how many were skipped before it.
 // It reports false if ctx is done first.
 func (h *Host) awaitBeat(ctx context.Context, c *clock) (missed int, ok bool) {
-	period := time.Duration(float64(time.Second) / h.brain.Hz)
-	next := max(c.last+1, int64((time.Since(c.origin)+period-1)/period))
+	period := h.period()
+	next := max(c.last+1, int64((h.load.Now().Sub(c.origin)+period-1)/period))
 	for ctx.Err() == nil {
 		h.mu.Lock()
 		paused := h.held
@@ -27,17 +27,17 @@ func (h *Host) awaitBeat(ctx context.Context, c *clock) (missed int, ok bool) {
 		case paused:
 			c.origin = time.Time{}
 		case c.origin.IsZero():
-			*c = clock{origin: time.Now()}
+			*c = clock{origin: h.load.Now()}
 			h.takeFeed(ctx)
 			return 0, true
 		default:
-			due = time.After(time.Until(c.origin.Add(time.Duration(next) * period)))
+			due = time.After(h.load.Until(c.origin.Add(time.Duration(next) * period)))
 		}
 		select {
 		case <-ctx.Done():
 		case <-h.nudge:
 		case <-due:
-			beat := max(c.last+1, int64(time.Since(c.origin)/period))
+			beat := max(c.last+1, int64(h.load.Now().Sub(c.origin)/period))
 			missed, c.last = int(beat-c.last-1), beat
 			h.takeFeed(ctx)
 			return missed, true
@@ -45,6 +45,9 @@ func (h *Host) awaitBeat(ctx context.Context, c *clock) (missed int, ok bool) {
 	}
 	return 0, false
 }
+
+// period is the time between beats, and so a tick's budget.
+func (h *Host) period() time.Duration { return time.Duration(float64(time.Second) / h.brain.Hz) }
 
 // takeFeed delivers the feed's next message, if one is waiting.
 func (h *Host) takeFeed(ctx context.Context) {

@@ -98,16 +98,17 @@ func NewHost(brain Brain, log Log, options Options) *Host {
 		brain.MaxTicksPerWake = 10_000
 	}
 	return &Host{brain: brain, options: options, nudge: make(chan struct{}, 1), load: &kernel.Load{
-		Mutex:    log.Journal().Mutex(),
-		Log:      log.Journal(),
-		Brain:    brain.Name,
-		Source:   brain.Source,
-		BaseURL:  options.BaseURL,
-		APIKey:   options.APIKey,
-		Keys:     kernel.SecretsOf(options.APIKey, options.OtherKey),
-		Allow:    options.Allow,
-		Attended: options.Attended,
-		Patience: cmp.Or(options.ModelTimeout, 2*time.Minute),
+		Mutex:      log.Journal().Mutex(),
+		Log:        log.Journal(),
+		Brain:      brain.Name,
+		Source:     brain.Source,
+		Continuous: brain.Continuous,
+		BaseURL:    options.BaseURL,
+		APIKey:     options.APIKey,
+		Keys:       kernel.SecretsOf(options.APIKey, options.OtherKey),
+		Allow:      options.Allow,
+		Attended:   options.Attended,
+		Patience:   cmp.Or(options.ModelTimeout, 2*time.Minute),
 		Options: payload.Options{
 			Values: options.Values, Budget: options.Budget,
 			Model: options.Model, API: options.API, BaseURL: withoutSecrets(options.BaseURL),
@@ -204,9 +205,14 @@ func (h *Host) Do(command steer.Command) error {
 	case steer.Answer:
 		h.load.Answer(command.Approval, command.Verdict)
 	case steer.Pause:
-		h.Pause()
+		h.load.Pause()
 	case steer.Resume:
+		h.load.Continue()
 		h.Resume()
+	case steer.Step:
+		h.load.Step(command.ToTick)
+	case steer.Break:
+		h.load.SetBreakpoint(command.What, command.On)
 	}
 	return nil
 }
@@ -249,6 +255,7 @@ func (h *Host) abort(number int, reason kernel.Abort) bool {
 		return false
 	}
 	w.span.Abort(w.cancel, reason)
+	h.load.LetGo()
 	if reason == kernel.ByUser {
 		h.hold(true)
 	}

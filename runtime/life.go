@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/brainflame/brainflame/internal/journal"
@@ -182,6 +183,10 @@ func (h *Host) boot(wanted context.Context) (Program, event.Outcome, error) {
 		loaded.Hz = brain.Hz
 	}
 	span := h.load.Root(wanted, event.Load, 0, loaded)
+	h.load.AdoptBreakpoints()
+	if !brain.Continuous && slices.Contains(h.load.Log.Audience().Breakpoints(), payload.AtSlowTick) {
+		span.Notify("break", "--break slow will hold nothing, since only a continuous brain's ticks have a budget")
+	}
 
 	made := make(chan Program, 1)
 	err := supervise(wanted, func() error {

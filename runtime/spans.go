@@ -46,7 +46,12 @@ func Annotate(ctx context.Context, attributes map[string]any) error {
 	return span.Annotate(attributes)
 }
 
+// Breakpoint holds the brain until a person lets it go or the wake is aborted. With no
+// screen on the session, and outside a wake, it does nothing.
+func Breakpoint(ctx context.Context) { kernel.Breakpoint(ctx) }
+
 func bracket[T any](ctx context.Context, kind event.Kind, name string, fn func(context.Context) (T, error)) (value T, err error) {
+	kernel.Approach(ctx, kind, name)
 	span, err := kernel.Start(ctx, kind, name)
 	if err != nil {
 		return value, err

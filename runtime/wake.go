@@ -95,7 +95,9 @@ func (h *Host) begin(wanted context.Context) (*wake, []event.Event) {
 // think runs the wake's hooks and ticks. It returns an error only for a failure.
 func (h *Host) think(w *wake, stimuli []event.Event, beats *clock, missed int) error {
 	if h.options.InterruptAfter > 0 {
-		defer time.AfterFunc(h.options.InterruptAfter, func() { h.abort(w.number, kernel.ByUser) }).Stop()
+		over := make(chan struct{})
+		defer close(over)
+		go h.abortAt(w, h.load.Now().Add(h.options.InterruptAfter), over)
 	}
 	for _, plugin := range h.program.Plugins {
 		if plugin.Wake == nil {
@@ -109,6 +111,7 @@ func (h *Host) think(w *wake, stimuli []event.Event, beats *clock, missed int) e
 			return err
 		}
 	}
+	w.span.ApproachTick(1)
 	for n := 1; ; n++ {
 		if outcome, err := h.tick(w, &Tick{Number: n, Stimuli: stimuli, stopped: &w.stopped}, missed); outcome == event.Failed {
 			return err
@@ -121,12 +124,14 @@ func (h *Host) think(w *wake, stimuli []event.Event, beats *clock, missed int) e
 				return kernel.Errorf("COGNET_MAX_TICKS",
 					"the wake ran %d ticks without stopping: call stop when the work is done, or raise maxTicksPerWake", n)
 			}
+			w.span.ApproachTick(n + 1)
 			continue
 		}
 		var ok bool
 		if missed, ok = h.awaitBeat(w.span.Context(), beats); !ok {
 			return nil
 		}
+		w.span.ApproachTick(n + 1)
 		h.mu.Lock()
 		stimuli, h.inbox = h.inbox, nil
 		h.mu.Unlock()
@@ -164,7 +169,26 @@ func (h *Host) tick(w *wake, tick *Tick, missed int) (event.Outcome, error) {
 		}
 		fields["hookMs"] = float64(inHooks) / 1e6
 	}
-	return span.End(err, fields)
+	outcome, err := span.End(err, fields)
+	if h.brain.Continuous {
+		span.AfterTick(h.period())
+	}
+	if outcome == event.Failed {
+		span.AfterFailure(err)
+	}
+	return outcome, err
+}
+
+// abortAt aborts a wake at a time of the brain's, unless it is over by then.
+func (h *Host) abortAt(w *wake, due time.Time, over <-chan struct{}) {
+	for h.load.Until(due) > 0 {
+		select {
+		case <-over:
+			return
+		case <-time.After(h.load.Until(due)):
+		}
+	}
+	h.abort(w.number, kernel.ByUser)
 }
 
 // putBack returns the stimuli of a tick that an abort has kept from starting.
@@ -178,6 +202,7 @@ func (h *Host) putBack(stimuli []event.Event) {
 func (h *Host) finish(w *wake, failure error) event.Outcome {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	defer h.load.EndHolds()
 	h.wake = nil
 	switch {
 	case failure != nil:

@@ -2,6 +2,7 @@ package payload
 
 import (
 	"bytes"
+	"cmp"
 	"net/url"
 	"strings"
 	"time"
@@ -44,6 +45,18 @@ func FetchNameOf(extra []byte) string {
 		return ""
 	}
 	return spanName(strings.TrimSpace(gjson.GetBytes(extra, "method").Str + " " + address.Hostname()))
+}
+
+// EffectNameOf names the span of an effect by its request.
+func EffectNameOf(kind event.Kind, extra []byte) string {
+	switch kind {
+	case event.Tool:
+		return cmp.Or(ToolNameOf(extra), kind.String())
+	case event.Fetch:
+		return cmp.Or(FetchNameOf(extra), kind.String())
+	default:
+		return kind.String()
+	}
 }
 
 // An Approval is the payload of a kernel:approval span's start: all that will be done. It has

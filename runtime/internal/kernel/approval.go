@@ -105,7 +105,7 @@ func (l *Load) forgetApproval(approval *Effect) {
 // await gives up once no screen is left that could answer.
 func (l *Load) await(ctx context.Context, answer <-chan steer.Verdict) (steer.Verdict, error) {
 	for ctx.Err() == nil {
-		if len(answer) == 0 && !l.Attended && !l.Log.Audience().IsWatching() {
+		if len(answer) == 0 && !l.hasScreen() {
 			return steer.No, ErrNobody
 		}
 		select {

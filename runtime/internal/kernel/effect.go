@@ -1,9 +1,11 @@
 package kernel
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -16,6 +18,8 @@ type Effect struct {
 	*Span
 	ctx    context.Context
 	cancel context.CancelCauseFunc
+	// request is the payload of its start.
+	request []byte
 }
 
 // Begin opens an effect under the span that ctx runs in. Unlike a phase, it may be part of the
@@ -27,6 +31,7 @@ func Begin(ctx context.Context, kind event.Kind, request any) (*Effect, error) {
 	}
 	l := s.Load()
 	extra := l.payloadUpTo(limitFor(kind), request)
+	s.parent.approachEffect(kind, extra)
 	err = l.insist(s.Signal(), kind.Type(event.Running), func() (bool, error) {
 		if s.episode.ended || l.closed {
 			return false, errNoWake(kind)
@@ -36,7 +41,7 @@ func Begin(ctx context.Context, kind event.Kind, request any) (*Effect, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Effect{Span: s}
+	e := &Effect{Span: s, request: extra}
 	e.watchAbort()
 	return e, nil
 }
@@ -78,12 +83,16 @@ func (e *Effect) Cancel(cause error) { e.cancel(cause) }
 
 // End is [Span.End], and stops whatever work is left.
 func (e *Effect) End(err error, result map[string]any) (event.Outcome, error) {
-	defer e.cancel(ErrDismissed)
-	return e.Span.End(err, result)
+	outcome, failure, err := e.judge(err)
+	e.EndAs(outcome, failure, result)
+	return outcome, err
 }
 
 // EndAs is [Span.EndAs], and stops whatever work is left.
 func (e *Effect) EndAs(outcome event.Outcome, failure *event.Error, result map[string]any) {
-	defer e.cancel(ErrDismissed)
 	e.Span.EndAs(outcome, failure, result)
+	e.cancel(ErrDismissed)
+	if outcome == event.Failed && e.Load().holder.isActive.Load() {
+		e.afterFailure(payload.EffectNameOf(e.record.Kind, e.request), cmp.Or(failure, new(event.Error)).Message)
+	}
 }

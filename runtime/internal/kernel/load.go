@@ -27,6 +27,8 @@ type Load struct {
 	Brain   string
 	Source  string
 	Options payload.Options
+	// Continuous means that the brain ticks on a clock.
+	Continuous bool
 	// BaseURL is Options.BaseURL with its credentials, which are never recorded.
 	BaseURL string
 	APIKey  string
@@ -45,6 +47,7 @@ type Load struct {
 	replies   replies
 	reads     reads
 	approvals approvals
+	holder    holder
 	// hiding is held while secrets is replaced.
 	hiding  sync.Mutex
 	secrets atomic.Pointer[Secrets]

@@ -157,26 +157,32 @@ func (s *Span) Settle(err *error) {
 	if value := recover(); value != nil {
 		*err = Panicked(value)
 	}
-	_, *err = s.End(*err, nil)
+	var outcome event.Outcome
+	outcome, *err = s.End(*err, nil)
+	if outcome == event.Failed {
+		s.AfterFailure(*err)
+	}
 }
 
 // End ends the span as its callback's error says, with fields in the payload. It
 // returns the outcome and the error that goes outward. The wake's signal tells a
 // failure from an interruption, and never the error's shape.
 func (s *Span) End(err error, fields map[string]any) (event.Outcome, error) {
-	outcome := event.Complete
-	var failure *event.Error
-	switch {
-	case err == nil:
-	case s.Aborted():
-		outcome = event.Interrupted
-		failure = PanicIn(err)
-	default:
-		outcome = event.Failed
-		failure, err = wrap(err)
-	}
+	outcome, failure, err := s.judge(err)
 	s.EndAs(outcome, failure, fields)
 	return outcome, err
+}
+
+func (s *Span) judge(err error) (outcome event.Outcome, recorded *event.Error, outward error) {
+	switch {
+	case err == nil:
+		return event.Complete, nil, nil
+	case s.Aborted():
+		return event.Interrupted, PanicIn(err), err
+	default:
+		recorded, outward = wrap(err)
+		return event.Failed, recorded, outward
+	}
 }
 
 // EndAs ends the span with an outcome that is already decided. A span ends at
