@@ -14,6 +14,9 @@ declare var system: <T>(name: string, fn: () => T | Promise<T>) => Promise<T>
 /** Adds attributes to the end of the current span. It is the place for ids, which would split a name's totals. */
 declare var annotate: (attributes: Record<string, unknown>) => void
 
+/** Holds the brain until a person lets it go. With no UI on the session it does nothing. */
+declare var breakpoint: () => Promise<void>
+
 interface WakeContext {
     /** The messages that started the wake; for a continuous brain, those since the last tick. */
     stimuli: Stimulus[]

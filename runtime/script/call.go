@@ -78,10 +78,15 @@ func (m *machine) callIn(ctx context.Context, e *episode, limit time.Duration, s
 			return err
 		case <-aborted:
 			if c.episode.deadline.IsZero() {
-				c.episode.deadline = time.Now().Add(forceAfter)
+				c.episode.deadline = m.load.Now().Add(forceAfter)
 			}
-			aborted, forced = nil, time.After(time.Until(c.episode.deadline))
+			aborted, forced = nil, time.After(m.load.Until(c.episode.deadline))
 		case <-forced:
+			left := m.load.Until(c.episode.deadline)
+			if left > 0 { // the brain has been held meanwhile
+				forced = time.After(left)
+				continue
+			}
 			m.force(c.episode, context.Cause(ctx))
 		case <-expired:
 			if expired = time.After(limit); m.operations.Load() == 0 {
@@ -184,12 +189,14 @@ func (m *machine) signal() (_ goja.Value, err error) {
 }
 
 // enter, leave and end are the hot path, so they take goja's own arguments and not reflected ones.
+// A hold blocks the machine's goroutine in them, and so stops the whole script as a debugger would.
 func (m *machine) enter(in goja.FunctionCall) goja.Value {
 	kind, outer := event.System, m.current
 	if in.Argument(0).ToBoolean() {
 		kind = event.Phase
 	}
 	name := in.Argument(1).String()
+	kernel.Approach(outer.ctx, kind, name)
 	m.mu.Lock()
 	span, err := (*kernel.Span)(nil), context.Canceled
 	if !outer.episode.isStopped() {
@@ -213,12 +220,16 @@ func (m *machine) leave(goja.FunctionCall) goja.Value {
 
 func (m *machine) end(in goja.FunctionCall) goja.Value {
 	id, err := in.Argument(0).ToInteger(), m.failure(in.Argument(1))
-	m.mu.Lock()
-	defer m.mu.Unlock()
 	outcome := event.Interrupted
-	if f := m.spans[id]; f != nil {
+	m.mu.Lock()
+	f := m.spans[id]
+	if f != nil {
 		m.removeSpan(f)
 		outcome, _ = f.span.End(err, nil)
+	}
+	m.mu.Unlock()
+	if outcome == event.Failed {
+		f.span.AfterFailure(err)
 	}
 	return m.vm.ToValue(outcome == event.Interrupted)
 }

@@ -38,14 +38,15 @@ func (m *machine) host() map[string]any {
 		"now":    func() float64 { return float64(time.Since(began)) / 1e6 },
 		"encode": func(text string) goja.ArrayBuffer { return m.vm.NewArrayBuffer([]byte(text)) },
 
-		"emit":      m.emit,
-		"notify":    m.notify,
-		"annotate":  m.annotate,
-		"variable":  m.variable,
-		"variables": variableNames,
-		"output":    func(typ, data string) { m.check(runtime.Output(m.current.ctx, typ, json.RawMessage(data))) },
-		"entries":   func(after int64) string { return asJSON(runtime.Entries(m.current.ctx, after)) },
-		"set":       func(key, value string) { m.check(runtime.StoreSet(m.current.ctx, key, json.RawMessage(value))) },
+		"emit":       m.emit,
+		"notify":     m.notify,
+		"annotate":   m.annotate,
+		"breakpoint": func() { runtime.Breakpoint(m.current.ctx) },
+		"variable":   m.variable,
+		"variables":  variableNames,
+		"output":     func(typ, data string) { m.check(runtime.Output(m.current.ctx, typ, json.RawMessage(data))) },
+		"entries":    func(after int64) string { return asJSON(runtime.Entries(m.current.ctx, after)) },
+		"set":        func(key, value string) { m.check(runtime.StoreSet(m.current.ctx, key, json.RawMessage(value))) },
 		"get": func(key string) string {
 			value := json.RawMessage("null")
 			_, err := runtime.StoreGet(m.current.ctx, key, &value)

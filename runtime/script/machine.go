@@ -26,6 +26,7 @@ type machine struct {
 	prelude  *goja.Object
 	code     *bundle.Bundle
 	declared []string // the names of the loop and the hooks; set by the load
+	load     *kernel.Load
 	root     *frame
 	nudge    chan struct{}
 	// life ends when the machine is closed.
@@ -71,7 +72,11 @@ type job struct {
 }
 
 func newMachine(ctx context.Context, code *bundle.Bundle) (m *machine, err error) {
-	m = &machine{vm: js.New(), code: code, nudge: make(chan struct{}, 1), calls: map[int64]*call{}, spans: map[int64]*frame{}}
+	span, err := kernel.From(ctx, "a script")
+	if err != nil {
+		return nil, err
+	}
+	m = &machine{vm: js.New(), code: code, load: span.Load(), nudge: make(chan struct{}, 1), calls: map[int64]*call{}, spans: map[int64]*frame{}}
 	m.root = &frame{ctx: ctx, episode: m.episodeOf(ctx)}
 	m.current = m.root
 	m.life, m.die = context.WithCancel(context.Background())
@@ -135,7 +140,7 @@ func (m *machine) serve() {
 		var due <-chan time.Time
 		next := m.timers.next()
 		if next != nil {
-			wait := time.Until(next.due)
+			wait := m.load.Until(next.due)
 			if wait <= 0 {
 				m.timers.remove(next.id)
 				m.perform(next.job)
@@ -210,5 +215,5 @@ func (m *machine) setTimer(id int64, ms float64, callback goja.Callable) {
 		_, err := callback(nil)
 		return err
 	}
-	m.timers.add(&timer{id: id, due: time.Now().Add(wait), job: job{m.current, run}})
+	m.timers.add(&timer{id: id, due: m.load.Now().Add(wait), job: job{m.current, run}})
 }

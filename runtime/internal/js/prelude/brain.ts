@@ -53,6 +53,7 @@ lazyGlobals("fetch", [
 
 globalThis.phase = bracket(true)
 globalThis.system = bracket(false)
+globalThis.breakpoint = async () => host.breakpoint()
 globalThis.defineCognet = config => config
 
 globalThis.loop = body => {

@@ -21,6 +21,7 @@ interface Host {
     end(span: number, failure?: string): boolean
     /** Ends the call that Go is waiting for. */
     settle(call: number, failure?: string): void
+    breakpoint(): void
     declared(names: string[]): void
 
     setTimer(id: number, ms: number, callback: () => void): void
