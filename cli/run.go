@@ -78,6 +78,9 @@ func (t *tool) serve(ctx context.Context, f *runFlags, prepare func() (*launch.R
 	if err != nil {
 		return err
 	}
+	for _, what := range f.breakpoints {
+		running.Log.Journal().Audience().SetBreakpoint(what, true)
+	}
 	if f.limit > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, f.limit)

@@ -6,12 +6,14 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/brainflame/brainflame/cli/internal/launch"
+	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/mcpconfig"
 	"github.com/brainflame/brainflame/internal/wire"
 )
@@ -19,11 +21,12 @@ import (
 // runFlags are those of the commands that run a brain.
 type runFlags struct {
 	launch.Launcher
-	messages []string
-	allowed  []string
-	headless bool
-	limit    time.Duration
-	resume   string
+	messages    []string
+	allowed     []string
+	breakpoints []string
+	headless    bool
+	limit       time.Duration
+	resume      string
 	// readsStdin makes each of its lines a message, without a UI.
 	readsStdin bool
 }
@@ -35,6 +38,7 @@ func (f *runFlags) addTo(command *cobra.Command) {
 	flags.BoolVar(&f.headless, "headless", false, "show no UI, as when stdout is no terminal; without -m, each line of stdin is a message")
 	flags.DurationVar(&f.limit, "for", 0, "unload after `DURATION`, such as 30s")
 	flags.DurationVar(&options.InterruptAfter, "interrupt-after", 0, "interrupt any wake that has run for `DURATION`")
+	flags.StringArrayVar(&f.breakpoints, "break", nil, "hold the brain at `WHAT`: a span's name, tick=N, failure or slow; may be repeated")
 	flags.IntVar(&f.Keep, "keep", 0, "keep only the latest `TICKS` and the notable ones whole; totals stay exact")
 	flags.BoolVar(&options.Values, "values", false, "record the values of the world's components")
 	flags.StringVar(&options.Model, "model", "", "call the model `NAME` (default $BRAINFLAME_MODEL)")
@@ -60,8 +64,31 @@ func (t *tool) accept(f *runFlags) error {
 			return usagef("--allow %q: give a tool's name, of letters, digits, _ and -, with * as a wildcard", pattern)
 		}
 	}
+	for i, what := range f.breakpoints {
+		var err error
+		f.breakpoints[i], err = breakpointOf(what)
+		if err != nil {
+			return err
+		}
+	}
 	f.Options.Allow = strings.Join(f.allowed, ",")
 	return t.equip(&f.Launcher)
+}
+
+// breakpointOf gives a value of --break in the one spelling that the kernel looks for.
+func breakpointOf(what string) (string, error) {
+	if what == "" {
+		return "", usagef("--break needs a span's name, tick=N, failure or slow")
+	}
+	digits, isTick := strings.CutPrefix(what, "tick=")
+	if !isTick {
+		return journal.Cut(what, journal.MaxName), nil
+	}
+	tick, err := strconv.Atoi(digits)
+	if err != nil || tick < 1 {
+		return "", usagef("--break %q: a tick's number is a whole one, from 1", what)
+	}
+	return "tick=" + strconv.Itoa(tick), nil
 }
 
 // equip gives a launcher what the flags have left to the environment.
