@@ -17,6 +17,28 @@ func Import(dir, brain string, events iter.Seq2[event.Event, error]) (string, er
 		return "", err
 	}
 	defer d.close()
+	if err := d.fill(events); err != nil {
+		return "", err
+	}
+	return d.path, d.publish()
+}
+
+// Continue makes a session of the given events as [Import] does, and returns it live, for a
+// brain to be loaded on as after [Resume]. It is not for callers outside brainflame.
+func Continue(dir, brain string, history iter.Seq2[event.Event, error], options Options) (*Writer, error) {
+	d, err := newDraft(dir, brain, Live, 0, options.blockEvents())
+	if err != nil {
+		return nil, err
+	}
+	defer d.close()
+	if err := d.fill(history); err != nil {
+		return nil, err
+	}
+	return d.goLive(dir, options)
+}
+
+// fill gives an empty draft its events, and the time of its start.
+func (d *draft) fill(events iter.Seq2[event.Event, error]) error {
 	a := appender{source: source{db: d.db}}
 	ids, lastID := map[event.Label]int64{}, int64(0)
 	add := func(e *event.Event) error {
@@ -41,7 +63,7 @@ func Import(dir, brain string, events iter.Seq2[event.Event, error]) (string, er
 			duration: int64(e.Duration), skew: e.Ms - a.startedMs - e.Ns/1e6, extra: e.Extra,
 		})
 	}
-	err = a.transactOnce(func() error {
+	return a.transactOnce(func() error {
 		for e, err := range events {
 			if err == nil {
 				err = add(&e)
@@ -55,8 +77,4 @@ func Import(dir, brain string, events iter.Seq2[event.Event, error]) (string, er
 		}
 		return d.db.exec("UPDATE session SET started_ms = ?", a.startedMs)
 	})
-	if err != nil {
-		return "", err
-	}
-	return d.path, d.publish()
 }

@@ -24,6 +24,13 @@ type Options struct {
 	holdFor  time.Duration // for tests
 }
 
+func (o Options) blockEvents() int64 {
+	if o.Keep > 0 {
+		return index.LargeBlock
+	}
+	return index.SmallBlock
+}
+
 // A Writer is a live session: the log to give runtime.NewHost. One brain at a time
 // may be loaded on it. Its methods are safe for concurrent use.
 type Writer struct {
@@ -50,15 +57,16 @@ type Writer struct {
 
 // Create starts a session in the data folder dir, which it makes if need be.
 func Create(dir, brain string, options Options) (*Writer, error) {
-	blockEvents := int64(index.SmallBlock)
-	if options.Keep > 0 {
-		blockEvents = index.LargeBlock
-	}
-	d, err := newDraft(dir, brain, Live, time.Now().UnixMilli(), blockEvents)
+	d, err := newDraft(dir, brain, Live, time.Now().UnixMilli(), options.blockEvents())
 	if err != nil {
 		return nil, err
 	}
 	defer d.close()
+	return d.goLive(dir, options)
+}
+
+// goLive publishes the draft as a live session, or leaves nothing.
+func (d *draft) goLive(dir string, options Options) (*Writer, error) {
 	w, err := start(dir, d.path, options, d)
 	if err != nil {
 		_ = os.Remove(d.path)
