@@ -157,6 +157,11 @@ func (a *appender) add(r *record) error {
 	if isHighlight(label, r.extra) {
 		a.count(&e)
 	}
+	if isLineage(label) {
+		if err := writeOrigin(a.db, &e); err != nil {
+			return err
+		}
+	}
 	a.state.lastSeq, a.state.lastNs = e.Seq, e.Ns
 	a.state.events++
 	if a.unindexed {

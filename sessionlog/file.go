@@ -42,12 +42,13 @@ type state struct {
 	lastSeq, lastNs, lastWake                    int64
 	events, wakes, complete, failed, interrupted int64
 	blocks, gatedSeq                             int64
-	// hasLoss is worked out from the labels: see [appender.addLoss]. Only readInfo sets loss and label.
+	// hasLoss is worked out from the labels: see [appender.addLoss]. Only readInfo sets loss, label and origin.
 	hasLoss     bool
 	loss, label string
+	origin origin
 }
 
-// readInfo is readState with what the session has lost, and its label.
+// readInfo is readState with what the session has lost, its label and its origin.
 func readInfo(db *conn) (state, error) {
 	s, err := readState(db)
 	if err == nil && s.hasLoss {
@@ -55,6 +56,9 @@ func readInfo(db *conn) (state, error) {
 	}
 	if err == nil {
 		s.label, err = readLabel(db)
+	}
+	if err == nil {
+		s.origin, err = readOrigin(db)
 	}
 	return s, err
 }
@@ -64,7 +68,7 @@ func readState(db *conn) (s state, err error) {
 		events, wakes, complete, failed, interrupted, blocks, gated_seq, (SELECT min(id) FROM labels) FROM session`, func(r row) bool {
 		s = state{
 			r.text(0), r.text(1), Status(r.text(2)), r.int(3), r.int(4), r.int(5), r.int(6), r.int(7),
-			r.int(8), r.int(9), r.int(10), r.int(11), r.int(12), r.int(13), r.int(14), r.int(15) < 0, "", "",
+			r.int(8), r.int(9), r.int(10), r.int(11), r.int(12), r.int(13), r.int(14), r.int(15) < 0, "", "", origin{},
 		}
 		return false
 	})

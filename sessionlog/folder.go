@@ -14,6 +14,8 @@ import (
 	"github.com/adrg/xdg"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
+
+	"github.com/brainflame/brainflame/internal/payload"
 )
 
 // DefaultDir is the data folder: $BRAINFLAME_DATA, or else the platform's.
@@ -45,6 +47,7 @@ type Info struct {
 	// Loss says what the session has lost for good to damage. It is empty when that is nothing.
 	// Only a reader that has made a trace knows whether totals are among it.
 	Loss    string
+	// Started is, for a fork, when that was made. The events that it has inherited are older.
 	Started time.Time
 	// Length is the time from the start to the latest event.
 	Length time.Duration
@@ -58,8 +61,13 @@ type Info struct {
 	FirstMessage string
 	// Label is what [SetLabel] has given it, if anything.
 	Label string
+	// ForkedFrom is set for a fork, and RerunOf for a rerun. They are not for callers outside brainflame.
+	ForkedFrom payload.Lineage
+	RerunOf    string
 
 	opened int64
+	// zeroMs is the Unix time at which the session's clock read 0.
+	zeroMs int64
 }
 
 func (s *state) info(path string, live bool, trouble string) Info {
@@ -67,8 +75,9 @@ func (s *state) info(path string, live bool, trouble string) Info {
 		ID: idOf(path), Brain: s.brain, Path: path, Status: s.status, Trouble: trouble, Loss: s.loss,
 		Started: time.UnixMilli(s.startedMs), Length: time.Duration(s.lastNs), Events: s.events,
 		Wakes: s.wakes, Complete: s.complete, Failed: s.failed, Interrupted: s.interrupted,
-		FirstMessage: s.firstMessage, Label: s.label, opened: s.openedNs,
+		FirstMessage: s.firstMessage, Label: s.label, opened: s.openedNs, zeroMs: s.startedMs,
 	}
+	s.origin.addTo(&info)
 	if live {
 		info.Status = Live
 	} else if s.status == Live {

@@ -44,7 +44,7 @@ func Open(path string) (*Reader, error) {
 	if err != nil {
 		return nil, explain(path, err)
 	}
-	r := &Reader{path: info.Path, source: source{db: db, startedMs: info.Started.UnixMilli()}}
+	r := &Reader{path: info.Path, source: source{db: db, startedMs: info.zeroMs}}
 	if info.Status != Live {
 		r.stuck = info.Trouble
 	}

@@ -106,10 +106,10 @@ func parseLabel(b []byte) (id int64, l event.Label, ok bool) {
 }
 
 // isHighlight reports whether an event belongs to the short story of a session:
-// the conversation with its notices, and how wakes, loads and unloads began and ended.
+// the conversation with its notices, how wakes, loads and unloads began and ended, and where it came from.
 func isHighlight(l *event.Label, extra []byte) bool {
 	kind, _ := l.Span()
-	return isRoot(kind) || kind == event.NoSpan && l.IsEntry() || payload.IsNotice(l.Type, extra)
+	return isRoot(kind) || kind == event.NoSpan && l.IsEntry() || payload.IsNotice(l.Type, extra) || isLineage(l)
 }
 
 func isRoot(kind event.Kind) bool {
