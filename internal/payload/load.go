@@ -18,6 +18,11 @@ type Load struct {
 	Hz      float64 `json:"hz,omitempty"`
 	Source  string  `json:"source,omitempty"`
 	Options Options `json:"options"`
+	// Seed is behind a script's Math.random and crypto. A load without one is from a release
+	// that recorded too little for a rerun.
+	Seed string `json:"seed,omitempty"`
+	// Reloaded means that the load before it was in the same process, and has left it the messages that it had not heard.
+	Reloaded bool `json:"reloaded,omitempty"`
 }
 
 // The modes of a load. A continuous brain ticks on a clock.

@@ -38,7 +38,7 @@ type ModelReply struct {
 	Text      string `json:"text"`
 	Reasoning string `json:"reasoning,omitempty"`
 	Calls     []Call `json:"calls,omitempty"`
-	// StopReason is the server's word, or "dismissed" if the brain stopped listening.
+	// StopReason is the server's word, or [Dismissed].
 	StopReason string `json:"stopReason,omitempty"`
 	// Refused means that the model declined to answer.
 	Refused bool `json:"refused,omitempty"`
@@ -51,7 +51,15 @@ type ModelReply struct {
 	FirstTokenMs float64  `json:"firstTokenMs,omitempty"`
 	// Sent says how what the server took differs from the start's request, such as "without tools".
 	Sent []string `json:"sent,omitempty"`
+	// Pieces are the sizes in bytes of those that the brain was given, negative for its reasoning.
+	// There are none for a text that came in one.
+	Pieces []int `json:"pieces,omitempty"`
+	// Budget is how many bytes of history fit, if the server has refused more.
+	Budget int `json:"budget,omitempty"`
 }
+
+// Dismissed is the stop reason of a reply that the brain stopped listening to.
+const Dismissed = "dismissed"
 
 // Fields gives the reply as the fields of a span's end, where an error may join them.
 func (r ModelReply) Fields() map[string]any {
@@ -61,6 +69,12 @@ func (r ModelReply) Fields() map[string]any {
 	}
 	if len(r.Sent) > 0 {
 		fields["sent"] = r.Sent
+	}
+	if len(r.Pieces) > 0 {
+		fields["pieces"] = r.Pieces
+	}
+	if r.Budget > 0 {
+		fields["budget"] = r.Budget
 	}
 	if r.Refused {
 		fields["refused"] = true

@@ -3,6 +3,7 @@ package payload
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"net/url"
 	"strings"
 	"time"
@@ -36,6 +37,23 @@ type Fetch struct {
 	URL    string `json:"url"`
 	// BodyDigest tells one request's body from another's. The body may hold a password, and is not recorded.
 	BodyDigest string `json:"bodyDigest,omitempty"`
+}
+
+// Fetched is the payload of that span's end.
+type Fetched struct {
+	Status int `json:"status"`
+	// Bytes is nil if the brain was given no response.
+	Bytes      *int64 `json:"bytes"`
+	Body       string `json:"body"`
+	BodyBase64 []byte `json:"bodyBase64"`
+	// Pieces, the sizes in which the body came, is nil if it had ended when the brain was given the response.
+	Pieces []int `json:"pieces"`
+}
+
+// FetchedOf reads the end of a fetch, and reports whether all of it has our shape.
+func FetchedOf(end event.Event) (fetched Fetched, fits bool) {
+	err := json.Unmarshal(end.Extra, &fetched)
+	return fetched, err == nil
 }
 
 // FetchNameOf names a fetch by its method and host. A path or a port would seldom come twice.
