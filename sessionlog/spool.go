@@ -51,6 +51,7 @@ type spool struct {
 	stunted   bool // growing has failed since the drain last looked
 	idle      bool // the drain is waiting on stir
 	wake      int
+	loads     int
 	labelTables
 	reserved int // for the ends of open spans
 	retrier  journal.Retrier
@@ -99,6 +100,13 @@ func (s *spool) NextWake() int {
 	defer s.mu.Unlock()
 	s.wake++
 	return s.wake
+}
+
+func (s *spool) NextLoad() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.loads++
+	return s.loads
 }
 
 func (s *spool) fits(size int, class journal.Class) bool {

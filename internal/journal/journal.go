@@ -94,6 +94,8 @@ type Writer interface {
 	ShedSoFar() int64
 	// NextWake takes the session's next wake number.
 	NextWake() int
+	// NextLoad counts the loads on this writer, from 1.
+	NextLoad() int
 	// Mailbox is where messages wait from one load to the next.
 	Mailbox() *Mailbox
 	// Audience is who can be asked for an approval.
