@@ -18,7 +18,11 @@ import (
 // Approach comes before the start of a phase or a system.
 func Approach(ctx context.Context, kind event.Kind, name string) {
 	parent, err := From(ctx, kind.String())
-	if err == nil && parent.Load().holder.isActive.Load() {
+	if err != nil {
+		return
+	}
+	parent.cross(kind, false)
+	if parent.Load().holder.isActive.Load() {
 		parent.standBefore(kind, Name(name))
 	}
 }
@@ -34,6 +38,7 @@ func (s *Span) standBefore(kind event.Kind, name string, otherNames ...string) {
 
 // ApproachTick comes before tick n of the wake that s is. A wake itself is held before its first tick.
 func (s *Span) ApproachTick(n int) {
+	s.cross(event.Tick, false)
 	if !s.Load().holder.isActive.Load() {
 		return
 	}

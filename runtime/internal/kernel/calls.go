@@ -1,16 +1,11 @@
 package kernel
 
 import (
-	"crypto/rand"
-
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
 // The entries of a call, and of its result. There are none for a call that a tool makes.
-
-// NewCallID has nine characters, since some servers take no other length.
-func NewCallID() string { return rand.Text()[:9] }
 
 // CommitCode writes the entry that asks for code to be run.
 func (s *Span) CommitCode(call payload.Call) error {
@@ -22,8 +17,7 @@ func (s *Span) CommitCode(call payload.Call) error {
 	if err != nil {
 		return err
 	}
-	_, err = l.commit(s.Signal(), s, event.Action, l.withOrigin(extra, l.replies.claimCode(call.Content)))
-	return err
+	return s.commitOwn(event.Action, extra, l.replies.claimCode(call.Content))
 }
 
 // CommitCall writes the entry that calls a tool. Its arguments are at most [MaxEntry].
@@ -32,9 +26,7 @@ func (s *Span) CommitCall(call payload.ToolCall) error {
 		return nil
 	}
 	l := s.Load()
-	extra := l.withOrigin(l.payloadUpTo(maxEffect, call), l.replies.claimCall(call))
-	_, err := l.commit(s.Signal(), s, event.ActionTool, extra)
-	return err
+	return s.commitOwn(event.ActionTool, l.payloadUpTo(maxEffect, call), l.replies.claimCall(call))
 }
 
 // CommitResult writes the entry that answers the effect's call. Its content is at most [MaxEntry].

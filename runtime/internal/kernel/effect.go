@@ -3,9 +3,11 @@ package kernel
 import (
 	"cmp"
 	"context"
+	"maps"
 
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/payload"
+	"github.com/brainflame/brainflame/internal/rerun"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -19,11 +21,13 @@ type Effect struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	// request is the payload of its start.
-	request []byte
+	request  []byte
+	playback *Playback
 }
 
 // Begin opens an effect under the span that ctx runs in. Unlike a phase, it may be part of the
-// load or the unload. Its request is on record when Begin returns; after an error it must not act.
+// load or the unload. Its request is on record when Begin returns; after an error it must not
+// act, and nor must it if it has a [Effect.Playback].
 func Begin(ctx context.Context, kind event.Kind, request any) (*Effect, error) {
 	s, err := child(ctx, kind)
 	if err != nil {
@@ -32,6 +36,10 @@ func Begin(ctx context.Context, kind event.Kind, request any) (*Effect, error) {
 	l := s.Load()
 	extra := l.payloadUpTo(limitFor(kind), request)
 	s.parent.approachEffect(kind, extra)
+	match := rerun.Match{IsReal: true}
+	if l.Rerun != nil && !s.isTooLate() {
+		match = s.match(kind.Type(event.Running), extra)
+	}
 	err = l.insist(s.Signal(), kind.Type(event.Running), func() (bool, error) {
 		if s.episode.ended || l.closed {
 			return false, errNoWake(kind)
@@ -39,11 +47,27 @@ func Begin(ctx context.Context, kind event.Kind, request any) (*Effect, error) {
 		return l.openEffect(s, extra), nil
 	})
 	if err != nil {
+		s.parent.matched(match)
 		return nil, err
 	}
 	e := &Effect{Span: s, request: extra}
 	e.watchAbort()
+	if !match.IsReal {
+		e.preparePlayback(match)
+	}
+	s.matched(match)
+	begun, isWanted := ctx.Value(begunKey{}).(func())
+	if isWanted {
+		begun()
+	}
 	return e, nil
+}
+
+type begunKey struct{}
+
+// WhenBegun has begun called for each effect under the context, once that is on record.
+func WhenBegun(ctx context.Context, begun func()) context.Context {
+	return context.WithValue(ctx, begunKey{}, begun)
 }
 
 // openEffect reports whether the log had room. l.Mutex is held.
@@ -90,7 +114,16 @@ func (e *Effect) End(err error, result map[string]any) (event.Outcome, error) {
 
 // EndAs is [Span.EndAs], and stops whatever work is left.
 func (e *Effect) EndAs(outcome event.Outcome, failure *event.Error, result map[string]any) {
+	if e.outer.Err() != nil && !e.Aborted() {
+		given := result
+		result = map[string]any{"cancelled": true}
+		maps.Copy(result, given)
+	}
 	e.Span.EndAs(outcome, failure, result)
+	e.afterEnd(outcome, failure)
+}
+
+func (e *Effect) afterEnd(outcome event.Outcome, failure *event.Error) {
 	e.cancel(ErrDismissed)
 	if outcome == event.Failed && e.Load().holder.isActive.Load() {
 		e.afterFailure(payload.EffectNameOf(e.record.Kind, e.request), cmp.Or(failure, new(event.Error)).Message)

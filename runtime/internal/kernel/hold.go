@@ -102,7 +102,7 @@ func (l *Load) join(at *stop) bool {
 	h := &l.holder
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if !at.in.isInLiveWake() || at.in.Aborted() || !l.hasScreen() {
+	if at.in.record.Wake == 0 || at.in.isTooLate() || at.in.Aborted() || !l.hasScreen() {
 		return false
 	}
 	isFirst := len(h.stops) == 0
@@ -115,12 +115,6 @@ func (l *Load) join(at *stop) bool {
 		l.beginHold()
 	}
 	return true
-}
-
-func (s *Span) isInLiveWake() bool {
-	s.Load().Mutex.Lock()
-	defer s.Load().Mutex.Unlock()
-	return s.record.Wake > 0 && !s.episode.ended
 }
 
 // takes reports whether there is a reason to hold at a place, and uses up a step if that is all.

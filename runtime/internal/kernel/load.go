@@ -17,6 +17,7 @@ import (
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/mcpconfig"
 	"github.com/brainflame/brainflame/internal/payload"
+	"github.com/brainflame/brainflame/internal/rerun"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -29,6 +30,10 @@ type Load struct {
 	Options payload.Options
 	// Continuous means that the brain ticks on a clock.
 	Continuous bool
+	// Seed is behind all that a script draws at random, outside its tools.
+	Seed string
+	// Rerun answers the effects, if the load is part of one.
+	Rerun *rerun.Pass
 	// BaseURL is Options.BaseURL with its credentials, which are never recorded.
 	BaseURL string
 	APIKey  string
@@ -48,6 +53,7 @@ type Load struct {
 	reads     reads
 	approvals approvals
 	holder    holder
+	tape      tape
 	// hiding is held while secrets is replaced.
 	hiding  sync.Mutex
 	secrets atomic.Pointer[Secrets]

@@ -41,6 +41,14 @@ var resultSeed = maphash.MakeSeed()
 // Read is the seam for an effect that takes no time and changes nothing. A log that can grow
 // no more does not hold it up: it is then counted as shed.
 func Read[T any](s *Span, request Reading, read func() (T, error)) (T, error) {
+	if s.Load().Rerun != nil {
+		match := s.match(event.Read, s.Load().Payload(request))
+		s.Report(match.Difference)
+		if !match.IsReal {
+			defer s.Load().Rerun.Done(match)
+			return readAgain[T](s, match)
+		}
+	}
 	result, err := read()
 	record := readRecord{Reading: request}
 	if err == nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/rerun"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -51,6 +52,13 @@ func (s *Span) IsLoading() bool {
 	return root.record.Kind == event.Load && !root.ended
 }
 
+// isTooLate reports whether the root around the span has ended, so that nothing more starts in it.
+func (s *Span) isTooLate() bool {
+	s.Load().Mutex.Lock()
+	defer s.Load().Mutex.Unlock()
+	return s.episode.ended
+}
+
 // IsInTool reports whether the span is a tool's, or lies in one. What a tool runs is its
 // own affair, and no part of the conversation.
 func (s *Span) IsInTool() bool {
@@ -66,12 +74,16 @@ func Start(ctx context.Context, kind event.Kind, name string) (*Span, error) {
 	if err != nil {
 		return nil, err
 	}
-	if kind == event.Phase {
+	s.setName(name)
+	return s.start(nil)
+}
+
+func (s *Span) setName(name string) {
+	if s.record.Kind == event.Phase {
 		s.record.Phase, s.record.System = Name(name), ""
 	} else {
 		s.record.System = Name(name)
 	}
-	return s.start(nil)
 }
 
 // StartTick opens tick n of the wake, unless the wake has been aborted.
@@ -168,6 +180,9 @@ func (s *Span) Settle(err *error) {
 // returns the outcome and the error that goes outward. The wake's signal tells a
 // failure from an interruption, and never the error's shape.
 func (s *Span) End(err error, fields map[string]any) (event.Outcome, error) {
+	if s.parent != nil {
+		s.cross(s.record.Kind, true)
+	}
 	outcome, failure, err := s.judge(err)
 	s.EndAs(outcome, failure, fields)
 	return outcome, err
@@ -211,6 +226,12 @@ func (s *Span) reason() map[string]any {
 func (l *Load) end(s *Span, outcome event.Outcome, extra []byte) {
 	if s.ended {
 		return
+	}
+	if l.tape.isUsed && s.takesTape() {
+		extra = l.withTape(extra)
+	}
+	if l.Rerun != nil && s.takesTape() {
+		l.Rerun.PassDates(rerun.EndOf(s.record.Kind, s.record.Wake, s.record.Tick))
 	}
 	if s.noted {
 		extra = l.closeNotes(s, extra)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/payload"
+	"github.com/brainflame/brainflame/internal/rerun"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -121,11 +122,11 @@ func (s *Span) Output(typ string, data any) error {
 	if err != nil {
 		return err
 	}
+	var origin *payload.Origin
 	if typ == event.Output {
-		extra = l.withOrigin(extra, l.replies.claimText(s, extra))
+		origin = l.replies.claimText(s, extra)
 	}
-	_, err = l.commit(s.Signal(), s, Name(typ), extra)
-	return err
+	return s.commitOwn(Name(typ), extra, origin)
 }
 
 // Commit writes an entry that belongs to no span. It waits for room until ctx is done.
@@ -137,7 +138,12 @@ func (l *Load) Commit(ctx context.Context, typ string, data any) (event.Event, e
 	return l.commit(ctx, nil, typ, extra)
 }
 
-func (l *Load) commit(ctx context.Context, s *Span, typ string, extra []byte) (e event.Event, err error) {
+func (l *Load) commit(ctx context.Context, s *Span, typ string, extra []byte) (event.Event, error) {
+	return l.commitAs(ctx, s, typ, extra, rerun.Match{})
+}
+
+// commitAs takes what the entry stands for in a rerun's record, and returns it as the brain sees it.
+func (l *Load) commitAs(ctx context.Context, s *Span, typ string, extra []byte, match rerun.Match) (e event.Event, err error) {
 	err = l.insist(ctx, typ, func() (written bool, _ error) {
 		if l.closed {
 			return false, errUnloaded(typ)
@@ -147,6 +153,9 @@ func (l *Load) commit(ctx context.Context, s *Span, typ string, extra []byte) (e
 		if written {
 			l.lastEntry = e.Seq
 			l.knowsLastEntry = true
+		}
+		if written && l.Rerun != nil {
+			e = l.Rerun.Wrote(match, e)
 		}
 		return written, nil
 	})
@@ -174,6 +183,9 @@ func (l *Load) insist(ctx context.Context, what string, write func() (bool, erro
 // Entries returns the entries after a seq. It does not ask the log when there can be none,
 // since the log would go through every wake since then to find that out.
 func (l *Load) Entries(after int64) ([]event.Event, error) {
+	if l.Rerun != nil {
+		return l.Rerun.Entries(after)
+	}
 	l.Mutex.Lock()
 	upToDate := l.knowsLastEntry && after >= l.lastEntry && !l.closed
 	l.Mutex.Unlock()
