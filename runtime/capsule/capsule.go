@@ -74,7 +74,7 @@ func Run(ctx context.Context, code ...string) ([]Result, error) {
 	// All are committed before any result, so that the history shows them as one request.
 	ids := make([]string, len(code))
 	for i := range code {
-		ids[i] = kernel.NewCallID()
+		ids[i] = parent.CallID(event.Action, payload.Call{Content: code[i]})
 		if err := parent.CommitCode(payload.Call{ID: ids[i], Content: code[i]}); err != nil {
 			return nil, err
 		}
@@ -94,6 +94,9 @@ func Run(ctx context.Context, code ...string) ([]Result, error) {
 type slotsKey struct{}
 
 func record(effect *kernel.Effect, id, code string) (Result, error) {
+	if effect.Playback() != nil {
+		return playBack(effect.Playback()), nil
+	}
 	ctx := effect.Context()
 	var last message
 	var stdout string
@@ -126,6 +129,16 @@ func record(effect *kernel.Effect, id, code string) (Result, error) {
 		effect.EndAs(event.Failed, &event.Error{Code: "CAPSULE_" + strings.ToUpper(last.Fault.Kind), Message: last.Fault.Message}, fields)
 	}
 	return result, err
+}
+
+func playBack(playback *kernel.Playback) Result {
+	recorded := playback.FinishCall()
+	var end struct {
+		Stdout string
+		Result json.RawMessage
+	}
+	_ = json.Unmarshal(playback.End().Extra, &end) // a run that has no end gave neither
+	return Result{OK: recorded.OK, Value: end.Result, Stdout: end.Stdout, Text: recorded.Content, Error: (*Fault)(recorded.Error)}
 }
 
 func exception(text string) message { return message{Fault: &Fault{"exception", text}} }

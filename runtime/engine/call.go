@@ -52,12 +52,18 @@ func record(ctx context.Context, request Request, onDelta func(Event) bool) (_ R
 	if err != nil {
 		return Response{}, err
 	}
-	server, err := serverFor(parent.Load(), asked.Model)
-	if err != nil {
-		return Response{}, err
+	server, noServer := serverFor(parent.Load(), asked.Model)
+	if noServer != nil && (asked.Model == "" || !parent.Load().IsDry()) {
+		return Response{}, noServer
 	}
 	span, err := kernel.Begin(ctx, event.Engine, asked)
-	if err != nil {
+	switch {
+	case err != nil:
+		return Response{}, err
+	case span.Playback() != nil:
+		return playBack(span, shape, onDelta)
+	case noServer != nil: // a rerun has gone live at this call
+		_, err := span.End(noServer, payload.ModelReply{}.Fields())
 		return Response{}, err
 	}
 	c := &modelCall{span: span, server: server, listener: newListener(span.Span, onDelta), request: wire.Request{ModelCall: asked, Stream: true}}
@@ -183,6 +189,7 @@ func (c *modelCall) lowerBudget() {
 	for _, change := range c.changes {
 		if change.budget > 0 && c.request.Model == load.Options.Model {
 			load.LowerBudget(change.budget)
+			c.reply.Budget = load.Budget()
 		}
 	}
 }
@@ -192,6 +199,9 @@ func (c *modelCall) takeWords() {
 	c.reply.Text = c.listener.text.String()
 	c.reply.Reasoning = c.listener.reasoning.String()
 	c.reply.FirstTokenMs = float64(c.listener.firstToken) / 1e6
+	if len(c.listener.pieces) > 1 || c.reply.Reasoning != "" {
+		c.reply.Pieces = c.listener.pieces
+	}
 }
 
 // end ends the span, and returns the error that goes outward.
@@ -200,7 +210,7 @@ func (c *modelCall) end(err error) error {
 	c.takeWords()
 	isDismissed := errors.Is(err, kernel.ErrDismissed) && !c.span.Aborted()
 	if isDismissed {
-		c.reply.StopReason = "dismissed"
+		c.reply.StopReason = payload.Dismissed
 	}
 	if err != nil {
 		c.reply.Kept = "" // nothing of it goes back, and it may end inside a key

@@ -14,24 +14,27 @@ import (
 // A listener passes a reply's pieces on to the brain, without any key that they spell.
 type listener struct {
 	onDelta    func(Event) bool
+	load       *kernel.Load
 	began      time.Time
 	firstToken time.Duration
 
 	text, reasoning         strings.Builder
 	textKeys, reasoningKeys kernel.Redactor
 	thoughts                thoughts
+	// pieces are as for a [payload.ModelReply].
+	pieces []int
 	// dismissed means that onDelta must not be called again.
 	dismissed bool
 }
 
 func newListener(span *kernel.Span, onDelta func(Event) bool) *listener {
 	redactor := kernel.Redactor{Secrets: span.Load().Secrets()}
-	return &listener{onDelta: onDelta, began: time.Now(), textKeys: redactor, reasoningKeys: redactor, thoughts: thoughts{span: span}}
+	return &listener{onDelta: onDelta, load: span.Load(), began: span.Load().Now(), textKeys: redactor, reasoningKeys: redactor, thoughts: thoughts{span: span}}
 }
 
 func (l *listener) hear(piece wire.Piece) error {
 	if l.firstToken == 0 {
-		l.firstToken = max(time.Since(l.began), 1)
+		l.firstToken = max(l.load.Now().Sub(l.began), 1)
 	}
 	if piece.Reasoning != "" {
 		return l.think(l.reasoningKeys.Add(piece.Reasoning))
@@ -68,6 +71,11 @@ func (l *listener) say(piece string) error {
 
 func (l *listener) pass(typ, piece string) error {
 	if piece != "" && !l.dismissed {
+		size := len(piece)
+		if typ == ReasoningDelta {
+			size = -size
+		}
+		l.pieces = append(l.pieces, size)
 		l.dismissed = !l.onDelta(Event{Type: typ, Content: piece})
 	}
 	if l.dismissed {

@@ -154,5 +154,5 @@ func TestAStreamThatIsClosedEarlyIsNoFailure(t *testing.T) {
 		return err
 	}), runtime.Options{})
 	Equal(t, record.Lines("fetch:", "tick:"), []string{"tick:start", "fetch:start", "fetch:complete", "tick:complete"})
-	Equal(t, string(record.Find("fetch:complete")[0].Extra), `{"body":"first","bytes":5,"dismissed":true,"status":200}`)
+	Holds(t, string(record.Find("fetch:complete")[0].Extra), `{"body":"first","bytes":5,"dismissed":true,"headersMs":`, `"pieces":[5],"status":200}`)
 }

@@ -179,6 +179,9 @@ func inFolder(ctx context.Context, verb, name string, create bool, do func(*kern
 		return kernel.Errorf("KNOWLEDGE_BAD_NAME", "cannot %s the knowledge %q: a name is a path inside the folder, and no part of it starts with a dot", verb, name)
 	}
 	load := span.Load()
+	if load.IsDry() { // a rerun's reads do not come here
+		return record(span, "cognet:knowledge:"+verb, name)
+	}
 	folder := cmp.Or(load.Options.Knowledge, load.InSource("knowledge"), load.Log.KnowledgeDir(load.Brain))
 	if create {
 		err = os.MkdirAll(folder, 0o700)
@@ -195,7 +198,7 @@ func inFolder(ctx context.Context, verb, name string, create bool, do func(*kern
 		err = do(span, root)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return kernel.Errorf("KNOWLEDGE_NOT_FOUND", "there is no knowledge %q in %s: %w", name, folder, fs.ErrNotExist)
+		return kernel.Errorf(kernel.CodeNotFound, "there is no knowledge %q in %s: %w", name, folder, fs.ErrNotExist)
 	} else if err != nil {
 		return fmt.Errorf("cannot %s the knowledge %q: %w", verb, name, err)
 	}

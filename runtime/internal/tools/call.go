@@ -45,7 +45,7 @@ func Begin(ctx context.Context, asked payload.Call) (*Call, error) {
 		name, arguments = asked.Function()
 	}
 	c := &Call{size: len(arguments)}
-	c.ID = cmp.Or(journal.Cut(asked.ID, journal.MaxName), kernel.NewCallID())
+	c.ID = journal.Cut(asked.ID, journal.MaxName)
 	c.Name = journal.Cut(name, journal.MaxName)
 	c.Arguments = arguments
 	written := strings.TrimSpace(string(arguments))
@@ -54,6 +54,9 @@ func Begin(ctx context.Context, asked payload.Call) (*Call, error) {
 		c.Arguments = payload.Arguments(journal.Cut(written, overlongKept) + "[… cut …]")
 	case written == "" || written == "null":
 		c.Arguments = "{}"
+	}
+	if c.ID == "" {
+		c.ID = parent.CallID(event.ActionTool, c.ToolCall)
 	}
 	if err := parent.CommitCall(c.ToolCall); err != nil {
 		return nil, err
@@ -70,15 +73,23 @@ type ending struct {
 }
 
 // Finish runs the call, commits its result and ends its span. An error means that the result could not be recorded.
-func (c *Call) Finish() (Result, error) {
+func (c *Call) Finish() (Result, error) { return c.Run()() }
+
+// Run is the first half of [Call.Finish], and returns the second, which does not wait for the tool.
+func (c *Call) Run() (record func() (Result, error)) {
+	if c.effect.Playback() != nil {
+		result := playBack(c.effect.Playback())
+		return func() (Result, error) { return result, nil }
+	}
 	tool, err := c.find()
 	if err == nil {
 		err = c.check(tool)
 	}
-	if err != nil {
-		return c.record(ending{err: err})
+	ended := ending{err: err}
+	if err == nil {
+		ended = c.supervise(tool)
 	}
-	return c.record(c.supervise(tool))
+	return func() (Result, error) { return c.record(ended) }
 }
 
 // supervise gives the tool a goroutine of its own, so that it can be left behind. It stops the

@@ -62,11 +62,21 @@ func (c *Call) record(ended ending) (Result, error) {
 	if failure != nil {
 		fields["error"] = withKind(failure, fault.Kind)
 	}
-	c.effect.EndAs(fault.Outcome(), nil, fields)
 	if errors.Is(ended.err, kernel.ErrNobody) {
 		c.effect.Notify("denied", fmt.Sprintf("%s was denied, since nobody is there to ask. --allow %[1]s lets it act", c.Name))
 	}
+	c.effect.EndAs(fault.Outcome(), nil, fields)
 	return result, err
+}
+
+func playBack(playback *kernel.Playback) Result {
+	recorded := playback.FinishCall()
+	if !recorded.OK {
+		return Result{Error: recorded.Error}
+	}
+	var end struct{ Result json.RawMessage }
+	_ = json.Unmarshal(playback.End().Extra, &end) // the record has been checked
+	return Result{OK: true, Value: end.Result}
 }
 
 // judge returns what the brain is told of an ending that is no success, and what the span records, if anything.

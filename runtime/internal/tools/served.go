@@ -41,14 +41,15 @@ func (s *served) list(span *kernel.Span) ([]payload.Tool, error) {
 	load := span.Load()
 	s.firstUse.Do(func() {
 		load.AtClose(s.Close)
-		if load.ServersProblem != nil {
+		if load.ServersProblem != nil && !load.IsDry() {
 			span.Notify("mcp", load.ServersProblem.Error())
 		}
 	})
-	if len(load.Servers) == 0 {
+	request := kernel.Reading{From: "mcp"}
+	if len(load.Servers) == 0 && !load.ExpectsRead(request) {
 		return nil, nil
 	}
-	return kernel.Read(span, kernel.Reading{From: "mcp"}, func() ([]payload.Tool, error) {
+	return kernel.Read(span, request, func() ([]payload.Tool, error) {
 		tools, problems := s.Tools(span.Signal())
 		for _, problem := range problems {
 			span.Notify("mcp", problem.Error())

@@ -18,6 +18,8 @@ type body struct {
 	ended chan struct{}
 	// beginning is what is recorded. It belongs to the writer.
 	beginning []byte
+	// pieces are the sizes of the first writes. They belong to the writer too.
+	pieces []int
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -26,8 +28,11 @@ type body struct {
 	err error
 }
 
+// maxPieces bounds the writes whose sizes are recorded.
+const maxPieces = 1000
+
 func newBody(effect *kernel.Effect) *body {
-	b := &body{effect: effect, ended: make(chan struct{})}
+	b := &body{effect: effect, ended: make(chan struct{}), pieces: []int{}}
 	b.changed.L = &b.mu
 	return b
 }
@@ -35,6 +40,9 @@ func newBody(effect *kernel.Effect) *body {
 func (b *body) Write(piece []byte) (int, error) {
 	room := kernel.MaxEntry - len(b.beginning)
 	b.beginning = append(b.beginning, piece[:min(len(piece), room)]...)
+	if len(b.pieces) < maxPieces {
+		b.pieces = append(b.pieces, len(piece))
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.changed.Broadcast()

@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	"github.com/brainflame/brainflame/internal/payload"
@@ -39,6 +40,8 @@ type Fetch struct {
 	client  *http.Client
 	// secrets are cut from this fetch's record, beside the load's own.
 	secrets kernel.Secrets
+	// headersAfter is when the brain was given the response, if that was before its body had ended.
+	headersAfter atomic.Int64
 }
 
 // Begin records a request under the span that its context runs in. It reads the request's
@@ -98,6 +101,9 @@ func setBody(request *http.Request, sent []byte) {
 // Do sends the request, and returns once the headers have come. The span ends when the body
 // has, whether or not anyone reads it. Any status is a success.
 func (f *Fetch) Do() (*http.Response, error) {
+	if f.effect.Playback() != nil {
+		return f.playBack(f.effect.Playback())
+	}
 	response, err := f.client.Do(f.request)
 	if err != nil {
 		return nil, f.end(err, map[string]any{})
@@ -114,9 +120,11 @@ func (f *Fetch) Do() (*http.Response, error) {
 	if response.ContentLength >= 0 {
 		select {
 		case <-buffered.ended:
+			return response, nil
 		case <-time.After(bodyGrace):
 		}
 	}
+	f.headersAfter.Store(max(int64(f.effect.Worked()), 1))
 	return response, nil
 }
 
@@ -132,6 +140,10 @@ func (f *Fetch) drain(from io.ReadCloser, to *body, status int) {
 	}
 	result := f.recordOf(to.beginning, size)
 	result["status"] = status
+	if f.headersAfter.Load() > 0 {
+		result["headersMs"] = float64(f.headersAfter.Load()) / 1e6
+		result["pieces"] = to.pieces
+	}
 	to.finish(f.end(err, result))
 }
 
