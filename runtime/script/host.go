@@ -38,6 +38,8 @@ func (m *machine) host() map[string]any {
 		"now":    func() float64 { return float64(time.Since(began)) / 1e6 },
 		"encode": func(text string) goja.ArrayBuffer { return m.vm.NewArrayBuffer([]byte(text)) },
 
+		"random": func(size int) goja.ArrayBuffer { return m.vm.NewArrayBuffer(m.randomBytes(size)) },
+
 		"emit":       m.emit,
 		"notify":     m.notify,
 		"annotate":   m.annotate,

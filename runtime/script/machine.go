@@ -34,6 +34,8 @@ type machine struct {
 	die  context.CancelFunc
 	// operations counts the effects that are under way.
 	operations atomic.Int32
+	// delivering gives the script its tools' results in the log's order, which is a rerun's.
+	delivering sync.Mutex
 
 	// These belong to the machine's goroutine.
 	current  *frame
@@ -41,6 +43,7 @@ type machine struct {
 	rejected rejectionQueue
 	settled  []func()
 	world    world.World
+	chance   chance
 
 	mu      sync.Mutex
 	jobs    []job
@@ -80,10 +83,16 @@ func newMachine(ctx context.Context, code *bundle.Bundle) (m *machine, err error
 	m.root = &frame{ctx: ctx, episode: m.episodeOf(ctx)}
 	m.current = m.root
 	m.life, m.die = context.WithCancel(context.Background())
+	m.chance.seed = m.load.Seed
+	m.vm.SetRandSource(m.random)
+	m.vm.SetTimeSource(m.date)
 	m.vm.SetAsyncContextTracker(tracker{m})
 	m.vm.SetPromiseRejectionTracker(m.trackRejection)
 	if m.prelude, err = js.Start(m.vm, "brain", m.host()); err != nil {
 		return nil, err
+	}
+	if m.load.Rerun != nil {
+		m.load.Rerun.HostScript(m.rouse)
 	}
 	go m.serve()
 	return m, nil
@@ -138,12 +147,10 @@ func (m *machine) serve() {
 			m.perform(j)
 		}
 		var due <-chan time.Time
-		next := m.timers.next()
+		next, wait := m.nextTimer()
 		if next != nil {
-			wait := m.load.Until(next.due)
 			if wait <= 0 {
-				m.timers.remove(next.id)
-				m.perform(next.job)
+				m.fire(next)
 				continue
 			}
 			due = time.After(wait)
@@ -215,5 +222,32 @@ func (m *machine) setTimer(id int64, ms float64, callback goja.Callable) {
 		_, err := callback(nil)
 		return err
 	}
-	m.timers.add(&timer{id: id, due: m.load.Now().Add(wait), job: job{m.current, run}})
+	m.timers.add(&timer{id: id, delayMs: wait.Milliseconds(), due: m.load.Now().Add(wait), job: job{m.current, run}})
+}
+
+// nextTimer returns nil if none is to fire before the machine is next roused. In a rerun they
+// fire in the recorded order, and not by the clock.
+func (m *machine) nextTimer() (_ *timer, wait time.Duration) {
+	next := m.timers.next()
+	if m.load.Rerun != nil {
+		delayMs, isTurn, followsClock := m.load.Rerun.NextTimer(&m.timers)
+		if isTurn {
+			return m.timers.firstWith(delayMs), 0
+		}
+		if !followsClock {
+			return nil, 0
+		}
+	}
+	if next == nil {
+		return nil, 0
+	}
+	return next, m.load.Until(next.due)
+}
+
+func (m *machine) fire(t *timer) {
+	m.timers.remove(t.id)
+	if !t.frame.isInTool() {
+		m.load.NoteTimer(t.delayMs)
+	}
+	m.perform(t.job)
 }

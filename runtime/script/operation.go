@@ -3,6 +3,7 @@ package script
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/dop251/goja"
 
@@ -21,9 +22,17 @@ type operation struct {
 
 // operate starts work. The function that it returns cancels the work and waits for it, so
 // that its span ends inside the caller's.
+//
+// It returns once the work is on record, so that equal requests stand in the order that they were made.
 func (m *machine) operate(listener goja.Callable, work func(ctx context.Context, send func(any)) error) func(reason goja.Value) {
 	o := m.newOperation(listener)
+	begun := make(chan struct{})
+	o.ctx = kernel.WhenBegun(o.ctx, sync.OnceFunc(func() { close(begun) }))
 	o.start(work)
+	select {
+	case <-begun:
+	case <-o.done:
+	}
 	return func(reason goja.Value) {
 		o.stop(reason)
 		<-o.done

@@ -186,6 +186,7 @@ func orNone(stimuli []event.Event) []event.Event {
 // invoke calls one of the declared functions. Hooks that get no stimuli are passed nil.
 func (m *machine) invoke(ctx context.Context, limit time.Duration, index, tick int, stimuli []event.Event, stop func()) error {
 	return m.call(ctx, limit, func(call goja.Value) (err error) {
+		m.chance.moveTo(ctx)
 		encoded, signal, stopper := "", goja.Undefined(), goja.Undefined()
 		if stimuli != nil {
 			encoded = encode(stimuli)

@@ -6,8 +6,9 @@ import (
 )
 
 type timer struct {
-	id  int64
-	due time.Time
+	id      int64
+	delayMs int64
+	due     time.Time
 	job
 	// order counts the timers that were set before it, and index is its place in the heap.
 	order int64
@@ -48,6 +49,31 @@ func (q *timerQueue) next() *timer {
 		return nil
 	}
 	return q.heap[0]
+}
+
+// firstWith returns the first to be due of those with a delay, or nil.
+func (q *timerQueue) firstWith(delayMs int64) (first *timer) {
+	for i, t := range q.heap {
+		switch {
+		case t.delayMs != delayMs:
+		case i == 0:
+			return t
+		case first == nil || q.heap.Less(i, first.index):
+			first = t
+		}
+	}
+	return first
+}
+
+// HasDelay implements rerun.Timers.
+func (q *timerQueue) HasDelay(ms int64) bool { return q.firstWith(ms) != nil }
+
+// FirstDue implements rerun.Timers.
+func (q *timerQueue) FirstDue() time.Time {
+	if len(q.heap) == 0 {
+		return time.Time{}
+	}
+	return q.heap[0].due
 }
 
 // A timerHeap is a heap.Interface.

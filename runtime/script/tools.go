@@ -40,7 +40,10 @@ func (m *machine) callTool(input string, listener goja.Callable) func(reason goj
 	}
 	m.check(err)
 	o.start(func(_ context.Context, send func(any)) error {
-		result, err := call.Finish()
+		record := call.Run()
+		m.delivering.Lock()
+		defer m.delivering.Unlock()
+		result, err := record()
 		if err == nil {
 			send(result)
 		}

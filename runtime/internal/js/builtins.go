@@ -37,7 +37,7 @@ func builtins(vm *goja.Runtime) map[string]any {
 	}
 }
 
-// random is the one source of all that crypto gives.
+// random is the source of all that crypto gives, unless the host has its own.
 func random(size int) []byte {
 	bytes := make([]byte, size)
 	_, _ = rand.Read(bytes) // it never fails
