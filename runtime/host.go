@@ -3,12 +3,14 @@ package runtime
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"net/url"
 	"sync"
 	"time"
 
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/payload"
+	"github.com/brainflame/brainflame/internal/rerun"
 	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/runtime/internal/kernel"
@@ -71,7 +73,8 @@ type Host struct {
 	program Program       // set before the first wake
 	nudge   chan struct{} // tells the serving goroutine to look at the state below
 
-	sending sync.Mutex // keeps the inbox in the log's order
+	// sending keeps the inbox in the log's order, and makes the log tell which wake or tick took a message.
+	sending sync.Mutex
 
 	mu      sync.Mutex
 	stage   stage
@@ -97,12 +100,19 @@ func NewHost(brain Brain, log Log, options Options) *Host {
 	if brain.MaxTicksPerWake == 0 {
 		brain.MaxTicksPerWake = 10_000
 	}
+	seed := rand.Text()
+	pass, isRerun := log.(*rerun.Pass)
+	if isRerun {
+		seed = pass.Load.Seed
+	}
 	return &Host{brain: brain, options: options, nudge: make(chan struct{}, 1), load: &kernel.Load{
 		Mutex:      log.Journal().Mutex(),
 		Log:        log.Journal(),
 		Brain:      brain.Name,
 		Source:     brain.Source,
 		Continuous: brain.Continuous,
+		Seed:       seed,
+		Rerun:      pass,
 		BaseURL:    options.BaseURL,
 		APIKey:     options.APIKey,
 		Keys:       kernel.SecretsOf(options.APIKey, options.OtherKey),
@@ -133,6 +143,9 @@ func withoutSecrets(address string) string {
 // load is complete is logged when it is. One that no wake of this load sees goes to
 // the next host on the same log. ctx limits the wait for a full log.
 func (h *Host) Send(ctx context.Context, text string) error {
+	if h.load.Rerun != nil {
+		return errRerunning
+	}
 	h.sending.Lock()
 	defer h.sending.Unlock()
 	h.mu.Lock()
@@ -174,7 +187,7 @@ func (h *Host) deliver(ctx context.Context, text string) error {
 
 // Interrupt aborts the running wake, as Escape does, and reports whether there
 // was one. It returns at once; the wake ends when its tick does.
-func (h *Host) Interrupt() bool { return h.abort(anyWake, kernel.ByUser) }
+func (h *Host) Interrupt() bool { return h.interrupt(anyWake) }
 
 // Pause stops a continuous brain's clock between ticks. The wake stays live.
 func (h *Host) Pause() {
@@ -201,7 +214,7 @@ func (h *Host) Do(command steer.Command) error {
 		cancel()
 		return h.Send(impatient, command.Text)
 	case steer.Interrupt:
-		h.abort(command.Wake, kernel.ByUser)
+		h.interrupt(command.Wake)
 	case steer.Answer:
 		h.load.Answer(command.Approval, command.Verdict)
 	case steer.Pause:
@@ -245,6 +258,12 @@ func (h *Host) hold(held bool) {
 }
 
 const anyWake = steer.AnyWake
+
+// interrupt is the abort that a person, or their time limit, asks for.
+func (h *Host) interrupt(number int) bool {
+	h.stopRerun()
+	return h.abort(number, kernel.ByUser)
+}
 
 // abort reports whether the wake was running, and not aborted before.
 func (h *Host) abort(number int, reason kernel.Abort) bool {

@@ -36,9 +36,13 @@ func (h *Host) Run(ctx context.Context) error {
 	// The load's context lasts as long as the brain is wanted.
 	wanted, dismiss := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer dismiss(kernel.ByShutdown)
-	defer context.AfterFunc(ctx, func() { dismiss(kernel.ByShutdown) })()
 	defer h.load.Close()
 	defer h.stopListening()
+	defer h.conduct(dismiss)()
+	defer context.AfterFunc(ctx, func() {
+		h.stopRerun()
+		dismiss(kernel.ByShutdown)
+	})()
 	defer h.takeCommands()()
 
 	h.readServers()
@@ -58,6 +62,7 @@ func (h *Host) Run(ctx context.Context) error {
 	} else {
 		dismiss(kernel.ByShutdown)
 	}
+	h.leaveGate()
 
 	served := make(chan struct{})
 	go func() {
@@ -120,7 +125,7 @@ func (h *Host) doForViewer(command steer.Command) {
 	err := h.Do(command)
 	message, isMessage := command.(steer.Send)
 	switch {
-	case err == nil || !isMessage:
+	case err == nil || !isMessage || errors.Is(err, errRerunning):
 	case errors.Is(err, journal.ErrNotLoaded):
 		h.load.Log.Mailbox().Post(message.Text)
 	default: // the log is full, and Escape must not wait behind the message
@@ -175,6 +180,8 @@ func (h *Host) fail(err error) {
 func (h *Host) boot(wanted context.Context) (Program, event.Outcome, error) {
 	brain := h.brain
 	loaded := payload.Load{Name: brain.Name, Mode: payload.Invocation, Source: brain.Source, Options: h.load.Options}
+	loaded.Seed = h.load.Seed
+	loaded.Reloaded = h.load.Log.NextLoad() > 1 && (h.load.Rerun == nil || h.load.Rerun.Load.Reloaded)
 	validHz := brain.Hz >= minHz && brain.Hz <= maxHz
 	if brain.Continuous {
 		loaded.Mode = payload.Continuous
@@ -215,6 +222,7 @@ func (h *Host) boot(wanted context.Context) (Program, event.Outcome, error) {
 	case program = <-made:
 	default:
 	}
+	h.awaitRecordedEnd(span, event.Load, err)
 	outcome, err := span.End(err, map[string]any{"name": brain.Name})
 	return program, outcome, err
 }
@@ -224,7 +232,7 @@ func (h *Host) unload(ctx context.Context) error {
 	span := h.load.Root(ctx, event.Unload, 0, fields)
 	var failures []error
 	for _, plugin := range h.program.Plugins {
-		if plugin.Shutdown == nil {
+		if plugin.Shutdown == nil || h.load.Rerun != nil && h.load.Rerun.SkipsShutdown() {
 			continue
 		}
 		limited, cancel := context.WithTimeoutCause(span.Context(), shutdownLimit,
@@ -234,7 +242,9 @@ func (h *Host) unload(ctx context.Context) error {
 		}
 		cancel()
 	}
-	if _, err := span.End(errors.Join(failures...), fields); err != nil {
+	failure := errors.Join(failures...)
+	h.awaitRecordedEnd(span, event.Unload, failure)
+	if _, err := span.End(failure, fields); err != nil {
 		return fmt.Errorf("the unload failed: %w", err)
 	}
 	return nil

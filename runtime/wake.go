@@ -26,9 +26,15 @@ func (h *Host) serve(wanted context.Context) {
 	for {
 		var missed int
 		var ok bool
-		if h.brain.Continuous {
+		switch {
+		case h.load.Rerun != nil:
+			ok = h.load.Rerun.AwaitWake(wanted)
+			if ok {
+				h.Resume()
+			}
+		case h.brain.Continuous:
 			missed, ok = h.awaitBeat(wanted, &beats)
-		} else {
+		default:
 			ok = h.awaitStimulus(wanted)
 		}
 		if !ok {
@@ -38,7 +44,11 @@ func (h *Host) serve(wanted context.Context) {
 		if w == nil {
 			return
 		}
-		outcome := h.finish(w, h.think(w, stimuli, &beats, missed))
+		h.leaveGate()
+		failure := h.think(w, stimuli, &beats, missed)
+		h.awaitRecordedEnd(w.span, event.Wake, failure)
+		outcome := h.finish(w, failure)
+		h.leaveGate()
 		if outcome != event.Complete && h.brain.Continuous && h.options.Unattended {
 			return
 		}
@@ -78,6 +88,8 @@ func (h *Host) feed(ctx context.Context, text string) {
 
 // begin starts a wake, unless the unload has begun, and takes its stimuli.
 func (h *Host) begin(wanted context.Context) (*wake, []event.Event) {
+	h.sending.Lock()
+	defer h.sending.Unlock()
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if wanted.Err() != nil {
@@ -111,9 +123,12 @@ func (h *Host) think(w *wake, stimuli []event.Event, beats *clock, missed int) e
 			return err
 		}
 	}
-	w.span.ApproachTick(1)
 	for n := 1; ; n++ {
-		if outcome, err := h.tick(w, &Tick{Number: n, Stimuli: stimuli, stopped: &w.stopped}, missed); outcome == event.Failed {
+		if !h.awaitRecordedTick(w, n) && !w.span.Aborted() {
+			return nil
+		}
+		outcome, err := h.tick(w, &Tick{Number: n, Stimuli: stimuli, stopped: &w.stopped}, missed)
+		if outcome == event.Failed {
 			return err
 		}
 		if w.stopped.Load() || w.span.Aborted() {
@@ -124,17 +139,15 @@ func (h *Host) think(w *wake, stimuli []event.Event, beats *clock, missed int) e
 				return kernel.Errorf("COGNET_MAX_TICKS",
 					"the wake ran %d ticks without stopping: call stop when the work is done, or raise maxTicksPerWake", n)
 			}
-			w.span.ApproachTick(n + 1)
+			continue
+		}
+		if h.load.IsDry() {
 			continue
 		}
 		var ok bool
 		if missed, ok = h.awaitBeat(w.span.Context(), beats); !ok {
 			return nil
 		}
-		w.span.ApproachTick(n + 1)
-		h.mu.Lock()
-		stimuli, h.inbox = h.inbox, nil
-		h.mu.Unlock()
 	}
 }
 
@@ -145,11 +158,10 @@ func (h *Host) tick(w *wake, tick *Tick, missed int) (event.Outcome, error) {
 		fields = map[string]any{"missed": missed}
 		data = fields
 	}
-	span, err := w.span.StartTick(tick.Number, data)
+	w.span.ApproachTick(tick.Number)
+	span, err := h.startTick(w, tick, data)
+	h.leaveGate()
 	if err != nil {
-		if h.brain.Continuous {
-			h.putBack(tick.Stimuli)
-		}
 		return event.Interrupted, err
 	}
 	var inHooks time.Duration
@@ -188,7 +200,23 @@ func (h *Host) abortAt(w *wake, due time.Time, over <-chan struct{}) {
 		case <-time.After(h.load.Until(due)):
 		}
 	}
-	h.abort(w.number, kernel.ByUser)
+	h.interrupt(w.number)
+}
+
+// startTick gives a continuous brain's later ticks the stimuli that were logged before their starts.
+func (h *Host) startTick(w *wake, tick *Tick, data any) (*kernel.Span, error) {
+	if h.brain.Continuous && tick.Number > 1 {
+		h.sending.Lock()
+		defer h.sending.Unlock()
+		h.mu.Lock()
+		tick.Stimuli, h.inbox = h.inbox, nil
+		h.mu.Unlock()
+	}
+	span, err := w.span.StartTick(tick.Number, data)
+	if err != nil && h.brain.Continuous {
+		h.putBack(tick.Stimuli)
+	}
+	return span, err
 }
 
 // putBack returns the stimuli of a tick that an abort has kept from starting.
