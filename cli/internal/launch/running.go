@@ -22,6 +22,7 @@ type Running struct {
 	options     runtime.Options
 	reload      bool
 	forwarding  *forwarding
+	rerun       *rerunning
 	lifetime    context.Context
 	endLifetime context.CancelFunc
 	start       sync.Once
@@ -32,6 +33,8 @@ type Running struct {
 	brain   runtime.Brain
 	host    *runtime.Host
 	problem string
+	// conclusion is that of a rerun that has met no difference.
+	conclusion *steer.Finding
 }
 
 func newRunning(log *sessionlog.Writer, brain runtime.Brain, options runtime.Options, reload bool) *Running {
@@ -59,13 +62,24 @@ func (r *Running) Start() {
 	r.start.Do(func() {
 		go func() {
 			defer close(r.done)
-			if r.reload {
-				r.failure = r.runReloading()
-			} else {
-				r.failure = r.host.Run(r.lifetime)
-			}
+			r.failure = r.run()
 		}()
 	})
+}
+
+func (r *Running) run() error {
+	var before error
+	if r.rerun != nil {
+		before = r.runRecord()
+		if !r.rerun.carriesOn || r.rerun.HasStopped() || r.lifetime.Err() != nil {
+			return before
+		}
+		r.replaceHost(runtime.NewHost(r.brain, r.Log, r.options))
+	}
+	if r.reload {
+		return errors.Join(before, r.runReloading())
+	}
+	return errors.Join(before, r.host.Run(r.lifetime))
 }
 
 // Done is closed once the brain has been unloaded, or has failed to load for good.
@@ -113,6 +127,7 @@ func (r *Running) State() steer.State {
 	defer r.mu.Unlock()
 	state.Continuous = r.brain.Continuous
 	state.Problem = r.problem
+	state.Rerun = r.finding()
 	return state
 }
 
