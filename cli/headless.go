@@ -148,6 +148,10 @@ func (p *printer) print(e event.Event) {
 	switch {
 	case strings.HasPrefix(e.Type, "cognet:output:"):
 		p.printOutput(e)
+	case payload.IsDifference(e):
+		p.endLine()
+		say("%s", e.Text())
+		p.failed = true
 	case e.Type == event.LogWarning:
 		p.endLine()
 		say("warning: %s", plain.Line(e.Text()))

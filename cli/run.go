@@ -28,18 +28,20 @@ func (t *tool) run() *cobra.Command {
 			}
 			return takes(c, args)
 		},
-		ValidArgsFunction: func(*cobra.Command, []string, string) (choices []cobra.Completion, _ cobra.ShellCompDirective) {
-			for _, offer := range (&launch.Launcher{Brains: t.brains}).Offers() {
-				choices = append(choices, plain.Line(offer.Ref)+"\t"+plain.Line(offer.Description))
-			}
-			return choices, cobra.ShellCompDirectiveDefault
-		},
-		RunE: func(c *cobra.Command, args []string) error { return t.runBrain(c.Context(), cmp.Or(args...), &f) },
+		ValidArgsFunction: t.completeBrain,
+		RunE:              func(c *cobra.Command, args []string) error { return t.runBrain(c.Context(), cmp.Or(args...), &f) },
 	}
 	f.addTo(command)
 	command.Flags().StringVar(&f.resume, "resume", "", "carry on in the log of `SESSION`")
 	_ = command.RegisterFlagCompletionFunc("resume", t.completeSession) // the flag is there
 	return command
+}
+
+func (t *tool) completeBrain(*cobra.Command, []string, string) (choices []cobra.Completion, _ cobra.ShellCompDirective) {
+	for _, offer := range (&launch.Launcher{Brains: t.brains}).Offers() {
+		choices = append(choices, plain.Line(offer.Ref)+"\t"+plain.Line(offer.Description))
+	}
+	return choices, cobra.ShellCompDirectiveDefault
 }
 
 func (t *tool) runBrain(ctx context.Context, ref string, f *runFlags) (err error) {
