@@ -4,7 +4,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/brainflame/brainflame/internal/payload"
-	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -261,82 +260,4 @@ func (p *Pass) OriginOf(entry *event.Event) *payload.Origin {
 	defer p.mu.Unlock()
 	origin.Reply = p.replies[origin.Reply]
 	return origin
-}
-
-// firstMissing returns the first judged act before an index that has not come, or nil.
-func (p *Pass) firstMissing(before int) *step {
-	first := min(p.firstUnclaimed(request), p.firstUnclaimed(read), p.firstUnclaimed(output))
-	if first >= before {
-		return nil
-	}
-	return p.steps[first]
-}
-
-// missingBefore returns nil if every act before an index has come.
-func (p *Pass) missingBefore(index int) *Difference {
-	s := p.firstMissing(index)
-	switch {
-	case s == nil || p.mode != following:
-		return nil
-	case p.overrun != nil && p.overrun.Type == s.event.Type:
-		return differs(p.overrun, s)
-	default:
-		return isMissing(s)
-	}
-}
-
-// orEarlier puts an act that the conductor has passed by before a difference at a step.
-func (p *Pass) orEarlier(at *step, difference *Difference) *Difference {
-	passedBy := p.firstMissing(min(p.head, at.index))
-	if passedBy != nil {
-		return p.missingBefore(passedBy.index + 1)
-	}
-	return difference
-}
-
-// differenceAt says what an act that matches nothing has taken the place of, if anything.
-func (p *Pass) differenceAt(act *Act, kind stepKind) *Difference {
-	var nearest, instead *step
-	nearness := -1
-	isDue := true
-	first := p.firstMissing(p.windowEnd)
-	if first == nil {
-		return isExtra(act, nil)
-	}
-	for i := min(first.index, p.head); i < p.windowEnd; i++ {
-		s := p.steps[i]
-		if !s.kind.isAct() && !s.isDone && i >= p.head && s.kind != timer && s.kind != delivery {
-			isDue = false
-		}
-		if !s.kind.isAct() || s.kind == call || s.isClaimed || !isDue && s.place != act.Place {
-			continue
-		}
-		if instead == nil && isDue {
-			instead = s
-		}
-		if s.event.Type != act.Type {
-			continue
-		}
-		if kind == output {
-			nearest = s
-			break
-		}
-		alike := likeness(s.event.Extra, act.Extra)
-		if alike > nearness {
-			nearest, nearness = s, alike
-		}
-	}
-	if nearest != nil {
-		return p.orEarlier(nearest, differs(act, nearest))
-	}
-	if first.index < p.head {
-		return isMissing(first)
-	}
-	return isExtra(act, instead)
-}
-
-// likeness is the share, in thousandths, of the longer text that two begin and end with alike.
-func likeness(a, b []byte) int {
-	head, tail := plain.Alike(string(a), string(b))
-	return 1000 * (head + tail) / max(len(a), len(b), 1)
 }

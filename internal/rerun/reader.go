@@ -232,7 +232,7 @@ func (r *reader) addInner(owner *Effect, e event.Event) {
 func (r *reader) endEffect(effect *Effect, end event.Event) error {
 	effect.End = end
 	place := effect.request.place
-	beginsMs := gjson.GetBytes(end.Extra, "firstTokenMs").Num + gjson.GetBytes(end.Extra, "headersMs").Num
+	beginsMs := payload.BeginningOf(end.Extra).Num
 	if beginsMs > 0 {
 		effect.beginning = r.push(answer, nil, place)
 		effect.beginning.effect = effect

@@ -122,12 +122,13 @@ func (l *Load) arrange() {
 		switch s.kind {
 		case request:
 			isRacy = open > 0 || isRacy && s.place.Tick == tick
+			s.isRacing = isRacy
 			tick = s.place.Tick
 			open++
 			if s.effect.end == nil {
 				unending++
 			}
-		case output, abort:
+		case read, output, abort:
 			s.isRacing = isRacy
 		case answer, cancel:
 			s.isRacing = followsAnswer || open > 1 && previous.effect != s.effect

@@ -58,7 +58,7 @@ type step struct {
 
 	// ownTime is how long the brain may have worked for it, and sinceWake how far into its wake it came.
 	ownTime, sinceWake time.Duration
-	// isRacing means that the brain may still be busy with the step before. In an output or
+	// isRacing means that the brain may still be busy with the step before. In an act or
 	// an abort, it means that the brain had concurrent effects.
 	isRacing bool
 
