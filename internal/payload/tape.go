@@ -29,3 +29,12 @@ func WasCancelled(end event.Event) bool {
 		gjson.GetBytes(end.Extra, "dismissed").Bool() ||
 		gjson.GetBytes(end.Extra, "stopReason").Str == Dismissed
 }
+
+// BeginningOf finds, in the end of a model call or a fetch, the milliseconds until the brain was given the first of it.
+func BeginningOf(extra []byte) gjson.Result {
+	firstToken := gjson.GetBytes(extra, "firstTokenMs")
+	if firstToken.Exists() {
+		return firstToken
+	}
+	return gjson.GetBytes(extra, "headersMs")
+}

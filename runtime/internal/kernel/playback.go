@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/brainflame/brainflame/internal/journal"
@@ -23,6 +25,8 @@ type Playback struct {
 	// played counts the inner events that are written, and spans has those that they started, by recorded seq.
 	played int
 	spans  map[int64]*Span
+	// began is how long the first piece has taken this time.
+	began time.Duration
 }
 
 // Playback returns nil unless the effect must not be done for real.
@@ -57,6 +61,7 @@ func (p *Playback) Begin(beginsAfter time.Duration) bool {
 		return !payload.IsNotice(e.Type, e.Extra) || e.Ns-p.recorded.Start.Ns <= int64(beginsAfter)
 	})
 	p.pass.AwaitBeginning(p.effect.ctx, p.recorded)
+	p.began = p.effect.Worked()
 	return !p.pass.HasStopped()
 }
 
@@ -80,7 +85,7 @@ func (p *Playback) Finish() error {
 	}
 	end := p.recorded.End
 	outcome := p.recorded.Outcome()
-	e.endAsRecorded(outcome, end.Extra)
+	e.endAsRecorded(outcome, p.retimed(end.Extra))
 	failure := end.Failure()
 	e.afterEnd(outcome, failure)
 	switch {
@@ -92,6 +97,16 @@ func (p *Playback) Finish() error {
 		failure.Cause = cause
 	}
 	return failure
+}
+
+// retimed gives an end the time of its first piece in this session, which may be rerun in its turn.
+func (p *Playback) retimed(extra []byte) []byte {
+	recorded := payload.BeginningOf(extra)
+	if recorded.Index == 0 {
+		return extra
+	}
+	ms := strconv.AppendFloat(nil, float64(max(p.began, 1))/1e6, 'f', -1, 64)
+	return slices.Concat(extra[:recorded.Index], ms, extra[recorded.Index+len(recorded.Raw):])
 }
 
 // FinishCall is Finish for a tool or a capsule, whose faults are results.
