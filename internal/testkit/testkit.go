@@ -194,6 +194,25 @@ type Record struct {
 	Path   string
 }
 
+// All yields the events.
+func (r Record) All(yield func(event.Event, error) bool) {
+	for _, e := range r.Events {
+		if !yield(e, nil) {
+			return
+		}
+	}
+}
+
+// JSONLines gives the events as `brainflame events` prints them.
+func (r Record) JSONLines() string {
+	var lines strings.Builder
+	for _, e := range r.Events {
+		line, _ := e.MarshalJSON() // an event always encodes
+		lines.Write(append(line, '\n'))
+	}
+	return lines.String()
+}
+
 // Open opens a session for the rest of the test.
 func Open(t testing.TB, path string) (*sessionlog.Reader, *flame.Trace) {
 	t.Helper()

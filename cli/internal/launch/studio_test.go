@@ -1,11 +1,14 @@
 package launch_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/brainflame/brainflame/cli/internal/launch"
 	"github.com/brainflame/brainflame/internal/steer"
 	. "github.com/brainflame/brainflame/internal/testkit"
+	"github.com/brainflame/brainflame/internal/testkit/model"
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -74,4 +77,52 @@ func (s *studio) rerun(path, ref string) Record {
 	running, err := s.prepareRerun(path, ref, runtime.Options{}, false)
 	Check(s.t, err)
 	return s.finish(running)
+}
+
+// await waits until n events whose lines start with prefix are committed.
+func (s *studio) await(running *launch.Running, prefix string, n int) Record {
+	s.t.Helper()
+	var record Record
+	Eventually(s.t, prefix, func() bool {
+		record = Read(s.t, running.Path())
+		return len(record.Find(prefix)) >= n
+	})
+	return record
+}
+
+// same reruns a record, and wants all that a reader of the two sessions would compare to be alike.
+func (s *studio) same(recorded Record, ref string) Record {
+	s.t.Helper()
+	again := s.rerun(recorded.Path, ref)
+	Check(s.t, again.Err)
+	Equal(s.t, storyOf(again), storyOf(recorded))
+	return again
+}
+
+// storyOf is sorted, since a record does not fix the order of all that is concurrent.
+func storyOf(record Record) []string {
+	lines := record.Lines("load", "unload", "run", "tick", "phase", "system", "engine", "tool", "approval", "capsule", "fetch",
+		"read", "stimulus", "output", "action", "interrupt", "knowledge", "log:warning")
+	slices.Sort(lines)
+	return lines
+}
+
+// scriptOf makes a brain of the body of a loop that runs once a wake, and of what comes before that.
+func scriptOf(t testing.TB, body string, before ...string) string {
+	return Files(t, map[string]string{"src/main.ts": `
+		const say = content => kernel.output("cognet:output:text", { content: String(content) })
+		const sleep = ms => new Promise(resolve => setTimeout(resolve, ms))
+		const use = (name, input = {}, options) => kernel.call({ name, arguments: input }, options)
+		const ask = (content, options) => kernel.stream({ messages: [{ role: "user", content }], ...options })
+		defineTool({ name: "slow", run: ({ ms }) => sleep(ms).then(() => ms) })
+		` + strings.Join(before, "\n") + `
+		loop(async ({ stimuli, signal, stop }) => {
+			stop()
+			const text = stimuli.map(stimulus => stimulus.data.content).join("+")
+			` + body + `
+		})`})
+}
+
+func withModel(server *model.Server) runtime.Options {
+	return runtime.Options{Model: "m", BaseURL: server.URL + "/v1"}
 }
