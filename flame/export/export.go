@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -52,16 +53,33 @@ type walker struct {
 	current event.Event
 	// onNote, if set, gets the logs and the kernel's remarks.
 	onNote func(*event.Event)
+	// heldMs is how long the brain has been held so far. While it is held, heldUpToMs is the wall time that this reaches.
+	heldMs, heldUpToMs int64
 }
 
 func (w *walker) add(e event.Event) {
 	w.current = e
+	w.countHeldTime()
 	w.Add(&w.current)
 	switch e.Type {
 	case event.LogInfo, event.LogWarning, event.LogError, event.Interrupt, event.EngineRetry, event.Gap:
 		if w.onNote != nil {
 			w.onNote(&w.current)
 		}
+	}
+}
+
+func (w *walker) countHeldTime() {
+	e := &w.current
+	if w.heldUpToMs > 0 {
+		w.heldMs += e.Ms - w.heldUpToMs
+		w.heldUpToMs = e.Ms
+	}
+	switch e.Type {
+	case payload.HoldType:
+		w.heldUpToMs = e.Ms
+	case payload.ReleaseType, "cognet:load:start":
+		w.heldUpToMs = 0
 	}
 }
 

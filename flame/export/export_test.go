@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/flame/export"
+	"github.com/brainflame/brainflame/internal/payload"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -183,6 +186,34 @@ func TestOTLPMarksOnlyFailuresAsErrors(t *testing.T) {
 	}
 	Equal(t, times, want)
 	Equal(t, errors, outcomes["failed"])
+}
+
+func TestAHoldMovesNoSpanOutOfItsParent(t *testing.T) {
+	const heldMs = 60_000
+	// The brain is held before the first phase of its first wake.
+	held := func(yield func(event.Event, error) bool) {
+		var lateMs int64
+		for e, err := range Agent {
+			if e.Type == "cognet:phase:start" && lateMs == 0 {
+				lateMs = heldMs
+				yield(event.Event{Label: event.Label{Type: payload.HoldType}, Ms: e.Ms, Ns: e.Ns}, nil)
+				yield(event.Event{Label: event.Label{Type: payload.ReleaseType}, Ms: e.Ms + lateMs, Ns: e.Ns}, nil)
+			}
+			e.Ms += lateMs
+			yield(e, err)
+		}
+	}
+	var usual, withHold otlpFile
+	write(t, "otlp", export.Session{Events: Agent}, &usual)
+	write(t, "otlp", export.Session{Events: held}, &withHold)
+	delaysMs := map[string][]int64{}
+	for i, span := range withHold.ResourceSpans[0].ScopeSpans[0].Spans {
+		delay := span.Start - usual.ResourceSpans[0].ScopeSpans[0].Spans[i].Start
+		delaysMs[span.TraceID] = slices.Compact(append(delaysMs[span.TraceID], delay/1e6))
+	}
+	// The load and the first wake begin before the hold, and the other wakes after it.
+	got := slices.SortedFunc(maps.Values(delaysMs), slices.Compare)
+	Equal(t, slices.CompactFunc(got, slices.Equal), [][]int64{{0}, {heldMs}})
 }
 
 func TestAContinuousBrainHasATraceForEachTick(t *testing.T) {

@@ -34,12 +34,18 @@ type converter struct {
 	walker
 	seed       string
 	continuous bool
-	open       map[int64]*tracepb.Span
+	open       map[int64]openSpan
 	finished   func(*tracepb.Span)
 }
 
+type openSpan struct {
+	*tracepb.Span
+	// heldBeforeMs is how long the brain had been held when the span's trace began.
+	heldBeforeMs int64
+}
+
 func newConverter(s Session, finished func(*tracepb.Span)) *converter {
-	c := &converter{seed: fmt.Sprint(s.ID, " ", s.Started.UnixMilli()), open: map[int64]*tracepb.Span{}, finished: finished}
+	c := &converter{seed: fmt.Sprint(s.ID, " ", s.Started.UnixMilli()), open: map[int64]openSpan{}, finished: finished}
 	c.OnStart, c.OnEnd, c.onNote = c.started, c.ended, c.noted
 	return c
 }
@@ -53,19 +59,27 @@ func number(key string, value int) *commonpb.KeyValue {
 	return &commonpb.KeyValue{Key: key, Value: &commonpb.AnyValue{Value: &commonpb.AnyValue_IntValue{IntValue: int64(value)}}}
 }
 
-// unixNano keeps the monotonic clock's precision, on the wall clock.
-func unixNano(e *event.Event) uint64 { return uint64(e.Ms*1e6 + e.Ns%1e6) }
+// unixNano keeps the monotonic clock's precision, on the wall clock. It leaves out the holds
+// within a span's trace, as durations do, or what follows one would lie past its parent's end.
+func (c *converter) unixNano(e *event.Event, in openSpan) uint64 {
+	ms := e.Ms - (c.heldMs - in.heldBeforeMs)
+	return uint64(ms*1e6 + e.Ns%1e6)
+}
 
 func (c *converter) started(s *flame.Span) {
 	ids := sha256.Sum256(binary.AppendVarint([]byte(c.seed), s.Seq))
-	span := &tracepb.Span{
+	span := openSpan{heldBeforeMs: c.heldMs}
+	span.Span = &tracepb.Span{
 		TraceId: ids[:16], SpanId: ids[16:24], Name: s.Name, Kind: tracepb.Span_SPAN_KIND_INTERNAL,
-		StartTimeUnixNano: unixNano(&c.current) - uint64(c.current.Ns-s.Start), Attributes: []*commonpb.KeyValue{text("brainflame.kind", s.Kind.String())},
+		Attributes: []*commonpb.KeyValue{text("brainflame.kind", s.Kind.String())},
 	}
 	// A continuous brain's wake may last a day, which no backend takes as one trace.
-	if parent := c.open[s.Parent]; parent != nil && (s.Kind != event.Tick || !c.continuous) {
+	parent, hasParent := c.open[s.Parent]
+	if hasParent && (s.Kind != event.Tick || !c.continuous) {
 		span.TraceId, span.ParentSpanId = parent.TraceId, parent.SpanId
+		span.heldBeforeMs = parent.heldBeforeMs
 	}
+	span.StartTimeUnixNano = c.unixNano(&c.current, span) - uint64(c.current.Ns-s.Start)
 	if s.Wake > 0 {
 		span.Attributes = append(span.Attributes, number("brainflame.wake", s.Wake))
 	}
@@ -85,12 +99,12 @@ func (c *converter) started(s *flame.Span) {
 }
 
 func (c *converter) noted(e *event.Event) {
-	span := c.open[e.Ref]
-	if span != nil && len(span.Events) == maxSpanEvents {
+	span, isOpen := c.open[e.Ref]
+	if isOpen && len(span.Events) == maxSpanEvents {
 		span.DroppedEventsCount++
-	} else if span != nil {
+	} else if isOpen {
 		span.Events = append(span.Events, &tracepb.Span_Event{
-			TimeUnixNano: unixNano(e), Name: e.Type, Attributes: []*commonpb.KeyValue{text("message", noteText(e))},
+			TimeUnixNano: c.unixNano(e, span), Name: e.Type, Attributes: []*commonpb.KeyValue{text("message", noteText(e))},
 		})
 	}
 }
@@ -113,7 +127,7 @@ func (c *converter) ended(s *flame.Span) {
 	if s.Kind == event.Engine {
 		span.Attributes = append(span.Attributes, usageOf(c.current)...)
 	}
-	c.finished(span)
+	c.finished(span.Span)
 }
 
 func usageOf(end event.Event) []*commonpb.KeyValue {
