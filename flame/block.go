@@ -6,6 +6,7 @@ import (
 	"math"
 	"sort"
 
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -100,9 +101,12 @@ type standing struct {
 	loaded  bool
 	paused  bool
 	waiting int // stimuli that no wake or tick has taken
+	holding
 }
 
-func firstSeed() seed { return seed{lastSeq: event.None, standing: standing{load: event.None}} }
+func firstSeed() seed {
+	return seed{lastSeq: event.None, standing: standing{load: event.None, holding: neverHeld}}
+}
 
 func (s *seed) code(c *codec) {
 	for _, v := range []*int64{&s.lastSeq, &s.lastNs, &s.ticks, &s.load} {
@@ -187,8 +191,14 @@ func (b *block) add(e *event.Event) event.Kind {
 		b.waiting++
 	case event.ClockPause, event.ClockResume:
 		b.paused = e.Type == event.ClockPause
+	case payload.HoldType:
+		b.hold = e.Seq
+	case payload.ReleaseType:
+		b.hold = event.None
+	case payload.BreakpointsType:
+		b.breakpoints = e.Seq
 	case "cognet:load:start":
-		b.standing = standing{load: e.Seq}
+		b.standing = standing{load: e.Seq, holding: neverHeld}
 		b.world = worldChange{reset: true}
 	case "cognet:load:complete", "cognet:unload:start":
 		b.loaded = e.IsEnd()

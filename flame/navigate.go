@@ -295,12 +295,15 @@ type Status struct {
 	// Approvals counts those without an end. If there are any, Approval is the seq of the oldest.
 	Approvals int
 	Approval  int64
+	// Hold is the seq of the kernel:hold that has had no release, and Breakpoints that of this
+	// load's latest kernel:breakpoints. Either may be event.None.
+	Hold, Breakpoints int64
 }
 
 // Status returns the state of the brain at the trace's end.
 func (t *Trace) Status() Status {
 	b := t.tail
-	status := Status{Load: b.load, Loaded: b.loaded, Paused: b.paused, Waiting: b.waiting}
+	status := Status{Load: b.load, Loaded: b.loaded, Paused: b.paused, Waiting: b.waiting, Hold: b.hold, Breakpoints: b.breakpoints}
 	for _, o := range b.fold.wakes {
 		if !status.Awake || o.Seq > status.Wake.Seq {
 			status.Wake, status.Awake = t.outliving(o.Seq)

@@ -65,6 +65,7 @@ const (
 	partCover   = part(index.Cover)
 	partUsage   = part(index.Usage)
 	partModels  = part(index.Models)
+	partHolding = part(index.Holding)
 )
 
 func (p part) key(level int, number int64) int64 { return index.Part(p).Key(level, number) }
@@ -100,6 +101,9 @@ func readSeed(source Source, index int64, known *paths) (seed, error) {
 		if err := need(source, partModels.key(0, index-1), from.codeModels); err != nil {
 			return firstSeed(), err
 		}
+	}
+	if err := need(source, partHolding.key(0, index-1), from.codeHolding); err != nil {
+		return firstSeed(), err
 	}
 	if from.paths <= len(known.list) {
 		return from, nil
@@ -201,6 +205,7 @@ func (r *Roller) sealAs(whole *summary, spans outline) error {
 		}
 	}
 	put(partSeed.key(0, r.blocks), next.code)
+	put(partHolding.key(0, r.blocks), next.codeHolding)
 	if next.hasOpenCalls() {
 		put(partModels.key(0, r.blocks), next.codeModels)
 	}

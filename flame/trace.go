@@ -92,7 +92,8 @@ func (t *Trace) Rewind(seq int64) {
 	t.advance()
 }
 
-// SetNow moves the clock that running spans end at. It never goes before the latest event.
+// SetNow moves the clock that running spans end at. It never goes before the latest event,
+// nor past it while the brain is held.
 func (t *Trace) SetNow(ns int64) { t.now = ns }
 
 // advance makes the tail the block that the horizon lies in, folded up to it.
@@ -189,7 +190,12 @@ func (t *Trace) fill(b *block, last int64) {
 }
 
 // End is the time that the trace reaches.
-func (t *Trace) End() int64 { return max(t.now, t.tail.lastNs) }
+func (t *Trace) End() int64 {
+	if t.tail.hold != event.None {
+		return t.tail.lastNs
+	}
+	return max(t.now, t.tail.lastNs)
+}
 
 // LastSeq is the latest event that the trace shows, or event.None.
 func (t *Trace) LastSeq() int64 { return t.tail.lastSeq }

@@ -14,7 +14,7 @@ import (
 
 // Version is that of the index that this release builds. Raise it for a new part, and
 // for any change to what the fold works out.
-const Version = 3
+const Version = 4
 
 // UsageVersion is the first that has the part [Usage].
 const UsageVersion = 2

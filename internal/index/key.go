@@ -22,6 +22,7 @@ const (
 	Cover   // of a thinned block: how much of each wake its ticks had covered
 	Usage   // what the model calls have used, by path and model, and in a block by wake too
 	Models  // of a block, if model calls are open at its end: the model of each
+	Holding // of a block: the hold and the breakpoints at its end
 )
 
 // NodeParts are those that a writer reads back, to merge sixteen nodes into one.
