@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/charmbracelet/bubbles/key"
@@ -20,6 +21,8 @@ type composer struct {
 	field
 	// sent are the session's messages, oldest first, and typed those sent from here, which the log may not have yet.
 	sent, typed []string
+	// editedAt is the time of the latest key since a message was sent, or zero.
+	editedAt time.Time
 
 	width int
 	// runes are the field's, and rowStarts where each row of the screen begins in them.
@@ -42,11 +45,13 @@ func (c *composer) set(text string) {
 
 func (c *composer) commit() {
 	c.typed = append(c.typed, c.text())
+	c.editedAt = time.Time{}
 	c.field.commit()
 	c.breakRows()
 }
 
 func (c *composer) update(pressed tea.KeyMsg) {
+	c.editedAt = time.Now()
 	keys := c.input.KeyMap
 	row := c.cursorRow()
 	switch {

@@ -59,6 +59,10 @@ func describeSpan(s source, whole func(event.Event) event.Event) []paragraph {
 	if span.Parent != event.None && start.Ref != span.Parent && !span.Orphan {
 		out = append(out, s.aside("It began after the span that called it had ended."))
 	}
+	breakpoint := s.breakpointOn(span, s.captionOf(span).model)
+	if breakpoint != "" {
+		out = append(out, paragraph{label: run{s.code, breakpointMark + " breakpoint "}, text: run{s.plain, breakpoint}})
+	}
 	if span.Kind == event.Wake && s.used.Calls > 0 {
 		out = append(out, describeUsage(s.theme, s.prices.Apply(s.trace.Usage(span.Wake)))...)
 	}

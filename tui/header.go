@@ -15,9 +15,13 @@ func (s scene) header(width int) string {
 	const roomForZeros = 100
 	l := newLine(width).to("", 1).within(s.heading, s.info.Brain, max(width/4, 8))
 	state := s.state()
+	if s.breakpoints.Pausing && !s.hold.exists() {
+		state = append(state, run{s.heading, "  ‖ will hold"})
+	}
 	id := " · " + s.info.ID
-	// Where only one fits, the usage says more than the id.
-	if s.used.Calls == 0 || runsWidth(state)+runsWidth(s.usageRuns())+len(id)+5 <= l.room() {
+	// Where only one fits, the usage or the hold says more than the id.
+	mayGiveWay := s.used.Calls > 0 || s.hold.exists()
+	if !mayGiveWay || runsWidth(state)+runsWidth(s.usageRuns())+len(id)+5 <= l.room() {
 		l.put(s.dim, id)
 	}
 	l.fill("", " ", 3).runs(state...)
@@ -71,6 +75,8 @@ func (s scene) state() []run {
 		return []run{{s.dim, "ready"}}
 	case root.Outcome == event.Running && s.status.Aborted:
 		return []run{name, say(event.Interrupted, "interrupting"), took}
+	case s.hold.exists():
+		return []run{name, {s.heading, "‖ held " + placeAndReason(s.hold.Hold)}}
 	case s.proposal.exists():
 		return []run{name, {s.heading, "? waiting for you"}}
 	case s.status.Paused && s.live() && root.Outcome == event.Running:

@@ -34,7 +34,9 @@ var (
 	keySearch  = bind("/", "search; filter the events", "/")
 	keyMatch   = bind("n N", "next, previous match", "n", "N")
 	keyFollow  = bind("space", "follow, freeze; play, pause", " ")
-	keyPause   = bind("p", "pause or resume the clock", "p")
+	keyPause   = bind("p", "hold the brain, or let go", "p")
+	keyStepOn  = bind(". >", "held: next span, next tick", ".", ">")
+	keyBreak   = bind("b", "set or clear a breakpoint", "b")
 	keyAnswer  = bind("y a n, enter", "answer an approval", "y", "a", "n")
 	keyReplay  = bind("r", "replay the wake", "r")
 	keyStep    = bind(", .", "step a replay", ",", ".")
@@ -69,14 +71,14 @@ func viewKeys(views []view) key.Binding {
 }
 
 func sessionKeys(views []view) []keyGroup {
-	inspect := []key.Binding{keyReplay, keyStep, keySpeed}
+	inspect := []key.Binding{keyBreak, keyReplay, keyStep, keySpeed}
 	for _, v := range views {
 		inspect = append(inspect, v.traits().keys...)
 	}
 	return []keyGroup{
 		{"Anywhere", []key.Binding{keyEscape, keyPane, keyQuit, keySuspend}},
 		{"Move", []key.Binding{keyArrows, keyFar, keyZoomTo, keyZoom, keyPan, viewKeys(views), keyBack}},
-		{"Live", []key.Binding{keyFollow, keyPause, keyAnswer, keyNewline}},
+		{"Live", []key.Binding{keyFollow, keyPause, keyStepOn, keyAnswer, keyNewline}},
 		{"Find", []key.Binding{keyCall, keyGoTo, keyFailure, keyAbort, keySlowest, keySearch, keyMatch}},
 		{"Inspect", append(inspect, keyWeigh, keyScope, keyEnlarge, keyCopy, keyEdit)},
 	}

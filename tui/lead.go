@@ -16,9 +16,13 @@ const (
 	abortPatience = 250 * time.Millisecond
 )
 
-// lead returns the span that matters most now: what is running, where the process
-// died, or what went wrong in the latest wake.
+// lead returns the span that matters most now: where the brain is held, what is running, where
+// the process died, or what went wrong in the latest wake.
 func (s source) lead() flame.Span {
+	held := s.heldAt()
+	if exists(held) {
+		return held
+	}
 	newest := s.newestOpen()
 	if newest.Outcome == event.Unfinished && s.info.Status != sessionlog.Imported {
 		return newest

@@ -25,6 +25,7 @@ var noteLabels = map[string]string{
 	event.Interrupt:       "abort",
 	event.EngineRetry:     "retry",
 	event.EngineReasoning: "thinking",
+	payload.HoldType:      "held",
 }
 
 // A note is a log line or an entry, or all the chunks of one, or all of a model call's thinking.
@@ -65,6 +66,7 @@ func sortNotes(s source, span flame.Span, events []event.Event) (notes []*note, 
 			writes = append(writes, e)
 		case e.Type == event.EngineReasoning && e.Ref == span.Seq: // it stands before the reply
 		case e.Type == event.Read && e.Ref != span.Seq: // a loop may have thousands
+		case e.Type == payload.HoldType && payload.HoldOf(*e).Why == payload.Stepped: // they would crowd out the logs
 		case e.Type == event.EngineReasoning && thinking[e.Ref] != nil:
 			thinking[e.Ref].events = append(thinking[e.Ref].events, e)
 		case e.Type == event.EngineReasoning:
@@ -103,12 +105,18 @@ func (n *note) describe(s source, whole func(event.Event) event.Event) paragraph
 	return p
 }
 
-// noteText is the payload of an event that has no text.
+// noteText is the payload of an event that has no text, unless there are words for it.
 func noteText(e event.Event, p *piece) string {
-	if p.text != "" || e.IsEntry() {
+	switch {
+	case p.text != "" || e.IsEntry():
 		return p.text
+	case e.Type == payload.HoldType:
+		return placeAndReason(payload.HoldOf(e))
+	case e.Type == payload.BreakpointsType:
+		return breakpointsSummary(payload.BreakpointsOf(e))
+	default:
+		return string(e.Extra)
 	}
-	return string(e.Extra)
 }
 
 // summary is what an event says besides its type.

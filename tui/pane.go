@@ -120,6 +120,8 @@ type (
 	}
 	// A pointer has a cursor of its own, which can be put on an event.
 	pointer interface{ pointAt(there arrival) }
+	// A totalPicker's cursor is on the total of a name, or on nil.
+	totalPicker interface{ current() *flame.Total }
 	// A weigher has another view stand in for it while tokens or cost are weighed.
 	weigher interface{ weighed() view }
 )

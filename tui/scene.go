@@ -43,6 +43,9 @@ type facts struct {
 	holdout flame.Span
 	// proposal is set while an approval can be answered.
 	proposal proposal
+	// hold and breakpoints are zero unless the session is live.
+	hold        hold
+	breakpoints payload.Breakpoints
 	// used is what the model calls up to the seq usedAt have used, at prices.
 	used   usage.Usage
 	usedAt int64

@@ -36,6 +36,7 @@ type session struct {
 	focusBefore region
 	// focusUnderReader is where it goes back to when the reader closes.
 	focusUnderReader region
+	borrowed         borrowedFocus
 	// goal is where the screen opens, until it has.
 	goal *goal
 	// enlarged gives the pane that has the focus the whole screen.
@@ -136,6 +137,10 @@ func (s *session) input(msg tea.Msg) intent {
 	if s.focus != inApproval || !s.approval.isListening() {
 		s.approval.overhear(pressed)
 	}
+	if typing == &s.message && s.borrowed.isOut && s.focus == inView {
+		s.focus = inInput
+		s.update()
+	}
 	if typing != nil {
 		rows := s.message.rows()
 		typing.update(pressed)
@@ -197,6 +202,7 @@ func (s *session) show(snap snapshot) {
 		s.carryOut(fetches.fetch(s.scene))
 	}
 	s.followProposal()
+	s.followHold()
 	s.body = s.drawBody()
 }
 

@@ -73,7 +73,13 @@ func (s *session) drawPane(r region) []string {
 }
 
 func (s *session) drawTitled(r region, title string) []string {
-	return append([]string{s.rule(title, "", s.focus == r, s.layout.boxes[r].width)}, s.drawPane(r)...)
+	const roomForTitle = 13
+	width := s.layout.boxes[r].width
+	note := ""
+	if r == inTree {
+		note = s.breakpointsNote(width - roomForTitle)
+	}
+	return append([]string{s.rule(title, note, s.focus == r, width)}, s.drawPane(r)...)
 }
 
 // sideBySide joins two titled panes of one height.
@@ -169,6 +175,9 @@ func (s *session) footer(width int) string {
 	if s.notice != "" {
 		return s.hints(width, pairs...).put(s.plain, "   ").put(s.heading, string(s.notice)).String()
 	}
+	if s.focus == inInput && s.hold.exists() {
+		return s.hints(width, append(pairs, "tab", "to step or let go", "enter", "send", "ctrl+c", "quit")...).String()
+	}
 	if s.focus == inInput {
 		return s.hints(width, append(pairs, "enter", "send", "tab", "trace", "ctrl+j", "new line", "ctrl+c", "quit")...).String()
 	}
@@ -189,14 +198,16 @@ func (s *session) footer(width int) string {
 		add(s.sought != "", "n N", "matches")
 		return s.hints(width, pairs...).String()
 	}
+	add(true, s.holdHints()...)
 	add(true, "?", "keys")
 	add(s.focus == inConversation, s.conversation.hints()...)
 	add(s.entersCall(), "enter", "read the call")
 	add(s.used.Calls > 0 && !s.entersCall(), "m", "model call")
 	add(s.replay.on, "space", "play/pause", ", .", "step", "< >", "speed")
 	add(!s.replay.on && s.live() && !s.following, "space", "follow")
-	add(s.live() && s.continuous() && s.status.Paused, "p", "resume")
-	add(s.live() && s.continuous() && !s.status.Paused, "p", "pause")
+	mayPause := s.whyNotHeld() == "" && !s.isOrWillBeHeld()
+	add(mayPause && s.status.Paused, "p", "resume")
+	add(mayPause && !s.status.Paused && (s.continuous() || s.status.Awake), "p", "pause")
 	add(s.enlarged && escape != "all panes", "z", "all panes")
 	add(true, s.view().hints(s.scene)...)
 	add(s.used.Calls > 0, "u", s.weight.next().String())

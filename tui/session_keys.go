@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/charmbracelet/bubbles/key"
 	tea "github.com/charmbracelet/bubbletea"
@@ -78,6 +79,10 @@ func (s *session) typedInto(pressed tea.KeyMsg) editor {
 		return &s.goTo.field
 	case s.focus == inApproval && s.focusBefore == inInput && s.approval.wasTyping && !s.approval.isListening() && !key.Matches(pressed, keyPane):
 		return &s.message // the user has not looked up yet
+	case s.beginsAMessage(pressed):
+		return &s.message
+	case s.overshoots(pressed):
+		return nil
 	case s.focus != inInput || key.Matches(pressed, keyPane) || pressed.Type == tea.KeyPgUp || pressed.Type == tea.KeyPgDown:
 		return nil
 	default:
@@ -102,6 +107,9 @@ func (s *session) key(pressed tea.KeyMsg) intent {
 	case s.focus == inApproval:
 	case s.focus == inReader:
 		return s.readerKey(pressed)
+	case s.overshoots(pressed):
+		s.borrowed.lastUsed = time.Now()
+		return s.command(pressed)
 	case s.focus == inInput && pressed.Type == tea.KeyEnter:
 		return s.send()
 	case s.focus == inInput:
@@ -160,10 +168,14 @@ func (s *session) command(pressed tea.KeyMsg) intent {
 		s.wholeSession = !s.wholeSession
 	case key.Matches(pressed, keyPause):
 		return s.togglePause()
+	case key.Matches(pressed, keyBreak):
+		return s.toggleBreakpoint()
 	case key.Matches(pressed, keyReplay):
 		return s.startReplay()
 	case s.replay.on && key.Matches(pressed, keyFollow, keyStep, keySpeed):
 		return s.controlReplay(name)
+	case key.Matches(pressed, keyStepOn):
+		return s.step(name == ">")
 	case key.Matches(pressed, keyFollow) && s.following && s.live():
 		s.following = false
 	case key.Matches(pressed, keyFollow):
@@ -240,17 +252,6 @@ func (s *session) weighByNext() intent {
 		s.focus = inView
 	}
 	return nil
-}
-
-func (s *session) togglePause() intent {
-	switch {
-	case !s.continuous():
-		return notice("Only a continuous brain has a clock to pause.")
-	case s.status.Paused:
-		return order{steer.Resume{}}
-	default:
-		return order{steer.Pause{}}
-	}
 }
 
 // steered says why a command failed, if it did. A message that was not sent goes back into the input.

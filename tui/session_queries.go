@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -47,7 +48,7 @@ func openSession(t *theme, out outside, path string, brain steer.Brain) (*sessio
 	owner.openWhole = func() (*sessionlog.Reader, error) { return out.launcher.Open(path) }
 	owner.known.theme = t
 	owner.known.prices = out.prices
-	owner.known.status.Load = event.None
+	owner.known.status = flame.Status{Load: event.None, Hold: event.None, Breakpoints: event.None}
 	forSearch, err := owner.open(out, path)
 	if err != nil {
 		return nil, err
@@ -141,7 +142,7 @@ func (s *session) watch() {
 	}
 	due := s.nextFrameAt()
 	seen := s.info
-	clockShows := s.replay.playing || !s.replay.on && s.anyOpen
+	clockShows := s.replay.playing || !s.replay.on && s.anyOpen && !s.hold.exists()
 	q := s.query()
 	q.refresh = true
 	s.submit(q, func(ctx context.Context, owner *traceOwner) {
@@ -199,6 +200,7 @@ func (s *session) nextFrameAt() time.Time {
 	case s.replay.playing:
 	case time.Now().Before(s.hurryUntil):
 		pace = hurriedPace
+	case s.hold.exists(): // only news makes a frame
 	case s.status.Paused:
 		pace = pausedPace
 	case s.continuous(), s.proposal.exists() && s.approval.isListening():

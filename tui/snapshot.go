@@ -143,6 +143,7 @@ func (o *traceOwner) updateFacts() {
 	if o.running != nil {
 		f.brain = o.running.State()
 	}
+	o.updateHolding(status)
 	f.status = status
 	f.logged = o.trace.Extent()
 	f.counts = o.trace.Counts()

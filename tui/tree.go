@@ -168,6 +168,7 @@ func (row treeRow) drawSpan(s scene, indent string, width int, selected bool) st
 	troubled := span.Outcome > event.Complete
 	text, dim, tint := s.plain, s.dim, s.outcome[span.Outcome]
 	failures := s.outcome[event.Failed]
+	breakpoint := s.code
 	if selected {
 		text = s.pointer(s.focused)
 	}
@@ -178,6 +179,7 @@ func (row treeRow) drawSpan(s scene, indent string, width int, selected bool) st
 		dim = text
 		tint = text
 		failures = text
+		breakpoint = text
 	}
 	fold := "  "
 	switch {
@@ -192,6 +194,9 @@ func (row treeRow) drawSpan(s scene, indent string, width int, selected bool) st
 	}
 	l := newLine(width).put(dim, indent+fold).runs(glyph)
 	l.within(text, title(span), l.room()-figure)
+	if s.breakpointOn(span, row.caption.model) != "" {
+		l.within(breakpoint, " "+breakpointMark, l.room()-figure)
+	}
 	word := "  " + span.Outcome.String()
 	if troubled && len(word)+figure <= l.room() {
 		l.put(tint, word)
