@@ -162,6 +162,11 @@ func (a *app) carryOut(asker *layer, asked intent) {
 	case become:
 		asker.screen = asked.screen
 		a.enter()
+	case supplant:
+		beneath := slices.Index(a.stack, asker) - 1
+		a.stack[beneath].cancel()
+		a.stack = slices.Delete(a.stack, beneath, beneath+1)
+		a.carryOut(asker, become(asked))
 	case goBack:
 		if a.pop() {
 			a.carryOut(a.top(), asked.then)

@@ -45,7 +45,7 @@ func TestAnyKeysAtAnySizeFillTheScreenExactly(t *testing.T) {
 
 // mash presses keys, clicks and resizes at random, and wants each frame to fill the screen exactly.
 func (d driver) mash(t *testing.T, seed, steps int) {
-	keys := []rune("\t\t\r\b\x1b\x1b↓↑hjklhjklgGHL+-12345fFiIs/nN pbr,.<>owy?ammMdzu:")
+	keys := []rune("\t\t\r\b\x1b\x1b↓↑hjklhjklgGHL+-12345fFiIs/nN pbrR,.<>owy?ammMdzu:")
 	random := rand.New(rand.NewPCG(uint64(seed), 0))
 	for step := range steps {
 		var frame string

@@ -84,7 +84,7 @@ func (d driver) busy() bool {
 		return false
 	}
 	switch top := d.top().screen.(type) {
-	case opening:
+	case opening, forking:
 		return true
 	case *home:
 		return !top.listing.isWhole() || top.search.running()

@@ -37,6 +37,7 @@ var (
 	keyPause   = bind("p", "hold the brain, or let go", "p")
 	keyStepOn  = bind(". >", "held: next span, next tick", ".", ">")
 	keyBreak   = bind("b", "set or clear a breakpoint", "b")
+	keyFork    = bind("R", "run the wake again: a fork", "R")
 	keyAnswer  = bind("y a n, enter", "answer an approval", "y", "a", "n")
 	keyReplay  = bind("r", "replay the wake", "r")
 	keyStep    = bind(", .", "step a replay", ",", ".")
@@ -71,7 +72,7 @@ func viewKeys(views []view) key.Binding {
 }
 
 func sessionKeys(views []view) []keyGroup {
-	inspect := []key.Binding{keyBreak, keyReplay, keyStep, keySpeed}
+	inspect := []key.Binding{keyBreak, keyFork, keyReplay, keyStep, keySpeed}
 	for _, v := range views {
 		inspect = append(inspect, v.traits().keys...)
 	}
@@ -90,7 +91,7 @@ var (
 		{"Act", []key.Binding{keyOpen, keyResume, keyLabel, keyMark, keyDelete, keyHelp}},
 	}
 	readerKeys = []keyGroup{
-		{"A model call", []key.Binding{keyArrows, keyFar, keyFold, keyChanges, keyCopy, keyBack, keyQuit}},
+		{"A model call", []key.Binding{keyArrows, keyFar, keyFold, keyChanges, keyCopy, keyFork, keyBack, keyQuit}},
 		{"Find", []key.Binding{keyCall, keyGoTo, keyFailure, keyAbort, keySearch, keyMatch}},
 	}
 	diffKeys = []keyGroup{{"Move", []key.Binding{keyArrows, keyZoomTo, keyBack, keyQuit}}}

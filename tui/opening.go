@@ -1,14 +1,28 @@
 package tui
 
 import (
+	"slices"
+
 	tea "github.com/charmbracelet/bubbletea"
 
 	"github.com/brainflame/brainflame/internal/steer"
 )
 
-// opening stands in for a screen whose files are being read. Keys wait for that screen.
+// A standIn is what a screen needs that only waits for the next, as keys do.
+type standIn struct {
+	// shown may be nil, which leaves the frame before.
+	shown []string
+}
+
+func (standIn) resize(int, int)          {}
+func (standIn) notify(notice)            {}
+func (standIn) ready(tea.Msg) bool       { return false }
+func (standIn) input(tea.Msg) intent     { return nil }
+func (s standIn) draw(int, int) []string { return slices.Clone(s.shown) }
+
+// opening stands in for a screen whose files are being read.
 type opening struct {
-	simpleScreen
+	standIn
 	open func(outside) (screen, error)
 }
 
@@ -21,10 +35,6 @@ func (o opening) enter() intent {
 		return just(become{opened})
 	})
 }
-
-func (opening) ready(tea.Msg) bool     { return false }
-func (opening) input(tea.Msg) intent   { return nil }
-func (opening) draw(int, int) []string { return nil }
 
 // openingSession shows a session that is past, or live in another process.
 func openingSession(t *theme, path string) screen {

@@ -35,6 +35,8 @@ type (
 	push struct{ screen screen }
 	// become puts another screen in the asker's place. What the asker has started lives on.
 	become struct{ screen screen }
+	// supplant is become, and closes the screen beneath the asker.
+	supplant struct{ screen screen }
 	// goBack closes the asker, and carries out then for the screen beneath.
 	goBack struct{ then intent }
 	// fail closes the asker, and has the screen beneath say why.
@@ -47,6 +49,7 @@ type (
 
 func (push) isIntent()         {}
 func (become) isIntent()       {}
+func (supplant) isIntent()     {}
 func (goBack) isIntent()       {}
 func (fail) isIntent()         {}
 func (filesChanged) isIntent() {}

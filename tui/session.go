@@ -14,9 +14,9 @@ type session struct {
 	// scene is that of the latest snapshot, with the user's choices since.
 	scene
 	backstage
-	// runsHere means that this process runs the brain, which unload then unloads.
+	// runsHere means that this process runs the brain. unload is then for a task to call, once this screen is closed.
 	runsHere bool
-	unload   intent
+	unload   func() error
 
 	views        []view
 	tab          int

@@ -192,9 +192,12 @@ func (s *session) footer(width int) string {
 			pairs = append(pairs, more...)
 		}
 	}
+	mayFork := s.whyNoFork() == ""
 	add(s.proposal.exists(), "tab", "to the approval")
 	if s.focus == inReader {
-		add(true, "enter", "fold", "m M", "next, previous call", "/", "search", "y", "copy", "?", "keys")
+		add(true, "enter", "fold", "m M", "next, previous call")
+		add(mayFork, "R", "run again from here")
+		add(true, "/", "search", "y", "copy", "?", "keys")
 		add(s.sought != "", "n N", "matches")
 		return s.hints(width, pairs...).String()
 	}
@@ -208,6 +211,7 @@ func (s *session) footer(width int) string {
 	mayPause := s.whyNotHeld() == "" && !s.isOrWillBeHeld()
 	add(mayPause && s.status.Paused, "p", "resume")
 	add(mayPause && !s.status.Paused && (s.continuous() || s.status.Awake), "p", "pause")
+	add(mayFork && !s.continuous() && !s.status.Awake, "R", "run again")
 	add(s.enlarged && escape != "all panes", "z", "all panes")
 	add(true, s.view().hints(s.scene)...)
 	add(s.used.Calls > 0, "u", s.weight.next().String())

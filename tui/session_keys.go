@@ -57,7 +57,7 @@ func (s *session) escape() escape {
 	case isZoomer && zoomable.zoomed():
 		return escape{name: "zoom out", intent: doing(zoomable.unzoom)}
 	default:
-		return escape{name: "back", intent: goBack{then: s.unload}}
+		return escape{name: "back", intent: s.back()}
 	}
 }
 
@@ -170,6 +170,8 @@ func (s *session) command(pressed tea.KeyMsg) intent {
 		return s.togglePause()
 	case key.Matches(pressed, keyBreak):
 		return s.toggleBreakpoint()
+	case key.Matches(pressed, keyFork):
+		return s.fork()
 	case key.Matches(pressed, keyReplay):
 		return s.startReplay()
 	case s.replay.on && key.Matches(pressed, keyFollow, keyStep, keySpeed):
@@ -187,11 +189,22 @@ func (s *session) command(pressed tea.KeyMsg) intent {
 }
 
 func (s *session) leave() intent {
-	leave := goBack{then: s.unload}
-	if s.runsHere && s.live() && s.status.Awake {
-		return ask(s.theme, s, "Stop the running wake and leave?", leave)
+	if s.runsAWake() {
+		return ask(s.theme, s, "Stop the running wake and leave?", s.back())
 	}
-	return leave
+	return s.back()
+}
+
+// runsAWake reports whether leaving would stop one.
+func (s *session) runsAWake() bool { return s.runsHere && s.live() && s.status.Awake }
+
+// back closes the screen, and unloads a brain that runs here.
+func (s *session) back() goBack {
+	unload := s.unload
+	if unload == nil {
+		return goBack{}
+	}
+	return goBack{then: task(func(outside) result { return just(filesChanged{unload()}) })}
 }
 
 func (s *session) move(r region, m motion) intent {

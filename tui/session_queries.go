@@ -71,10 +71,10 @@ func openSession(t *theme, out outside, path string, brain steer.Brain) (*sessio
 	var target steer.Target = owner.reader
 	if brain != nil {
 		target = brain
-		s.unload = task(func(outside) result {
+		s.unload = func() error {
 			<-allClosed
-			return just(filesChanged{brain.Close()})
-		})
+			return brain.Close()
+		}
 	} else if s.live() {
 		out.running.Go(func() { announcePresence(out.ctx, target) })
 	}

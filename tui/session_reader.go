@@ -66,7 +66,7 @@ func (s *session) readerKey(pressed tea.KeyMsg) intent {
 		s.reader.toggleChanges()
 	case key.Matches(pressed, keyCopy):
 		return s.reader.copyRow()
-	case key.Matches(pressed, keyCall, keySearch, keyMatch, keyGoTo, keyFailure, keyAbort, keyEdit):
+	case key.Matches(pressed, keyCall, keySearch, keyMatch, keyGoTo, keyFailure, keyAbort, keyEdit, keyFork):
 		return s.command(pressed)
 	default:
 		return s.reader.move(s.scene, motions[pressed.String()])
