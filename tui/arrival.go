@@ -26,7 +26,7 @@ func (arrival) isIntent() {}
 
 func (s source) arrivalAt(at goal) arrival {
 	e := s.trace.Brief(at.seq)
-	there := arrival{goal: at, span: s.ownerOrNext(e), isMessage: e.IsEntry(), label: e.Label}
+	there := arrival{goal: at, span: s.ownerOrNext(e), isMessage: e.IsEntry() || isDifference(e), label: e.Label}
 	switch {
 	case there.isMessage:
 		there.seq = s.firstPieceOf(e)

@@ -24,8 +24,8 @@ func (t *theme) says(label, text string) paragraph {
 
 func (t *theme) aside(text string) paragraph { return paragraph{text: run{t.dim, text}} }
 
-// describeSpan describes the selection, and puts first what a short pane must not cut off: the
-// error. See [description] for whole.
+// describeSpan describes the selection, and puts first what a short pane must not cut off: a
+// rerun's difference, and the error. See [description] for whole.
 func describeSpan(s source, whole func(event.Event) event.Event) []paragraph {
 	span := s.selected
 	if !exists(span) {
@@ -42,6 +42,8 @@ func describeSpan(s source, whole func(event.Event) event.Event) []paragraph {
 		{label: run{s.bold, title(span) + " "}, text: run{s.dim, placeOf(span)}, listed: true},
 		{label: run{s.outcome[span.Outcome], outcome}, text: run{s.plain, timing(span)}, listed: true},
 	}
+	difference, notes := describeNotes(s, span, whole)
+	out = append(out, difference...)
 	failure := end.Failure()
 	if payload.IsDenial(end) {
 		out = append(out, paragraph{label: run{s.bold, "⊘ denied "}, text: run{s.plain, failure.Message}})
@@ -77,7 +79,7 @@ func describeSpan(s source, whole func(event.Event) event.Event) []paragraph {
 		out = append(out, paragraph{text: run{s.code, "over its budget of " + plain.Round(s.budget())}})
 	}
 	out = append(out, describePayloads(s, start, end)...)
-	out = append(out, describeNotes(s, span, whole)...)
+	out = append(out, notes...)
 	return append(out, s.says("began", time.UnixMilli(start.Ms).Format("2006-01-02 15:04:05.000")))
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -182,10 +183,16 @@ func (d *dialogue) messageSection(m message) *section {
 	text, size := m.text()
 	c := d.newSection(p.seq, run{})
 	switch {
-	case p.typ == "" && p.outcome == event.Running:
+	case p.typ == "" && p.outcome == event.Running, p.typ == payload.ForkType, p.typ == payload.RerunType:
 		c.addText(d.dim, "↻ "+text)
 	case p.typ == "":
 		c.addText(d.outcome[p.outcome], plain.Glyph(p.outcome)+" "+text)
+	case p.isDifference:
+		c.title[0] = run{d.heading, "differs"}
+		c.gutter = run{d.dim, "│ "}
+		for _, line := range d.differenceLines(text) {
+			c.addText(line.style, line.text)
+		}
 	case p.typ == event.LogWarning:
 		c.addText(d.code, "! "+text)
 	case p.isStimulus():

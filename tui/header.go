@@ -115,6 +115,8 @@ func (s scene) warning() run {
 		return run{red, "✗ This session is not whole: " + s.info.Loss + "."}
 	case s.info.Status == sessionlog.Died && s.wasLive:
 		return run{s.states[event.Unfinished].fill, "░ The process died. All that it recorded is here."}
+	case s.finding != nil:
+		return s.findingBanner()
 	case s.live() && s.info.Bytes > bigSession && s.logged.Gated == event.None:
 		return run{s.chip, "This session is " + plain.Size(s.info.Bytes) + ". Run with --keep 100000 to keep only recent and notable ticks."}
 	default:

@@ -105,15 +105,17 @@ func costCell(t *theme, s listedSession) []run {
 	}
 }
 
-func messageCell(t *theme, s listedSession) []run {
-	switch {
-	case s.Label == "":
-		return []run{{t.plain, s.FirstMessage}}
-	case s.FirstMessage == "":
-		return []run{{t.heading, s.Label}}
-	default:
-		return []run{{t.heading, s.Label}, {t.dim, " · "}, {t.plain, s.FirstMessage}}
+func messageCell(t *theme, s listedSession) (cell []run) {
+	for _, part := range []run{{t.heading, s.Label}, {t.dim, s.Origin()}, {t.plain, s.FirstMessage}} {
+		if part.text == "" {
+			continue
+		}
+		if len(cell) > 0 {
+			cell = append(cell, run{t.dim, " · "})
+		}
+		cell = append(cell, part)
 	}
+	return cell
 }
 
 // A homeTable is the columns of one frame.

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/brainflame/brainflame/flame"
@@ -35,9 +36,16 @@ type note struct {
 	pieces []*piece
 }
 
-// describeNotes lists the logs and entries inside a span, and then its world writes.
-func describeNotes(s source, span flame.Span, whole func(event.Event) event.Event) (out []paragraph) {
+// describeNotes lists the logs and entries inside a span, and then its world writes. A rerun's difference is given apart.
+func describeNotes(s source, span flame.Span, whole func(event.Event) event.Event) (difference, out []paragraph) {
 	events, all := s.trace.Notes(span)
+	at := slices.IndexFunc(events, isDifference)
+	if at >= 0 {
+		for _, line := range s.differenceLines(s.pieceOf(whole(events[at])).text) {
+			difference = append(difference, paragraph{text: line})
+		}
+		events = slices.Delete(events, at, at+1)
+	}
 	notes, writes := sortNotes(s, span, events)
 	if len(notes) > maxNotes || !all && len(events) > 0 {
 		out = append(out, s.aside("Its latest events; view 4 has them all."))
@@ -52,7 +60,7 @@ func describeNotes(s source, span flame.Span, whole func(event.Event) event.Even
 		verb := e.Type[strings.LastIndexByte(e.Type, ':')+1:]
 		out = append(out, paragraph{label: run{s.dim, "  "}, text: run{s.plain, verb + " " + summary(whole(*e))}, clipped: true})
 	}
-	return out
+	return difference, out
 }
 
 // sortNotes decodes only the entries, which may be chunks.

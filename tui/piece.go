@@ -22,6 +22,7 @@ type piece struct {
 	// fault is the line that a result ends with if its call gave no value.
 	fault        string
 	mayBeExcerpt bool
+	isDifference bool
 }
 
 func (p *piece) isStimulus() bool { return strings.HasPrefix(p.typ, "cognet:stimulus:") }
@@ -39,6 +40,13 @@ func decodePiece(e event.Event) *piece {
 		p.text = strings.TrimPrefix(p.text, "\n")
 	case e.Type == event.ActionTool:
 		p.text = entry.Name + " " + string(entry.Arguments)
+	case isDifference(e):
+		p.isDifference = true
+	case e.Type == payload.ForkType:
+		from := payload.LineageOf(e)
+		p.text = "forked from " + from.Session + " at wake " + plain.Number(from.Wake)
+	case e.Type == payload.RerunType:
+		p.text = "rerun of " + payload.LineageOf(e).Session
 	case p.text == "" && p.chunk == nil && e.IsEntry() && !known:
 		p.text = string(e.Extra)
 	}

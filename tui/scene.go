@@ -29,11 +29,13 @@ type facts struct {
 	// wasLive stays set when the process ends, so that a late Escape does not leave.
 	wasLive bool
 	// brain is zero unless this process runs it.
-	brain  steer.State
-	load   payload.Load
-	status flame.Status
-	logged flame.Extent
-	counts flame.Counts
+	brain steer.State
+	// finding is a rerun's, or nil.
+	finding *steer.Finding
+	load    payload.Load
+	status  flame.Status
+	logged  flame.Extent
+	counts  flame.Counts
 	// lastSeq is the latest event on show, and end the time that is reached. A replay lowers both.
 	lastSeq, end int64
 	anyOpen      bool

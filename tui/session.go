@@ -39,6 +39,8 @@ type session struct {
 	borrowed         borrowedFocus
 	// goal is where the screen opens, until it has.
 	goal *goal
+	// hasPassedDifference means that a rerun's difference has been gone to, or that another goal was asked for.
+	hasPassedDifference bool
 	// enlarged gives the pane that has the focus the whole screen.
 	enlarged bool
 	notice   notice
@@ -100,6 +102,7 @@ func (s *session) enter() intent {
 	}
 	at := *s.goal
 	s.goal = nil
+	s.hasPassedDifference = true
 	return s.act(lookup(func(s source) intent { return s.arrivalAt(at) }))
 }
 

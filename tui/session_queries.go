@@ -112,6 +112,7 @@ func (o *traceOwner) open(out outside, path string) (forSearch *sessionlog.Reade
 		err = o.refresh()
 	}
 	if err == nil {
+		o.known.finding = o.recordedFinding()
 		o.updateFacts()
 		forSearch, err = out.open(path)
 	}
@@ -143,6 +144,7 @@ func (s *session) watch() {
 	due := s.nextFrameAt()
 	seen := s.info
 	clockShows := s.replay.playing || !s.replay.on && s.anyOpen && !s.hold.exists()
+	awaitsFinding := s.awaitsFinding()
 	q := s.query()
 	q.refresh = true
 	s.submit(q, func(ctx context.Context, owner *traceOwner) {
@@ -150,6 +152,11 @@ func (s *session) watch() {
 		case <-time.After(time.Until(due)):
 		case <-ctx.Done():
 			return
+		}
+		if awaitsFinding {
+			var stop context.CancelFunc
+			ctx, stop = owner.untilFinding(ctx)
+			defer stop()
 		}
 		if !clockShows {
 			owner.awaitNews(ctx, seen)
@@ -192,7 +199,7 @@ func (s *session) replaceQuery() context.Context {
 	return ctx
 }
 
-func (s *session) changing() bool { return s.live() || s.replay.playing }
+func (s *session) changing() bool { return s.live() || s.replay.playing || s.awaitsFinding() }
 
 func (s *session) nextFrameAt() time.Time {
 	pace := framePace
@@ -227,6 +234,10 @@ func (s *session) submit(q query, wait func(context.Context, *traceOwner)) {
 			}
 			s.outdated = false
 			s.show(snap)
+			toDifference := s.goToDifference()
+			if toDifference != nil {
+				return s.act(toDifference)
+			}
 			if s.layout.alone != s.alone() { // an approval has taken the focus, or given it back
 				s.update()
 				return nil

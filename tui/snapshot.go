@@ -142,6 +142,7 @@ func (o *traceOwner) updateFacts() {
 	}
 	if o.running != nil {
 		f.brain = o.running.State()
+		f.finding = f.brain.Rerun
 	}
 	o.updateHolding(status)
 	f.status = status
