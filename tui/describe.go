@@ -142,12 +142,20 @@ func describeFailure(s scene, failure *event.Error, outcome event.Outcome) []par
 	return out
 }
 
+// rerunFields are recorded only so that a rerun can repeat them.
+var rerunFields = []string{"seed", "dates", "timers", "pieces"}
+
 // describePayloads lists what a span's two events say besides its stamp and its error.
 func describePayloads(s source, start, end event.Event) []paragraph {
 	fields := map[string]json.RawMessage{}
 	_ = json.Unmarshal(start.Extra, &fields) // a payload that is no object shows in the events view
 	_ = json.Unmarshal(end.Extra, &fields)
 	kind, _ := start.Span()
+	if kind != event.Other { // whose fields are another runtime's
+		for _, key := range rerunFields {
+			delete(fields, key)
+		}
+	}
 	if kind == event.Engine {
 		out, fits := describeCall(s, start, end, fields)
 		if fits {
@@ -178,6 +186,13 @@ var fieldLabels = map[string]string{
 	"missed":       "beats missed before it",
 	"waitedMs":     "waited for a person",
 	"lateMs":       "start recorded late by",
+	"headersMs":    "headers after",
+}
+
+// flagWords stand for the fields that are true.
+var flagWords = map[string]string{
+	"reloaded":  "It is a reload: it took over from the load before it.",
+	"cancelled": "The brain had cancelled it.",
 }
 
 func describeFields(s scene, fields map[string]json.RawMessage) (out []paragraph) {
@@ -187,6 +202,8 @@ func describeFields(s scene, fields map[string]json.RawMessage) (out []paragraph
 		var ms float64
 		switch {
 		case key == "error" || key == "fault" || string(value) == "{}":
+		case flagWords[key] != "" && string(value) == "true":
+			out = append(out, s.aside(flagWords[key]))
 		case strings.HasSuffix(key, "Ms") && json.Unmarshal(value, &ms) == nil:
 			out = append(out, s.says(label, plain.Duration(milliseconds(ms))))
 		default:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/payload"
+	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -29,6 +30,11 @@ func describeCall(s source, start, end event.Event, fields map[string]json.RawMe
 	}
 	if used.CostUSD != nil {
 		out = append(out, s.says("cost", used.CostText()))
+	}
+	var budget int64
+	if json.Unmarshal(fields["budget"], &budget) == nil {
+		delete(fields, "budget")
+		out = append(out, s.says("history", "the server takes about "+plain.Size(budget)))
 	}
 	out = append(out, describeFields(s.scene, fields)...)
 	for _, change := range reply.Sent {
