@@ -56,6 +56,7 @@ func main() {
 	s.agent()
 	s.approval()
 	s.home()
+	s.held() // after the home screen, whose picture lists the sessions
 	check(os.RemoveAll(s.work))
 }
 
@@ -142,6 +143,17 @@ func (s *studio) faulty() {
 	s.start("open", "last")
 	s.press("", "doomed")
 	s.shoot("died")
+	s.quit()
+}
+
+func (s *studio) held() {
+	s.start("run", "planner", "--break", "tick=3")
+	s.press("200 cities"+pilot.Enter, "held before tick 3")
+	s.press(".", " · step")
+	s.press(".", " · step")
+	s.press("b", "● tick=3, ")
+	s.press("1", "p let go")
+	s.shoot("held")
 	s.quit()
 }
 
