@@ -26,13 +26,17 @@ func connect(path, parameters string) (*conn, error) {
 	}
 	countConnection(path, 1)
 	parameters += "&_mutex=no" // SQLite would lock the connection for each value read or bound
-	// Without the "file:" prefix the driver drops mode and immutable in silence.
-	raw, err := new(sqlite3.SQLiteDriver).Open("file:" + (&url.URL{Path: path}).EscapedPath() + "?" + parameters)
+	raw, err := new(sqlite3.SQLiteDriver).Open(fileURI(path, parameters))
 	if err != nil {
 		countConnection(path, -1)
 		return nil, err
 	}
 	return &conn{path: path, raw: raw, statements: map[string]driver.Stmt{}}, nil
+}
+
+// fileURI has the prefix without which the driver drops mode and immutable in silence.
+func fileURI(path, parameters string) string {
+	return "file:" + (&url.URL{Path: path}).EscapedPath() + "?" + parameters
 }
 
 var errClosed = errors.New("the session is closed")

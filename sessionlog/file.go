@@ -166,14 +166,18 @@ func explain(path string, err error) error {
 }
 
 // openUnchanging takes no lock and makes no side file, but is blind to a write-ahead log.
-func openUnchanging(path string) (*conn, error) { return connect(path, "mode=ro&immutable=1") }
+func openUnchanging(path string) (*conn, error) { return connect(path, unchanging) }
 
-func openForReading(path string) (*conn, error) {
+const unchanging = "mode=ro&immutable=1"
+
+func openForReading(path string) (*conn, error) { return connect(path, readingParameters(path)) }
+
+func readingParameters(path string) string {
 	// A file left in WAL mode needs side files, which a read-only folder cannot take.
 	if unix.Access(filepath.Dir(path), unix.W_OK) != nil && !exists(path+walSuffix) {
-		return openUnchanging(path)
+		return unchanging
 	}
-	return connect(path, "mode=ro")
+	return "mode=ro"
 }
 
 // openForWriting keeps the wait for a lock short: its callers retry, and say why they are waiting.
