@@ -29,11 +29,16 @@ func (t *tool) home(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	launcher := &launch.Launcher{Reload: true, Options: runtime.Options{Attended: true}}
+	launcher := attendedLauncher()
 	if err := t.equip(launcher); err != nil {
 		return err
 	}
 	return closeAll(launcher, showUI(ctx, launcher, tui.Config{Prices: &prices}))
+}
+
+// attendedLauncher is for the brains that a user starts from a screen.
+func attendedLauncher() *launch.Launcher {
+	return &launch.Launcher{Reload: true, Options: runtime.Options{Attended: true}}
 }
 
 func (t *tool) open() *cobra.Command {
@@ -67,7 +72,9 @@ func (t *tool) open() *cobra.Command {
 					return err
 				}
 			}
-			return showUI(c.Context(), &launch.Launcher{}, config)
+			launcher := attendedLauncher()
+			launcher.BadSetting = t.equip(launcher) // which matters only to a fork
+			return closeAll(launcher, showUI(c.Context(), launcher, config))
 		},
 	}
 	command.Flags().Int64Var(&at, "at", 0, "open on the event with this `seq`, as search and events print it")

@@ -30,6 +30,8 @@ type Launcher struct {
 	OTLP string
 	// Reload makes a TypeScript brain load again whenever its files are saved.
 	Reload bool
+	// BadSetting, if set, is why it can start no brain. It still opens sessions.
+	BadSetting error
 
 	mu      sync.Mutex
 	running []*Running
@@ -38,23 +40,14 @@ type Launcher struct {
 // Prepare makes a session for the brain that ref names or is the path of, or takes up
 // the session file at resume. With resume, ref may be empty.
 func (l *Launcher) Prepare(ref, resume string) (*Running, error) {
-	if l.OTLP != "" {
-		if _, err := export.NewSender(l.OTLP, export.Session{}); err != nil {
-			return nil, err
-		}
+	if err := l.checkSettings(); err != nil {
+		return nil, err
 	}
 	before, err := recall(resume)
 	if err != nil {
 		return nil, err
 	}
-	options, err := withServer(withRecorded(l.Options, before.load.Options), before.load.Options)
-	if err != nil {
-		return nil, err
-	}
-	if options.Workspace == "" {
-		options.Workspace, _ = os.Getwd() // without one, it stays the current folder
-	}
-	brain, err := l.find(cmp.Or(ref, before.load.Source, before.Brain))
+	brain, options, err := l.choose(ref, l.Options, before)
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +55,32 @@ func (l *Launcher) Prepare(ref, resume string) (*Running, error) {
 	if err != nil {
 		return nil, err
 	}
+	return l.adopt(log, brain, options, before), nil
+}
+
+func (l *Launcher) checkSettings() error {
+	if l.BadSetting != nil || l.OTLP == "" {
+		return l.BadSetting
+	}
+	_, err := export.NewSender(l.OTLP, export.Session{})
+	return err
+}
+
+// choose finds the brain and completes its options. It comes before the session is made, so that a mistake leaves none.
+func (l *Launcher) choose(ref string, options runtime.Options, before past) (runtime.Brain, runtime.Options, error) {
+	options, err := withServer(withRecorded(options, before.load.Options), before.load.Options)
+	if err != nil {
+		return runtime.Brain{}, options, err
+	}
+	if options.Workspace == "" {
+		options.Workspace, _ = os.Getwd() // without one, it stays the current folder
+	}
+	brain, err := l.find(cmp.Or(ref, before.load.Source, before.Brain))
+	return brain, options, err
+}
+
+// adopt puts the brain on its session, which the launcher will close.
+func (l *Launcher) adopt(log *sessionlog.Writer, brain runtime.Brain, options runtime.Options, before past) *Running {
 	if brain.NeedsModel && options.Attended {
 		brain = warningOfMissingModel(brain, options)
 	}
@@ -72,7 +91,7 @@ func (l *Launcher) Prepare(ref, resume string) (*Running, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.running = append(l.running, r)
-	return r, nil
+	return r
 }
 
 // withRecorded fills in what the user has not chosen this time from an earlier load.
