@@ -85,13 +85,18 @@ func (l *Launcher) adopt(log *sessionlog.Writer, brain runtime.Brain, options ru
 		brain = warningOfMissingModel(brain, options)
 	}
 	r := newRunning(log, brain, options, l.Reload && brain.Source != "")
+	l.keep(r, before.lastSeq)
+	return r
+}
+
+// keep remembers a brain until the launcher is closed, and sends on the spans that follow an event.
+func (l *Launcher) keep(r *Running, after int64) {
 	if l.OTLP != "" {
-		r.forwarding = forward(log, l.OTLP, before.lastSeq)
+		r.forwarding = forward(r.Log, l.OTLP, after)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.running = append(l.running, r)
-	return r
 }
 
 // withRecorded fills in what the user has not chosen this time from an earlier load.

@@ -48,7 +48,7 @@ func (l *Launcher) prepareRerun(ctx context.Context, from origin, ref string, li
 	if from.isForeign && ref == "" {
 		return nil, ErrNoBrain
 	}
-	if err := l.checkOTLP(); err != nil {
+	if err := l.checkSettings(); err != nil {
 		return nil, err
 	}
 	record, err := from.record(ctx)
@@ -74,7 +74,7 @@ func (l *Launcher) prepareRerun(ctx context.Context, from origin, ref string, li
 	following.Run = rerun.New(record, log.Journal(), live)
 	r := newRunning(log, brain, following.options[last], following.carriesOn && l.Reload && brain.Source != "")
 	r.rerun = following
-	l.adopt(r, record.Inherited)
+	l.keep(r, record.Inherited)
 	return r, nil
 }
 
@@ -175,7 +175,3 @@ func (r *Running) finding() *steer.Finding {
 	_, atDifference := r.rerun.Difference()
 	return cmp.Or(atDifference, r.conclusion)
 }
-
-func (l *Launcher) checkOTLP() error { return nil }
-
-func (l *Launcher) adopt(r *Running, after int64) { l.running = append(l.running, r) }
