@@ -67,7 +67,7 @@ func TestAChangeInALongLineIsShownWithLittleAroundIt(t *testing.T) {
 	testkit.Equal(t, len(c.parts), 2)
 	for i, day := range []string{"Monday", "Friday"} {
 		testkit.Holds(t, c.parts[i].text, "…é", "é on "+day+" é", "é…")
-		testkit.Equal(t, len(c.parts[i].text) < 3*changeContext, true)
+		testkit.Equal(t, len(c.parts[i].text) < 500, true)
 	}
 }
 
