@@ -12,13 +12,12 @@ import (
 	"slices"
 
 	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/textfile"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
 const (
-	// lineLimit has room for the largest payload, a model call of 32 MiB, and its envelope.
-	lineLimit = 33 << 20
 	// maxSeq is what a session's rollups have room for, and maxMs what its nanoseconds have.
 	maxSeq = 1<<53 - 1
 	maxMs  = 1 << 42
@@ -60,7 +59,7 @@ type line struct {
 var errHeader = errors.New("the line is a header")
 
 func newInput(r io.Reader, spill *os.File) *input {
-	return &input{lines: textfile.Lines(r, lineLimit), spill: spill, spilling: bufio.NewWriterSize(spill, 1<<20)}
+	return &input{lines: textfile.Lines(r, payload.MaxLine), spill: spill, spilling: bufio.NewWriterSize(spill, 1<<20)}
 }
 
 func refuse(number int, why error) error {
@@ -97,7 +96,7 @@ func (in *input) next() (line, error) {
 	err := in.lines.Err()
 	switch {
 	case errors.Is(err, bufio.ErrTooLong):
-		return line{}, fmt.Errorf("line %d is over the limit of %d MiB", in.number+1, lineLimit>>20)
+		return line{}, fmt.Errorf("line %d is over the limit of %d MiB", in.number+1, payload.MaxLine>>20)
 	case errors.Is(err, io.ErrUnexpectedEOF): // a compressed file that was cut off
 		in.torn = cmp.Or(in.torn, in.number+1)
 	case err != nil:

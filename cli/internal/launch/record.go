@@ -13,14 +13,12 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/rerun"
 	"github.com/brainflame/brainflame/internal/textfile"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
 )
-
-// lineLimit has room for the largest payload, a model call of 32 MiB, and its envelope.
-const lineLimit = 33 << 20
 
 // An origin is a session's file, or one that `events` wrote.
 type origin struct {
@@ -109,7 +107,7 @@ func (o origin) readText(take func(event.Event) bool) error {
 			return err
 		}
 	}
-	lines := textfile.Lines(text, lineLimit)
+	lines := textfile.Lines(text, payload.MaxLine)
 	number := 1
 	for ; lines.Scan(); number++ {
 		line := bytes.TrimSpace(lines.Bytes())
@@ -126,7 +124,7 @@ func (o origin) readText(take func(event.Event) bool) error {
 	}
 	switch {
 	case errors.Is(lines.Err(), bufio.ErrTooLong):
-		return fmt.Errorf("line %d is over the limit of %d MiB", number, lineLimit>>20)
+		return fmt.Errorf("line %d is over the limit of %d MiB", number, payload.MaxLine>>20)
 	case errors.Is(lines.Err(), io.ErrUnexpectedEOF):
 		return errors.New("it is cut short")
 	default:
