@@ -261,14 +261,10 @@ func spanName(e *event.Event, kind event.Kind) string {
 		return cmp.Or(e.Phase, "(unnamed)")
 	case event.System:
 		return cmp.Or(e.System, "(unnamed)")
-	case event.Tool:
-		return cmp.Or(payload.ToolNameOf(e.Extra), kind.String())
-	case event.Fetch:
-		return cmp.Or(payload.FetchNameOf(e.Extra), kind.String())
 	case event.Other:
 		return e.Type[:strings.LastIndexByte(e.Type, ':')]
 	default:
-		return kind.String()
+		return payload.EffectNameOf(kind, e.Extra)
 	}
 }
 
