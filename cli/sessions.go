@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -32,6 +33,8 @@ type sessionJSON struct {
 	Usage       *usage.Usage      `json:"usage"`
 	Label       string            `json:"label"`
 	Failures    *int64            `json:"failures"`
+	ForkedFrom  *payload.Lineage  `json:"forkedFrom"`
+	RerunOf     *string           `json:"rerunOf"`
 }
 
 // sayUnreadable says on stderr why any file is left out of a list.
@@ -65,6 +68,7 @@ func (t *tool) sessions() *cobra.Command {
 		for _, s := range sessions {
 			list = append(list, sessionJSON{
 				s.ID, s.Brain, s.Path, s.Status, s.Started.UTC().Format("2006-01-02T15:04:05.000Z"), s.Bytes, s.Events, s.Wakes, s.Failed, s.Interrupted, s.Usage, s.Label, failuresOf(s),
+				unlessZero(s.ForkedFrom), unlessZero(s.RerunOf),
 			})
 		}
 		if asJSON {
@@ -83,6 +87,15 @@ func (t *tool) sessions() *cobra.Command {
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	command.Flags().BoolVar(&onlyFailed, "failed", false, "list only those with a failed span anywhere, even if its wake completed")
 	return command
+}
+
+// unlessZero makes JSON's null of a zero value.
+func unlessZero[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
 }
 
 // failuresOf is nil if they are not known.
@@ -122,6 +135,9 @@ func printSessions(sessions []sessionlog.Priced) error {
 	}
 	if slices.ContainsFunc(sessions, func(s sessionlog.Priced) bool { return s.Usage != nil && s.Usage.Calls > 0 }) {
 		addColumns("rr", []string{"TOKENS", "COST"}, func(s sessionlog.Priced) []string { return tokensAndCost(s.Usage) })
+	}
+	if slices.ContainsFunc(sessions, func(s sessionlog.Priced) bool { return s.Origin() != "" }) {
+		addColumns("l", []string{"ORIGIN"}, func(s sessionlog.Priced) []string { return []string{s.Origin()} })
 	}
 	if slices.ContainsFunc(sessions, func(s sessionlog.Priced) bool { return s.Label != "" }) {
 		addColumns("l", []string{"LABEL"}, func(s sessionlog.Priced) []string { return []string{fmt.Sprintf("%.40s", s.Label)} })

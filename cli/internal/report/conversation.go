@@ -11,6 +11,7 @@ import (
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/event"
+	"github.com/brainflame/brainflame/sessionlog"
 )
 
 // Conversation yields the messages, replies, notices and uses of tools in scope, which is a wake
@@ -138,9 +139,20 @@ func (c *conversation) add(e event.Event) {
 		c.addMessage(e)
 	case strings.HasPrefix(e.Type, "cognet:output:"):
 		c.addChunk(e)
+	case e.Type == payload.ForkType || e.Type == payload.RerunType:
+		c.endAll() // no wake of this session takes a message that it has inherited
+		c.begin(&draft{isWhole: true}, Notice, e).Text = originOf(e)
 	default:
 		c.begin(&draft{isWhole: true}, Notice, e).Text = textOf(e)
 	}
+}
+
+func originOf(e event.Event) string {
+	from := payload.LineageOf(e)
+	if e.Type == payload.RerunType {
+		return sessionlog.Info{RerunOf: from.Session}.Origin()
+	}
+	return sessionlog.Info{ForkedFrom: from}.Origin()
 }
 
 // textOf falls back on the payload, for another runtime's entry that is not text.
