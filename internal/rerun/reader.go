@@ -49,7 +49,8 @@ func (r *reader) add(given *event.Event) error {
 			return err
 		}
 	}
-	if r.load == nil {
+	// What an earlier rerun has found is none of the brain's doing.
+	if r.load == nil || payload.IsDifference(*given) {
 		return nil
 	}
 	r.lastNs = given.Ns
