@@ -22,14 +22,15 @@ var templates embed.FS
 func initCommand() *cobra.Command {
 	var isAgent bool
 	command := &cobra.Command{Use: "init DIR", Short: "Write a small TypeScript brain to start from", Args: takes}
-	command.Flags().BoolVar(&isAgent, "agent", false, "write a support agent, with tools and an approval")
+	command.Flags().BoolVar(&isAgent, "agent", false, "write a support agent, with tools, an approval and a test")
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		dir := args[0]
 		template := "starter"
 		advice := "Wrote a brain. Run it, and then edit src/main.ts while it runs:\n\n  brainflame run %s\n"
 		if isAgent {
 			template = "agent"
-			advice = "Wrote an agent. Run it with a model, and ask it to refund order 1042:\n\n  brainflame run %s --model NAME\n"
+			advice = "Wrote an agent. Run it with a model, and ask it to refund order 1042:\n\n  brainflame run %s --model NAME\n\n" +
+				"Its test reruns the sessions in tests/, and needs no model:\n\n  %[1]s/test.sh\n"
 		}
 		files, err := filesOf(template)
 		if err != nil {
@@ -85,7 +86,11 @@ func writeNew(dir string, files map[string][]byte) error {
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 			return err
 		}
-		if err := os.WriteFile(path, text, 0o666); err != nil {
+		mode := fs.FileMode(0o666)
+		if strings.HasSuffix(name, ".sh") {
+			mode = 0o777
+		}
+		if err := os.WriteFile(path, text, mode); err != nil {
 			return err
 		}
 	}
