@@ -85,3 +85,16 @@ func TestRenderSeesWhatAScriptHasChangedInItsHistory(t *testing.T) {
 		show()`), plain)
 	Equal(t, logs(record), []string{"? abc", "? aBc", "- -B-"})
 }
+
+func TestAStreamIsReadAsAGeneratorIs(t *testing.T) {
+	record, _ := streaming(t, `
+		const stream = kernel.stream({ messages })
+		const [first, second] = await Promise.all([stream.next(), stream.next()])
+		const thrown = await stream.throw(new Error("enough")).catch(error => error.message)
+		const unread = kernel.stream({ messages })
+		const waiting = unread.next()
+		const results = [first.value.content, second.value.content, thrown, await stream.next(), await unread.return(1), await waiting]
+		await kernel.output("cognet:output:text", { content: JSON.stringify(results) })`, model.Says("one two", 0), model.Hangs("", func() {}))
+	Equal(t, record.Lines("output"), []string{`output:text ["one ","two","enough",{"done":true},{"value":1,"done":true},{"done":true}]`})
+	Equal(t, len(record.Find("engine:complete")), 2)
+}

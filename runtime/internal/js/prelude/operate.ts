@@ -1,34 +1,59 @@
 // Work that Go does on a goroutine of its own.
 import { text } from "./inspect"
+import { Queue } from "./queue"
 
-/** Starts work in Go at once, under the current span, and yields what it sends. */
+interface Reader<T> {
+    resolve(result: IteratorResult<T>): void
+    reject(error: unknown): void
+}
+
+/**
+ * Starts work in Go at once, under the current span, and yields what it sends.
+ * It is written out, since the engine has no async generators and esbuild's cost more than all else that a word of a reply does.
+ */
 export function operate<T>(start: (listener: HostListener) => HostCancel, signal: AbortSignal | undefined): AsyncGenerator<T> {
     const origin = new Error()
-    let arrived: Parameters<HostListener>[] = []
-    let wake: (() => void) | undefined
+    const arrived = new Queue<Parameters<HostListener>>()
+    const readers = new Queue<Reader<T>>()
+    let isOver = false
+
     const cancel = start((...news) => {
         arrived.push(news)
-        wake?.()
+        if (readers.length > 0) answer(readers.take()!)
     })
     const abort = (): void => cancel(text(signal?.reason))
     if (signal?.aborted) abort()
     signal?.addEventListener("abort", abort)
-    return (async function* (): AsyncGenerator<T> {
-        try {
-            for (;;) {
-                if (arrived.length === 0) await new Promise<void>(resolve => (wake = resolve))
-                // All are taken at once, since the engine's shift moves every item that is left.
-                const taken = arrived
-                arrived = []
-                for (const [piece, error] of taken) {
-                    if (error) throw Object.assign(error, { stack: origin.stack })
-                    if (piece === undefined) return
-                    yield JSON.parse(piece)
-                }
-            }
-        } finally {
-            signal?.removeEventListener("abort", abort)
-            cancel()
-        }
-    })()
+
+    function answer(reader: Reader<T>): void {
+        if (isOver) return reader.resolve({ value: undefined, done: true })
+        if (arrived.length === 0) return readers.push(reader)
+        const [piece, error] = arrived.take()!
+        if (piece !== undefined) return reader.resolve({ value: JSON.parse(piece), done: false })
+        if (error) reader.reject(Object.assign(error, { stack: origin.stack }))
+        else reader.resolve({ value: undefined, done: true })
+        finish()
+    }
+
+    function finish(): void {
+        if (isOver) return
+        isOver = true
+        signal?.removeEventListener("abort", abort)
+        cancel()
+        for (const reader of readers.takeAll()) answer(reader)
+    }
+
+    const iterator: AsyncGenerator<T> = {
+        next: () => new Promise((resolve, reject) => answer({ resolve, reject })),
+        async return(value) {
+            finish()
+            return { value: await value, done: true }
+        },
+        async throw(error) {
+            finish()
+            throw error
+        },
+        [Symbol.asyncIterator]: () => iterator,
+    }
+    return iterator
 }
