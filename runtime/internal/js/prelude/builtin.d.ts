@@ -22,6 +22,8 @@ interface Host {
     decodeForm(encoded: string): string
 
     mayHoldSurrogate(json: string): boolean
+    /** Gives undefined for a text that it leaves to the engine. */
+    parseJSON(json: string): unknown
     parseDate(text: string): number
     /** A wall time is what the local clock shows, counted as if that were UTC. */
     toWall(time: number): number

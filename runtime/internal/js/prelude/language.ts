@@ -86,6 +86,8 @@ const nativeParse = JSON.parse
 const parseSurrogates = lazyFunction("json", "parse")
 define(JSON, "parse", (json: unknown, reviver?: Method): unknown => {
     const text = `${json}`
+    const value = reviver === undefined ? host.parseJSON(text) : undefined
+    if (value !== undefined) return value
     return host.mayHoldSurrogate(text) ? parseSurrogates(nativeParse, text, reviver) : nativeParse(text, reviver)
 })
 
