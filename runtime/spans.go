@@ -51,8 +51,7 @@ func Annotate(ctx context.Context, attributes map[string]any) error {
 func Breakpoint(ctx context.Context) { kernel.Breakpoint(ctx) }
 
 func bracket[T any](ctx context.Context, kind event.Kind, name string, fn func(context.Context) (T, error)) (value T, err error) {
-	kernel.Approach(ctx, kind, name)
-	span, err := kernel.Start(ctx, kind, name)
+	span, err := kernel.Enter(ctx, kind, name)
 	if err != nil {
 		return value, err
 	}

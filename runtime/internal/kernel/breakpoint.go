@@ -15,6 +15,20 @@ import (
 // The places where a brain can be held. Each call may wait for a person, so its caller holds
 // no lock that an abort or the forced stop needs.
 
+// Enter is [Start] for a goroutine that may wait: for a rerun's turn, or at a breakpoint.
+func Enter(ctx context.Context, kind event.Kind, name string) (*Span, error) {
+	s, err := child(ctx, kind)
+	if err != nil {
+		return nil, err
+	}
+	l := s.Load()
+	if l.Rerun != nil || l.holder.isActive.Load() {
+		Approach(ctx, kind, name)
+	}
+	s.setName(name)
+	return s.start(nil)
+}
+
 // Approach comes before the start of a phase or a system.
 func Approach(ctx context.Context, kind event.Kind, name string) {
 	parent, err := From(ctx, kind.String())

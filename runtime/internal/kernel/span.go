@@ -169,6 +169,13 @@ func (s *Span) Settle(err *error) {
 	if value := recover(); value != nil {
 		*err = Panicked(value)
 	}
+	l := s.Load()
+	if *err == nil && l.Rerun == nil { // as nearly all spans end
+		l.lockInTurn()
+		l.end(s, event.Complete, nil)
+		l.Mutex.Unlock()
+		return
+	}
 	var outcome event.Outcome
 	outcome, *err = s.End(*err, nil)
 	if outcome == event.Failed {
