@@ -13,22 +13,27 @@ interface Reader<T> {
  */
 export function operate<T>(start: (listener: HostListener) => HostCancel, signal: AbortSignal | undefined): AsyncGenerator<T> {
     const origin = new Error()
-    const arrived = new Queue<Parameters<HostListener>>()
-    const readers = new Queue<Reader<T>>()
+    const arrived = new Queue<{ piece?: string; error?: Error }>()
+    const readers: Reader<T>[] = []
     let isOver = false
 
-    const cancel = start((...news) => {
-        arrived.push(news)
-        if (readers.length > 0) answer(readers.take()!)
+    const cancel = start((piece, error) => {
+        const reader = readers.shift()
+        if (reader) give(reader, piece, error)
+        else arrived.push({ piece, error })
     })
     const abort = (): void => cancel(text(signal?.reason))
     if (signal?.aborted) abort()
     signal?.addEventListener("abort", abort)
 
-    function answer(reader: Reader<T>): void {
-        if (isOver) return reader.resolve({ value: undefined, done: true })
-        if (arrived.length === 0) return readers.push(reader)
-        const [piece, error] = arrived.take()!
+    function read(resolve: Reader<T>["resolve"], reject: Reader<T>["reject"]): void {
+        if (isOver) return resolve({ value: undefined, done: true })
+        const news = arrived.take()
+        if (news) give({ resolve, reject }, news.piece, news.error)
+        else readers.push({ resolve, reject })
+    }
+
+    function give(reader: Reader<T>, piece: string | undefined, error: Error | undefined): void {
         if (piece !== undefined) return reader.resolve({ value: JSON.parse(piece), done: false })
         if (error) reader.reject(Object.assign(error, { stack: origin.stack }))
         else reader.resolve({ value: undefined, done: true })
@@ -40,11 +45,11 @@ export function operate<T>(start: (listener: HostListener) => HostCancel, signal
         isOver = true
         signal?.removeEventListener("abort", abort)
         cancel()
-        for (const reader of readers.takeAll()) answer(reader)
+        for (const reader of readers.splice(0)) give(reader, undefined, undefined)
     }
 
     const iterator: AsyncGenerator<T> = {
-        next: () => new Promise((resolve, reject) => answer({ resolve, reject })),
+        next: () => new Promise(read),
         async return(value) {
             finish()
             return { value: await value, done: true }
