@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bytes"
 	"net/http"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"time"
@@ -9,6 +11,7 @@ import (
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/testkit/model"
 	"github.com/brainflame/brainflame/internal/testkit/pilot"
+	"github.com/brainflame/brainflame/sessionlog"
 )
 
 // agent talks to the support agent that init writes.
@@ -30,12 +33,28 @@ func (s *studio) agent() {
 	s.press("The kettle in order 1402 leaks."+pilot.Enter, "wake 2 ✓")
 	s.press("Sorry, it is 1042. Can I have my money back?"+pilot.Enter, "wake 3 ✓")
 	s.shoot("agent")
+	latest, err := sessionlog.Find(filepath.Join(s.work, "data"), "last")
+	check(err)
+	s.agentSession = latest
 	s.press(pilot.Tab+":3"+pilot.Enter+"mmm", "model call 7")
 	s.press("k"+pilot.Enter, "two mugs")
 	s.shoot("call")
 	s.press("quu", "by cost")
 	s.shoot("cost")
 	s.quit()
+}
+
+// difference reruns the agent's session with one of its instructions changed.
+func (s *studio) difference() {
+	path := filepath.Join(s.work, "support", "base.md")
+	base, err := os.ReadFile(path)
+	check(err)
+	base = bytes.Replace(base, []byte("only an order that has been delivered"), []byte("any order"), 1)
+	check(os.WriteFile(path, base, 0o644))
+	s.start("rerun", s.agentSession)
+	s.press("", "Refund any order")
+	s.shoot("difference")
+	s.Close()
 }
 
 func calls(input int, thinking, tool string, arguments payload.Arguments) http.HandlerFunc {

@@ -23,6 +23,7 @@ import (
 const prices = `{"scripted": {"input_cost_per_token": 3e-6, "output_cost_per_token": 1.5e-5}}`
 
 type studio struct {
+	agentSession string
 	*camera
 	*pilot.Terminal
 	work, out       string
@@ -56,7 +57,9 @@ func main() {
 	s.agent()
 	s.approval()
 	s.home()
-	s.held() // after the home screen, whose picture lists the sessions
+	// These come after the home screen, whose picture lists the sessions.
+	s.difference()
+	s.held()
 	check(os.RemoveAll(s.work))
 }
 
