@@ -45,7 +45,7 @@ type state struct {
 	// hasLoss is worked out from the labels: see [appender.addLoss]. Only readInfo sets loss, label and origin.
 	hasLoss     bool
 	loss, label string
-	origin origin
+	origin      origin
 }
 
 // readInfo is readState with what the session has lost, its label and its origin.

@@ -46,7 +46,7 @@ type Info struct {
 	Trouble string
 	// Loss says what the session has lost for good to damage. It is empty when that is nothing.
 	// Only a reader that has made a trace knows whether totals are among it.
-	Loss    string
+	Loss string
 	// Started is, for a fork, when that was made. The events that it has inherited are older.
 	Started time.Time
 	// Length is the time from the start to the latest event.
