@@ -66,7 +66,10 @@ func (m *machine) callIn(ctx context.Context, e *episode, limit time.Duration, s
 	id := m.lastID
 	m.calls[id] = c
 	m.mu.Unlock()
-	m.post(&frame{ctx: ctx, episode: c.episode}, func() error { return start(m.vm.ToValue(id)) })
+	m.post(&frame{ctx: ctx, episode: c.episode}, func() error {
+		m.load.NoteCall()
+		return start(m.vm.ToValue(id))
+	})
 
 	var expired, forced <-chan time.Time
 	if limit > 0 {

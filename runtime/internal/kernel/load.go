@@ -65,6 +65,8 @@ type Load struct {
 	Mutex *sync.Mutex
 	// turnstile is where the brain's goroutines queue for Mutex.
 	turnstile sync.Mutex
+	// calledNs is when a script was last called.
+	calledNs int64
 	// Each open span is in one of these.
 	recorded  spanList
 	postponed postponed

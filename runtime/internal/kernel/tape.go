@@ -42,9 +42,23 @@ func (l *Load) NoteTimer(delayMs int64) {
 	l.lockInTurn()
 	defer l.Mutex.Unlock()
 	l.tape.isUsed = true
-	if len(l.tape.Timers) < maxTaped {
-		l.tape.Timers = append(l.tape.Timers, [2]int64{delayMs, l.Log.Now()})
+	ns := l.Log.Now()
+	// To the script, a wake or a tick that has yet to call it has not begun.
+	for s := l.recorded.newest; s != nil && s.record.Ns > l.calledNs; s = s.older {
+		if s.record.Kind == event.Wake || s.record.Kind == event.Tick {
+			ns = s.record.Ns - 1
+		}
 	}
+	if len(l.tape.Timers) < maxTaped {
+		l.tape.Timers = append(l.tape.Timers, [2]int64{delayMs, ns})
+	}
+}
+
+// NoteCall says that the script begins a hook or its loop.
+func (l *Load) NoteCall() {
+	l.lockInTurn()
+	defer l.Mutex.Unlock()
+	l.calledNs = l.Log.Now()
 }
 
 func (s *Span) takesTape() bool { return s.parent == nil || s.record.Kind == event.Tick }
