@@ -52,10 +52,13 @@ func (p *Pass) differenceAt(act *Act, kind stepKind) *Difference {
 		if s.kind != kind || s.isClaimed || s.event.Type != act.Type {
 			continue
 		}
-		isCandidate := s.place == act.Place && (s.index < notDue || s.isRacing) || s == first && s.index < notDue
-		if isCandidate && likeness(s.event.Extra, act.Extra) > nearness {
+		alike := likeness(s.event.Extra, act.Extra)
+		// A goroutine that started late in the record has left no sign of its race.
+		mayBeEarly := s.isRacing || kind != output
+		isCandidate := s.place == act.Place && (s.index < notDue || mayBeEarly) || s == first && s.index < notDue
+		if isCandidate && alike > nearness {
 			nearest = s
-			nearness = likeness(s.event.Extra, act.Extra)
+			nearness = alike
 		}
 		if nearest != nil && !s.isRacing && kind == output {
 			break

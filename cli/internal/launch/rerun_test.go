@@ -226,11 +226,13 @@ func TestAGoBrainGetsItsErrorsAndItsResultsInOrder(t *testing.T) {
 	brain := Brain(func(ctx context.Context, tick *runtime.Tick) error {
 		tick.Stop()
 		var told []any
-		for e := range engine.Stream(ctx, engine.Request{}) {
+		for e, err := range engine.Stream(ctx, engine.Request{}) {
+			Check(t, err)
 			told = append(told, e.Content)
 			break
 		}
-		for e := range engine.Stream(ctx, engine.Request{Schema: []byte(`{"type":"object"}`)}) {
+		for e, err := range engine.Stream(ctx, engine.Request{Schema: []byte(`{"type":"object"}`)}) {
+			Check(t, err)
 			if e.Type == engine.Done {
 				told = append(told, string(e.Response.Value))
 			}
@@ -335,7 +337,8 @@ const ticker = `
 		tick++
 		for (const { data } of stimuli) {
 			await kernel.output("cognet:output:text", { content: [data.content, tick, late, Math.random()].join(" ") })
-			kernel.call({ name: "slow", arguments: {} }).then(() => kernel.output("cognet:output:text", { content: "done at " + tick }))
+			await kernel.call({ name: "slow", arguments: {} })
+			await kernel.output("cognet:output:text", { content: "done at " + tick })
 		}
 	})`
 
