@@ -188,7 +188,7 @@ func TestVersionAsksTheTerminalNothing(t *testing.T) {
 func TestAContinuousBrainPausesAndShowsItsWorld(t *testing.T) {
 	s := newUser(t).show("run", "flock", "--values")
 	s.press("", " Hz", "missed", "following")
-	s.press("p", "‖ paused")
+	s.press("p", " · paused")
 	s.press("5", "bird-1", "motion", `"heading"`)
 	s.press("p", "▶ running")
 	s.press(escape, "wake 1 ■ interrupted", "‖ paused")
@@ -244,7 +244,7 @@ func TestAnAttachedViewerSendsAndPauses(t *testing.T) {
 	u.show("run", "flock").press("", "tick")
 	viewer = u.show("open", "last")
 	viewer.press("", "p pause")
-	viewer.press("p", "‖ paused")
+	viewer.press("p", " · paused")
 	viewer.press("p", "p pause")
 }
 

@@ -83,7 +83,7 @@ func (s *session) followHold() {
 	case s.hold.exists() && s.hold.seq != s.borrowed.hold:
 		s.borrowed.hold = s.hold.seq
 		s.borrowFocus()
-	case s.borrowed.isOut && s.focus == inView && !(s.status.Awake && s.isOrWillBeHeld()):
+	case s.borrowed.isOut && s.focus == inView && (!s.status.Awake || !s.isOrWillBeHeld()):
 		s.borrowed.isOut = false
 		if !s.asks() {
 			s.focus = inInput
