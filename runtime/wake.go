@@ -160,7 +160,10 @@ func (h *Host) tick(w *wake, tick *Tick, missed int) (event.Outcome, error) {
 	}
 	w.span.ApproachTick(tick.Number)
 	span, err := h.startTick(w, tick, data)
-	h.leaveGate()
+	if h.load.Rerun != nil {
+		h.load.Rerun.Ticked()
+		defer h.load.Rerun.Left()
+	}
 	if err != nil {
 		return event.Interrupted, err
 	}

@@ -13,6 +13,8 @@ type Tape struct {
 	Dates [][2]int64 `json:"dates,omitempty"`
 	// Timers are pairs: the delay in milliseconds of one that fired, and when, as an event's Ns.
 	Timers [][2]int64 `json:"timers,omitempty"`
+	// Results are pairs: the seq of an effect's start, and when a continuous brain was given its result.
+	Results [][2]int64 `json:"results,omitempty"`
 }
 
 // TapeOf reads the end of a span.

@@ -41,6 +41,16 @@ func (p *Pass) Left() {
 	}
 }
 
+// Ticked is [Pass.Left] for the start of a tick. A script's has begun only once it is called.
+func (p *Pass) Ticked() {
+	p.mu.Lock()
+	isScript := p.rouse != nil
+	p.mu.Unlock()
+	if !isScript {
+		p.Left()
+	}
+}
+
 // AwaitWake reports whether a wake is to begin. If none is, it returns when ctx is done.
 func (p *Pass) AwaitWake(ctx context.Context) bool {
 	p.mu.Lock()

@@ -211,6 +211,23 @@ func (r *reader) addTape(tape payload.Tape, until Place) {
 		s.count = fired[0]
 		s.ns = min(fired[1], r.lastNs)
 	}
+	for _, given := range tape.Results {
+		effect := r.owners[given[0]]
+		if effect != nil && effect.Start.Seq == given[0] && effect.end != nil && effect.end.kind == answer {
+			effect.answerAt(min(given[1], r.lastNs))
+		}
+	}
+}
+
+// answerAt moves the effect's end, which stays after all else of it.
+func (e *Effect) answerAt(ns int64) {
+	e.end.ns = max(ns, e.request.ns)
+	for _, s := range e.entries {
+		s.ns = min(s.ns, e.end.ns)
+	}
+	if e.beginning != nil {
+		e.beginning.ns = min(e.beginning.ns, e.end.ns)
+	}
 }
 
 func (r *reader) addInner(owner *Effect, e event.Event) {

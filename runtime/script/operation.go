@@ -17,7 +17,10 @@ type operation struct {
 	listener goja.Callable
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
+	begun    chan struct{}
 	done     chan struct{}
+	// awaited is its effect, until the script has been given the result.
+	awaited *kernel.Effect
 }
 
 // operate starts work. The function that it returns cancels the work and waits for it, so
@@ -26,11 +29,9 @@ type operation struct {
 // It returns once the work is on record, so that equal requests stand in the order that they were made.
 func (m *machine) operate(listener goja.Callable, work func(ctx context.Context, send func(any)) error) func(reason goja.Value) {
 	o := m.newOperation(listener)
-	begun := make(chan struct{})
-	o.ctx = kernel.WhenBegun(o.ctx, sync.OnceFunc(func() { close(begun) }))
 	o.start(work)
 	select {
-	case <-begun:
+	case <-o.begun:
 	case <-o.done:
 	}
 	return func(reason goja.Value) {
@@ -41,7 +42,15 @@ func (m *machine) operate(listener goja.Callable, work func(ctx context.Context,
 
 func (m *machine) newOperation(listener goja.Callable) *operation {
 	ctx, cancel := context.WithCancelCause(m.current.ctx)
-	return &operation{machine: m, frame: m.current, listener: listener, ctx: ctx, cancel: cancel, done: make(chan struct{})}
+	o := &operation{machine: m, frame: m.current, listener: listener, cancel: cancel, begun: make(chan struct{}), done: make(chan struct{})}
+	var first sync.Once
+	o.ctx = kernel.WhenBegun(ctx, func(effect *kernel.Effect) {
+		first.Do(func() {
+			o.awaited = effect
+			close(o.begun)
+		})
+	})
+	return o
 }
 
 func (o *operation) start(work func(ctx context.Context, send func(any)) error) {
@@ -68,6 +77,9 @@ func (o *operation) start(work func(ctx context.Context, send func(any)) error) 
 
 func (o *operation) tell(args func() []goja.Value) {
 	o.machine.post(o.frame, func() error {
+		if o.awaited != nil && o.awaited.NoteResult() {
+			o.awaited = nil
+		}
 		_, err := o.listener(nil, args()...)
 		return err
 	})

@@ -371,6 +371,30 @@ func TestAContinuousBrainGetsItsMessagesOnTheSameTicks(t *testing.T) {
 	Holds(t, s.rerun(brief.Path, continuous(t, `loop(() => {})`)).Err, "wake 1 › tick 4: this tick is extra")
 }
 
+func TestResultsThatNoTickWaitsForComeAfterTheSameTicks(t *testing.T) {
+	t.Parallel()
+	s := newStudio(t)
+	// Each call begins the next, so that their ends fall all around the beats.
+	running := s.prepare(continuous(t, `
+		let tick = 0
+		defineTool({ name: "slow", run: () => new Promise(resolve => setTimeout(resolve, 1)) })
+		async function work() {
+			for (let i = 0; i < 100; i++) {
+				await kernel.call({ name: "slow", arguments: {} })
+				await kernel.output("cognet:output:text", { content: "done at " + tick })
+			}
+			await kernel.output("cognet:output:text", { content: "all done" })
+		}
+		loop(() => { if (++tick === 1) work() })`), "", plain)
+	running.Start()
+	s.await(running, "output:text all done", 1)
+	recorded := s.stop(running)
+
+	again := s.rerun(recorded.Path, "")
+	Check(t, again.Err)
+	Equal(t, again.Lines("output"), recorded.Lines("output"))
+}
+
 func TestAnAbortRecursInTheSpanThatItStopped(t *testing.T) {
 	t.Parallel()
 	brain := Once(func(ctx context.Context) error {

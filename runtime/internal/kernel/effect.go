@@ -56,9 +56,9 @@ func Begin(ctx context.Context, kind event.Kind, request any) (*Effect, error) {
 		e.preparePlayback(match)
 	}
 	s.matched(match)
-	begun, isWanted := ctx.Value(begunKey{}).(func())
+	begun, isWanted := ctx.Value(begunKey{}).(func(*Effect))
 	if isWanted {
-		begun()
+		begun(e)
 	}
 	return e, nil
 }
@@ -66,7 +66,7 @@ func Begin(ctx context.Context, kind event.Kind, request any) (*Effect, error) {
 type begunKey struct{}
 
 // WhenBegun has begun called for each effect under the context, once that is on record.
-func WhenBegun(ctx context.Context, begun func()) context.Context {
+func WhenBegun(ctx context.Context, begun func(*Effect)) context.Context {
 	return context.WithValue(ctx, begunKey{}, begun)
 }
 

@@ -27,6 +27,8 @@ type Playback struct {
 	spans  map[int64]*Span
 	// began is how long the first piece has taken this time.
 	began time.Duration
+	// untold is the end's match, if that is done only by [Effect.NoteResult].
+	untold rerun.Match
 }
 
 // Playback returns nil unless the effect must not be done for real.
@@ -76,7 +78,11 @@ func (p *Playback) Finish() error {
 	}
 	match := p.pass.AwaitEnd(e.ctx, p.recorded)
 	e.Report(match.Difference)
-	defer p.pass.Done(match)
+	if e.isTaped() {
+		p.untold = match
+	} else {
+		defer p.pass.Done(match)
+	}
 	cause := cmp.Or(context.Cause(e.ctx), e.episode.cause(), rerun.ErrStopped)
 	if p.recorded == nil || p.pass.HasStopped() {
 		p.recorded = nil

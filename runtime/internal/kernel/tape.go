@@ -42,20 +42,52 @@ func (l *Load) NoteTimer(delayMs int64) {
 	l.lockInTurn()
 	defer l.Mutex.Unlock()
 	l.tape.isUsed = true
+	if len(l.tape.Timers) < maxTaped {
+		l.tape.Timers = append(l.tape.Timers, [2]int64{delayMs, l.scriptNs()})
+	}
+}
+
+// isTaped reports whether the end's own time is not enough, since it does not tell which ticks the
+// script had seen by then. Capsule runs are given together, whenever each has ended.
+func (e *Effect) isTaped() bool {
+	return e.Load().Continuous && e.record.Kind != event.Capsule && e.outer.Value(begunKey{}) != nil
+}
+
+// NoteResult records that a script is given the effect's result, and reports whether it has one yet.
+func (e *Effect) NoteResult() bool {
+	if !e.isTaped() {
+		return true
+	}
+	l := e.Load()
+	l.lockInTurn()
+	hasEnded := e.ended
+	if hasEnded && len(l.tape.Results) < maxTaped {
+		l.tape.isUsed = true
+		l.tape.Results = append(l.tape.Results, [2]int64{e.record.Seq, l.scriptNs()})
+	}
+	l.Mutex.Unlock()
+	if hasEnded && e.playback != nil {
+		l.Rerun.Done(e.playback.untold)
+	}
+	return hasEnded
+}
+
+// scriptNs is the time by the script's order, in which a wake or a tick that has yet to call it has not begun. l.Mutex is held.
+func (l *Load) scriptNs() int64 {
 	ns := l.Log.Now()
-	// To the script, a wake or a tick that has yet to call it has not begun.
 	for s := l.recorded.newest; s != nil && s.record.Ns > l.calledNs; s = s.older {
 		if s.record.Kind == event.Wake || s.record.Kind == event.Tick {
 			ns = s.record.Ns - 1
 		}
 	}
-	if len(l.tape.Timers) < maxTaped {
-		l.tape.Timers = append(l.tape.Timers, [2]int64{delayMs, ns})
-	}
+	return ns
 }
 
 // NoteCall says that the script begins a hook or its loop.
 func (l *Load) NoteCall() {
+	if l.Rerun != nil {
+		l.Rerun.Left()
+	}
 	l.lockInTurn()
 	defer l.Mutex.Unlock()
 	l.calledNs = l.Log.Now()
