@@ -23,6 +23,8 @@ type responsesReader struct {
 	// known has each item by its id and by its index, as far as the server gives them.
 	known map[string]*responsesItem
 	calls int
+	// id is the whole response's.
+	id string
 	// Words from another item or part than the last begin a paragraph.
 	lastSaid, lastThought paragraph
 }
@@ -204,6 +206,7 @@ func attachedSize(typ string, item gjson.Result) int {
 
 // end takes the whole response, whose nth item of a type is the nth that was streamed.
 func (r *responsesReader) end(response gjson.Result) {
+	r.id = text(response, "id")
 	streamed := map[string][]*responsesItem{}
 	for _, item := range r.items {
 		streamed[item.typ] = append(streamed[item.typ], item)
