@@ -23,12 +23,17 @@ type Load struct {
 	Seed string `json:"seed,omitempty"`
 	// Reloaded means that the load before it was in the same process, and has left it the messages that it had not heard.
 	Reloaded bool `json:"reloaded,omitempty"`
+	// Command is a watched program's.
+	Command []string `json:"command,omitempty"`
+	// HasOutput means that what it prints is recorded.
+	HasOutput bool `json:"hasOutput,omitempty"`
 }
 
-// The modes of a load. A continuous brain ticks on a clock.
+// The modes of a load. A continuous brain ticks on a clock. A watched program is no brain of ours.
 const (
 	Invocation = "invocation"
 	Continuous = "continuous"
+	Watched    = "watch"
 )
 
 // Options are the settings of a load that are safe to record.

@@ -29,6 +29,8 @@ type Message struct {
 	// Calls are an assistant's. For is the ID of the call that a tool's message answers.
 	Calls []Call `json:"calls,omitempty"`
 	For   string `json:"for,omitempty"`
+	// Failed means that a watched program has marked a tool's message as an error.
+	Failed bool `json:"failed,omitempty"`
 	// Kept is what a server attached to the message and may want back. Only package wire reads it.
 	Kept string `json:"kept,omitempty"`
 }

@@ -37,6 +37,8 @@ type Fetch struct {
 	URL    string `json:"url"`
 	// BodyDigest tells one request's body from another's. The body may hold a password, and is not recorded.
 	BodyDigest string `json:"bodyDigest,omitempty"`
+	// Name is for a watched program's, which all have the same few hosts.
+	Name string `json:"name,omitempty"`
 }
 
 // Fetched is the payload of that span's end.
@@ -56,8 +58,12 @@ func FetchedOf(end event.Event) (fetched Fetched, fits bool) {
 	return fetched, err == nil
 }
 
-// FetchNameOf names a fetch by its method and host. A path or a port would seldom come twice.
+// FetchNameOf names a fetch that has no name by its method and host. A path or a port would seldom come twice.
 func FetchNameOf(extra []byte) string {
+	name := gjson.GetBytes(extra, "name").Str
+	if name != "" {
+		return spanName(name)
+	}
 	address, err := url.Parse(gjson.GetBytes(extra, "url").Str)
 	if err != nil {
 		return ""

@@ -109,7 +109,9 @@ func readAnthropicTurn(turn gjson.Result) (messages []payload.Message) {
 	var said []string
 	for _, block := range turn.Get("content").Array() {
 		if text(block, "type") == "tool_result" {
-			messages = append(messages, payload.Message{Role: "tool", For: text(block, "tool_use_id"), Content: shown(block.Get("content"))})
+			messages = append(messages, payload.Message{
+				Role: "tool", For: text(block, "tool_use_id"), Content: shown(block.Get("content")), Failed: block.Get("is_error").Bool(),
+			})
 		} else {
 			said = append(said, shown(block))
 		}
