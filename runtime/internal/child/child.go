@@ -28,16 +28,21 @@ type Group struct {
 // /dev/tty. The caller calls command.Wait as usual, and Close no later than just after
 // that returns, since the system may give the id of an empty group to another.
 func Start(command *exec.Cmd) (*Group, error) {
+	if command.SysProcAttr == nil {
+		command.SysProcAttr = &syscall.SysProcAttr{}
+	}
+	command.SysProcAttr.Setsid = true
+	return start(command)
+}
+
+// start takes a command that is set to lead a group.
+func start(command *exec.Cmd) (*Group, error) {
 	watchdog, lifeline, err := startWatchdog()
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the shell that watches over %s: %w", command.Path, err)
 	}
 	group := &Group{watchdog: watchdog}
 
-	if command.SysProcAttr == nil {
-		command.SysProcAttr = &syscall.SysProcAttr{}
-	}
-	command.SysProcAttr.Setsid = true
 	if err := command.Start(); err != nil {
 		group.Close()
 		return nil, err
