@@ -164,13 +164,7 @@ func (h *Host) Send(ctx context.Context, text string) error {
 
 // deliver logs a stimulus and queues it. h.sending is held.
 func (h *Host) deliver(ctx context.Context, text string) error {
-	type source struct {
-		Channel string `json:"channel"`
-	}
-	stimulus, err := h.load.Commit(ctx, event.Stimulus, struct {
-		Source  source `json:"source"`
-		Content string `json:"content"`
-	}{source{"user"}, text})
+	stimulus, err := h.load.Commit(ctx, event.Stimulus, payload.Stimulus{Source: payload.Source{Channel: payload.FromUser}, Content: text})
 	if err != nil {
 		return err
 	}
@@ -233,13 +227,7 @@ func (h *Host) Do(command steer.Command) error {
 // Log records a line on the brain's behalf, outside any span: as cognet:log:error
 // if isError is set, else as cognet:log:info. It is for text that reaches the
 // host by another way, such as what the brain printed.
-func (h *Host) Log(text string, isError bool) {
-	typ, class := event.LogInfo, journal.Telemetry
-	if isError {
-		typ, class = event.LogError, journal.Notable
-	}
-	_ = h.load.Record(typ, map[string]string{"value": text}, class) // after the unload there is nowhere to put it
-}
+func (h *Host) Log(text string, isError bool) { h.load.LogLine(text, isError) }
 
 // hold pauses or releases the brain. h.mu is held.
 func (h *Host) hold(held bool) {

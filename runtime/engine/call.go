@@ -206,7 +206,7 @@ func (c *modelCall) takeWords() {
 
 // end ends the span, and returns the error that goes outward.
 func (c *modelCall) end(err error) error {
-	c.listener.thoughts.flush()
+	c.listener.thoughts.Flush()
 	c.takeWords()
 	isDismissed := errors.Is(err, kernel.ErrDismissed) && !c.span.Aborted()
 	if isDismissed {

@@ -2,12 +2,9 @@ package engine
 
 import (
 	"strings"
-	"sync"
 	"time"
 
-	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/wire"
-	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
@@ -20,7 +17,7 @@ type listener struct {
 
 	text, reasoning         strings.Builder
 	textKeys, reasoningKeys kernel.Redactor
-	thoughts                thoughts
+	thoughts                kernel.Thoughts
 	// pieces are as for a [payload.ModelReply].
 	pieces []int
 	// dismissed means that onDelta must not be called again.
@@ -29,7 +26,7 @@ type listener struct {
 
 func newListener(span *kernel.Span, onDelta func(Event) bool) *listener {
 	redactor := kernel.Redactor{Secrets: span.Load().Secrets()}
-	return &listener{onDelta: onDelta, load: span.Load(), began: span.Load().Now(), textKeys: redactor, reasoningKeys: redactor, thoughts: thoughts{span: span}}
+	return &listener{onDelta: onDelta, load: span.Load(), began: span.Load().Now(), textKeys: redactor, reasoningKeys: redactor, thoughts: kernel.Thoughts{Span: span}}
 }
 
 func (l *listener) hear(piece wire.Piece) error {
@@ -54,13 +51,13 @@ func (l *listener) end() error {
 }
 
 func (l *listener) endThinking() error {
-	defer l.thoughts.flush()
+	defer l.thoughts.Flush()
 	return l.think(l.reasoningKeys.End())
 }
 
 func (l *listener) think(piece string) error {
 	l.reasoning.WriteString(piece)
-	l.thoughts.add(piece)
+	l.thoughts.Add(piece)
 	return l.pass(ReasoningDelta, piece)
 }
 
@@ -82,46 +79,4 @@ func (l *listener) pass(typ, piece string) error {
 		return kernel.ErrDismissed
 	}
 	return nil
-}
-
-const (
-	// thoughtsEvery is how long thinking gathers before it is recorded: an event for each
-	// token would be many times its size.
-	thoughtsEvery = 200 * time.Millisecond
-	// maxThoughts keeps an event within its limit, even if every byte needs an escape.
-	maxThoughts = kernel.MaxTelemetry / 8
-)
-
-// thoughts records thinking as it comes, so that it can be watched, and survives a kill.
-type thoughts struct {
-	span    *kernel.Span
-	mu      sync.Mutex
-	pending strings.Builder
-	// timer is set while anything is pending.
-	timer *time.Timer
-}
-
-func (t *thoughts) add(piece string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.pending.WriteString(piece)
-	if t.timer == nil && piece != "" {
-		t.timer = time.AfterFunc(thoughtsEvery, t.flush)
-	}
-}
-
-func (t *thoughts) flush() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.timer == nil {
-		return
-	}
-	t.timer.Stop()
-	t.timer = nil
-	for rest := t.pending.String(); rest != ""; {
-		part := journal.Cut(rest, maxThoughts)
-		rest = rest[max(len(part), 1):]
-		_ = t.span.Record(event.Label{Type: event.EngineReasoning}, map[string]string{"content": part}, journal.Telemetry) // only an unload refuses it
-	}
-	t.pending.Reset()
 }

@@ -8,13 +8,13 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/brainflame/brainflame/internal/wire"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/runtime/internal/kernel"
+	"github.com/brainflame/brainflame/runtime/internal/web"
 )
 
 // A problem is why one attempt failed.
@@ -71,24 +71,8 @@ func (s *server) explainStatus(ctx context.Context, request wire.Request, respon
 		return s.explain(ctx, request, wire.ErrLongLine)
 	}
 	fault := wire.ReadFault(response.StatusCode, said)
-	fault.Wait = cmp.Or(waitIn(response.Header), fault.Wait)
+	fault.Wait = cmp.Or(web.WaitIn(response.Header), fault.Wait)
 	return s.explainFault(request, fault)
-}
-
-func waitIn(header http.Header) time.Duration {
-	milliseconds, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64)
-	if err == nil {
-		return wire.Seconds(milliseconds / 1000)
-	}
-	seconds, err := strconv.ParseFloat(header.Get("Retry-After"), 64)
-	if err == nil {
-		return wire.Seconds(seconds)
-	}
-	date, err := http.ParseTime(header.Get("Retry-After"))
-	if err == nil {
-		return max(time.Until(date), 0)
-	}
-	return 0
 }
 
 func (s *server) explainFault(request wire.Request, fault *wire.Fault) *problem {

@@ -34,7 +34,12 @@ func (e *Effect) CommitResult(result payload.Result) error {
 	if e.parent.IsInTool() {
 		return nil
 	}
-	l := e.Load()
-	_, err := l.commit(e.Signal(), e.Span, event.ActionResult, l.payloadUpTo(maxEffect, result))
+	return e.CommitLateResult(result)
+}
+
+// CommitLateResult is [Effect.CommitResult] in any span, for a call whose own has ended.
+func (s *Span) CommitLateResult(result payload.Result) error {
+	l := s.Load()
+	_, err := l.commit(s.Signal(), s, event.ActionResult, l.payloadUpTo(maxEffect, result))
 	return err
 }

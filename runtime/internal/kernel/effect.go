@@ -102,6 +102,9 @@ func (e *Effect) watchAbort() {
 // aborted, when the brain is unloaded, and when the effect has ended.
 func (e *Effect) Context() context.Context { return e.ctx }
 
+// Seq is that of its start.
+func (e *Effect) Seq() int64 { return e.record.Seq }
+
 // Cancel stops the effect's work, and leaves its span open.
 func (e *Effect) Cancel(cause error) { e.cancel(cause) }
 

@@ -44,13 +44,17 @@ func (s *Span) Report(difference *rerun.Difference) {
 	if difference == nil {
 		return
 	}
-	l := s.Load()
+	s.Load().Rerun.Found(difference, s.Load().RecordDifference(s, difference))
+}
+
+// RecordDifference returns the seq of its notice. The span may be nil.
+func (l *Load) RecordDifference(s *Span, difference *rerun.Difference) int64 {
 	extra := l.Payload(payload.Notice{Code: payload.DifferenceNotice, Value: difference.Error()})
 	l.Mutex.Lock()
+	defer l.Mutex.Unlock()
 	notice, _ := s.place(event.Label{Type: event.LogWarning}, extra)
 	notice, _ = l.Log.Append(notice, journal.Lifecycle) // the command prints it in any case
-	l.Mutex.Unlock()
-	l.Rerun.Found(difference, notice.Seq)
+	return notice.Seq
 }
 
 // CallID makes the id for the entry of a call that has none. It has nine characters, since some

@@ -49,6 +49,15 @@ func (l *Load) Record(typ string, data any, class journal.Class) error {
 	return l.record(nil, event.Label{Type: typ}, data, class)
 }
 
+// LogLine records a line of text outside any span.
+func (l *Load) LogLine(text string, isError bool) {
+	typ, class := event.LogInfo, journal.Telemetry
+	if isError {
+		typ, class = event.LogError, journal.Notable
+	}
+	_ = l.Record(typ, map[string]string{"value": text}, class) // after the unload there is nowhere to put it
+}
+
 func (l *Load) record(s *Span, label event.Label, data any, class journal.Class) error {
 	_, err := l.append(s, label, l.Payload(data), class)
 	return err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -86,19 +87,24 @@ func (b *body) Close() error {
 
 // recordOf gives the fields of a span's end for the beginning of a body of that size.
 func (f *Fetch) recordOf(beginning []byte, size int64) map[string]any {
+	return RecordOf(beginning, size, slices.Concat(f.secrets, f.effect.Load().Secrets()))
+}
+
+// RecordOf does the same for any body, without some secrets.
+func RecordOf(beginning []byte, size int64, secrets kernel.Secrets) map[string]any {
 	fields := map[string]any{"bytes": size}
 	text := string(beginning)
 	if int64(len(beginning)) < size {
 		fields["cut"] = true
 		// The cut may have gone through a secret, or a character.
-		pieces := kernel.Redactor{Secrets: append(f.secrets, f.effect.Load().Secrets()...)}
+		pieces := kernel.Redactor{Secrets: secrets}
 		text = withoutBrokenEnd(pieces.Add(text))
 	}
-	text = f.secrets.Redact(text)
+	text = secrets.Redact(text)
 	if utf8.ValidString(text) && !strings.Contains(text, "\x00") {
 		fields["body"] = text
 	} else {
-		fields["bodyBase64"] = []byte(f.effect.Load().Secrets().Redact(text))
+		fields["bodyBase64"] = []byte(text)
 	}
 	return fields
 }

@@ -58,9 +58,9 @@ func Begin(request *http.Request, redirect string) (*Fetch, error) {
 	if clients[redirect] == nil {
 		return nil, kernel.Errorf(codeFailed, "redirect is %q; it must be follow, manual or error", redirect)
 	}
-	address, inAddress := publicURL(request.URL)
-	parent.Load().Learn(credentialsOf(request)...)
-	f := &Fetch{client: clients[redirect], secrets: kernel.Secrets{}.With(inAddress...).With(privateValues(request.Header)...)}
+	address, inAddress := PublicURL(request.URL)
+	parent.Load().Learn(CredentialsOf(request)...)
+	f := &Fetch{client: clients[redirect], secrets: kernel.Secrets{}.With(inAddress...).With(PrivateValues(request.Header)...)}
 	start := payload.Fetch{Method: request.Method, URL: address}
 	if len(sent) > 0 {
 		digest := sha256.Sum256([]byte(parent.Load().Secrets().Redact(string(sent))))
@@ -109,7 +109,7 @@ func (f *Fetch) Do() (*http.Response, error) {
 		return nil, f.end(err, map[string]any{})
 	}
 	f.effect.Load().Learn(cookiesOf(response)...)
-	f.secrets = f.secrets.With(privateValues(response.Header)...)
+	f.secrets = f.secrets.With(PrivateValues(response.Header)...)
 	if response.ContentLength > maxBody && f.request.Method != http.MethodHead {
 		_ = response.Body.Close()
 		return nil, f.end(errTooLarge(), map[string]any{"status": response.StatusCode})
@@ -179,7 +179,7 @@ func (f *Fetch) explain(err error) error {
 	if quoting, ok := errors.AsType[*url.Error](err); ok {
 		err = quoting.Err
 	}
-	address, _ := publicURL(f.request.URL)
+	address, _ := PublicURL(f.request.URL)
 	message := fmt.Sprintf("cannot fetch %s: %s", address, f.secrets.Redact(err.Error()))
 	failure := &event.Error{Code: codeFailed, Message: message}
 	if errors.Is(err, context.DeadlineExceeded) {

@@ -12,9 +12,9 @@ import (
 
 // No header is recorded. These are about values that turn up elsewhere, as in a body that repeats them.
 
-// publicURL gives an address without its user, its fragment and whatever may be a credential.
+// PublicURL gives an address without its user, its fragment and whatever may be a credential.
 // It also returns what it has taken out.
-func publicURL(address *url.URL) (public string, hidden []string) {
+func PublicURL(address *url.URL) (public string, hidden []string) {
 	hide := func(escaped string) string {
 		plain, _ := url.QueryUnescape(escaped) // a malformed one is hidden as it is
 		hidden = append(hidden, escaped, plain)
@@ -61,8 +61,8 @@ func looksRandom(escaped string) bool {
 	return uuid.MatchString(text) || slices.ContainsFunc(longRun.FindAllString(text, -1), mixedRun.MatchString)
 }
 
-// credentialsOf returns what is hidden in all that the load records from now on.
-func credentialsOf(request *http.Request) (values []string) {
+// CredentialsOf returns what is hidden in all that the load records from now on.
+func CredentialsOf(request *http.Request) (values []string) {
 	for name, given := range request.Header {
 		if secret.IsName(name) {
 			values = append(values, withParts(given)...)
@@ -107,8 +107,8 @@ func secretsIn(cookies []*http.Cookie) (values []string) {
 // publicHeaders begin the names of those that describe a message, and whose values a body may well hold.
 var publicHeaders = []string{"Accept", "Content-", "Cache-", "Access-Control-", "Date", "Host", "Last-Modified", "Link", "Location", "Origin", "Server", "Vary"}
 
-// privateValues returns what is hidden in one fetch's own record.
-func privateValues(header http.Header) (values []string) {
+// PrivateValues returns what is hidden in one fetch's own record.
+func PrivateValues(header http.Header) (values []string) {
 	for name, given := range header {
 		isPublic := slices.ContainsFunc(publicHeaders, func(prefix string) bool { return strings.HasPrefix(http.CanonicalHeaderKey(name), prefix) })
 		if !isPublic {
