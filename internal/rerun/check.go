@@ -13,17 +13,18 @@ import (
 
 var errOldRelease = errors.New("it is from an earlier release or another runtime, which did not record all that a brain gets: record it again")
 
+// ErrWatched refuses to give a brain the record of a watched program.
+var ErrWatched = errors.New("it is of a watched program, and a record chooses no command: name that after --")
+
 // check refuses an event that cannot follow those before it.
 func (r *reader) check(e *event.Event) error {
 	kind, outcome := e.Span()
-	next := r.record.lastSeq + 1
+	if err := CheckOrder(e, r.record.lastSeq); err != nil {
+		return err
+	}
 	switch {
-	case e.Seq < next:
-		return fmt.Errorf("event %d stands after event %d: its lines are repeated or out of order", e.Seq, next-1)
-	case e.Seq > next:
-		return fmt.Errorf("it lacks %s before event %d: --keep has gated them, or lines were deleted or moved", plain.Count(e.Seq-next, "event"), e.Seq)
-	case e.Type == event.Gap:
-		return gapError(e)
+	case kind == event.Load && payload.LoadOf(*e).Mode == payload.Watched:
+		return ErrWatched
 	case e.Ns < 0:
 		return errOldRelease
 	case r.load == nil && (e.IsEntry() || kind != event.NoSpan && kind != event.Load):
@@ -43,6 +44,21 @@ func (r *reader) check(e *event.Event) error {
 	}
 }
 
+// CheckOrder refuses an event unless nothing is missing between it and the one before.
+func CheckOrder(e *event.Event, before int64) error {
+	next := before + 1
+	switch {
+	case e.Seq < next:
+		return fmt.Errorf("event %d stands after event %d: its lines are repeated or out of order", e.Seq, before)
+	case e.Seq > next:
+		return fmt.Errorf("it lacks %s before event %d: --keep has gated them, or lines were deleted or moved", plain.Count(e.Seq-next, "event"), e.Seq)
+	case e.Type == event.Gap:
+		return gapError(e)
+	default:
+		return nil
+	}
+}
+
 func gapError(gap *event.Event) error {
 	events := plain.Count(gjson.GetBytes(gap.Extra, "events").Int(), "event")
 	reason := gjson.GetBytes(gap.Extra, "reason").Str
@@ -56,8 +72,8 @@ func gapError(gap *event.Event) error {
 	}
 }
 
-// checkWhole refuses a payload that a limit has cut.
-func checkWhole(e *event.Event) error {
+// CheckWhole refuses a payload that a limit has cut.
+func CheckWhole(e *event.Event) error {
 	isOmitted := gjson.GetBytes(e.Extra, "omitted").Bool() || gjson.GetBytes(e.Extra, "error.code").Str == "LOG_FULL"
 	if isOmitted || gjson.GetBytes(e.Extra, "cut").Bool() {
 		return fmt.Errorf("event %d (%s) was too large to be recorded whole", e.Seq, e.Type)
@@ -75,7 +91,7 @@ func checkRequest(start *event.Event, kind event.Kind) error {
 	if requestFields[kind] == "" {
 		return fmt.Errorf("event %d (%s) lies outside a tool", start.Seq, start.Type)
 	}
-	if err := checkWhole(start); err != nil {
+	if err := CheckWhole(start); err != nil {
 		return err
 	}
 	return checkText(start, requestFields[kind])
@@ -90,7 +106,7 @@ func checkText(e *event.Event, field string) error {
 
 func checkResult(effect *Effect) error {
 	end := &effect.End
-	if err := checkWhole(end); err != nil || effect.Outcome() != event.Complete {
+	if err := CheckWhole(end); err != nil || effect.Outcome() != event.Complete {
 		return err
 	}
 	kind, _ := end.Span()

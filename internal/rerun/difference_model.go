@@ -86,7 +86,7 @@ func compareMessages(before, after []payload.Message) (causes []cause) {
 }
 
 func isSameMessage(a, b payload.Message) bool {
-	return a.Role == b.Role && a.Content == b.Content && a.For == b.For && a.Kept == b.Kept &&
+	return a.Role == b.Role && a.Content == b.Content && a.For == b.For && a.Failed == b.Failed && a.Kept == b.Kept &&
 		slices.EqualFunc(a.Calls, b.Calls, func(a, b payload.Call) bool {
 			return a.ID == b.ID && a.Name == b.Name && a.Content == b.Content && a.Kept == b.Kept && a.Arguments.Equal(b.Arguments)
 		})

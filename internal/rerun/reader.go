@@ -147,7 +147,7 @@ func (r *reader) addPoint(e event.Event, place Place) error {
 		r.push(output, &e, place)
 	case e.Type == event.Read:
 		r.push(read, &e, place)
-		return checkWhole(&e)
+		return CheckWhole(&e)
 	case e.Type == event.Interrupt:
 		r.abort = r.push(abort, &e, place)
 		r.abort.count = r.crossings
