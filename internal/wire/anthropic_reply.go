@@ -176,7 +176,7 @@ func writeAnthropicWhole(model string, reply payload.ModelReply) object {
 	}
 	setIf(usage, "cost", reply.CostUSD)
 	return object{
-		"id": "msg_0", "type": "message", "role": "assistant", "model": model, "content": append([]any{}, blocks...),
+		"id": "msg_" + idOf(reply), "type": "message", "role": "assistant", "model": model, "content": append([]any{}, blocks...),
 		"stop_reason": anthropicStop(reply), "stop_sequence": nil, "usage": usage,
 	}
 }

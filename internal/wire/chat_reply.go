@@ -208,7 +208,7 @@ func (r *chatReader) finish() {
 
 func writeChatWhole(model string, reply payload.ModelReply) object {
 	choice := object{"index": 0, "message": writeChatReply(reply), "finish_reason": stopReason(reply), "logprobs": nil}
-	whole := chatEnvelope(model, "chat.completion", choice)
+	whole := chatEnvelope(model, idOf(reply), "chat.completion", choice)
 	if reply.Tokens != nil {
 		whole["usage"] = writeUsage(reply, "prompt_tokens", "completion_tokens")
 	}
@@ -223,19 +223,19 @@ func writeChatStream(model string, reply payload.ModelReply) []streamEvent {
 		call["index"] = i
 	}
 	events := []streamEvent{
-		{data: chatEnvelope(model, chunk, object{"index": 0, "delta": delta, "finish_reason": nil})},
-		{data: chatEnvelope(model, chunk, object{"index": 0, "delta": object{}, "finish_reason": stopReason(reply)})},
+		{data: chatEnvelope(model, idOf(reply), chunk, object{"index": 0, "delta": delta, "finish_reason": nil})},
+		{data: chatEnvelope(model, idOf(reply), chunk, object{"index": 0, "delta": object{}, "finish_reason": stopReason(reply)})},
 	}
 	if reply.Tokens != nil {
-		last := chatEnvelope(model, chunk)
+		last := chatEnvelope(model, idOf(reply), chunk)
 		last["usage"] = writeUsage(reply, "prompt_tokens", "completion_tokens")
 		events = append(events, streamEvent{data: last})
 	}
 	return append(events, streamEvent{data: done})
 }
 
-func chatEnvelope(model, kind string, choices ...object) object {
-	return object{"id": "chatcmpl-0", "object": kind, "created": 0, "model": model, "choices": append([]object{}, choices...)}
+func chatEnvelope(model, id, kind string, choices ...object) object {
+	return object{"id": "chatcmpl-" + id, "object": kind, "created": 0, "model": model, "choices": append([]object{}, choices...)}
 }
 
 func writeChatReply(reply payload.ModelReply) object {

@@ -203,6 +203,9 @@ func stopReason(reply payload.ModelReply) string {
 	return cmp.Or(reply.StopReason, stopped)
 }
 
+// idOf makes up a reply's. LangGraph takes two replies with one id for the same message.
+func idOf(reply payload.ModelReply) string { return ShortID(fmt.Sprint(reply.Text, reply.Calls)) }
+
 // IsCut reports whether a reply ended at a limit on its tokens.
 func IsCut(reply payload.ModelReply) bool {
 	return hasAny(reply.StopReason, tooLong, "token", "context", "limit") && !hasAny(reply.StopReason, "eos")

@@ -276,7 +276,7 @@ func writeResponsesWhole(model string, reply payload.ModelReply) object {
 	}
 	output := []object{}
 	for i, item := range reread(items).Array() {
-		written := object{"id": fmt.Sprint("item_", i)}.with(fieldsOf(item))
+		written := object{"id": fmt.Sprint("item_", idOf(reply), i)}.with(fieldsOf(item))
 		if typeOf(item) == callItem {
 			written["status"] = "completed"
 		}
@@ -286,7 +286,7 @@ func writeResponsesWhole(model string, reply payload.ModelReply) object {
 		output = append(output, written)
 	}
 	whole := object{
-		"id": "resp_0", "object": "response", "created_at": 0, "model": model, "status": "completed", "output": output,
+		"id": "resp_" + idOf(reply), "object": "response", "created_at": 0, "model": model, "status": "completed", "output": output,
 		"error": nil, "incomplete_details": nil, "usage": writeUsage(reply, "input_tokens", "output_tokens"),
 	}
 	switch {
