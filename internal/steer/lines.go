@@ -13,6 +13,7 @@ const (
 	interruptLine = "interrupt %d"
 	answerLine    = "answer %d %s"
 	watchingLine  = "watching"
+	endInputLine  = "end-input"
 	pauseLine     = "pause"
 	resumeLine    = "resume"
 	stepLine      = "step %t"
@@ -41,6 +42,8 @@ func Lines(command Command) ([]string, error) {
 		line = fmt.Sprintf(answerLine, command.Approval, command.Verdict)
 	case Watching:
 		line = watchingLine
+	case EndInput:
+		line = endInputLine
 	case Pause:
 		line = pauseLine
 	case Resume:
@@ -94,6 +97,8 @@ func (p *Parser) Take(line string) Command {
 		return breakOf(piece, on)
 	case line == watchingLine:
 		return Watching{}
+	case line == endInputLine:
+		return EndInput{}
 	case line == pauseLine:
 		return Pause{}
 	case line == resumeLine:

@@ -29,6 +29,8 @@ type (
 		Approval int64
 		Verdict  Verdict
 	}
+	// EndInput closes a watched program's stdin.
+	EndInput struct{}
 	// Watching says that a viewer in another process is there to be asked.
 	Watching struct{}
 )
@@ -56,6 +58,7 @@ func (Resume) command()    {}
 func (Step) command()      {}
 func (Break) command()     {}
 func (Answer) command()    {}
+func (EndInput) command()  {}
 func (Watching) command()  {}
 
 // A Target takes commands. Do does not wait for the brain to act.
