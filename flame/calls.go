@@ -3,6 +3,7 @@ package flame
 import (
 	"slices"
 
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -40,6 +41,16 @@ func (t *Trace) NextCall(seq int64, back bool) (Span, bool) {
 		return stop
 	})
 	return t.Span(found)
+}
+
+// CallBefore returns the model call that the one at seq goes on from: the latest, unless it names another or none.
+func (t *Trace) CallBefore(seq int64) (Span, bool) {
+	follows, isNamed := payload.FollowsOf(t.Brief(seq).Extra)
+	if !isNamed {
+		return t.NextCall(seq, true)
+	}
+	before, found := t.Span(follows)
+	return before, found && before.Kind == event.Engine && before.Seq < seq
 }
 
 // CallsBefore counts the model calls that started before seq.

@@ -18,8 +18,8 @@ import (
 // A request is what a model call was sent, held against the call before.
 type request struct {
 	seq int64
-	// number counts the session's calls from 1.
-	number int64
+	// number counts the session's calls from 1. numberBefore is that of the call before.
+	number, numberBefore int64
 	// messages and before are JSON. rest is the payload without its messages.
 	messages, before []string
 	rest             string
@@ -31,7 +31,9 @@ type request struct {
 type reply struct {
 	payload.ModelReply
 	failure *event.Error
-	used    usage.Usage
+	// undecoded says why a watched program's could not be read.
+	undecoded string
+	used      usage.Usage
 	// of and upTo are the seqs of its call's start and end.
 	of, upTo int64
 	outcome  event.Outcome
@@ -45,11 +47,12 @@ func (s source) requestOf(call flame.Span) *request {
 	}
 	prompts := kept[sessionlog.Prompts](s)
 	r := &request{seq: call.Seq, number: s.trace.CallsBefore(call.Seq) + 1}
-	earlier, found := s.trace.NextCall(call.Seq, true)
+	r.messages, r.rest, r.err = prompts.Read(s.reader, call.Seq)
+	earlier, found := s.trace.CallBefore(call.Seq)
 	if found {
+		r.numberBefore = s.trace.CallsBefore(earlier.Seq) + 1
 		r.before, _, _ = prompts.Read(s.reader, earlier.Seq) // without them, all counts as new
 	}
-	r.messages, r.rest, r.err = prompts.Read(s.reader, call.Seq)
 	r.Comparison = prompt.Compare(r.before, r.messages)
 	*latest = r
 	return r
@@ -70,6 +73,7 @@ func (s source) replyOf(call flame.Span) *reply {
 		end, _ = s.wholeEvent(call.EndSeq)
 		r.ModelReply, _ = payload.ModelReplyOf(end)
 		r.failure = end.Failure()
+		r.undecoded = gjson.GetBytes(end.Extra, "undecoded").Str
 	}
 	r.used = s.usedBy(s.captionOf(call).model, end)
 	*latest = r
@@ -78,7 +82,11 @@ func (s source) replyOf(call flame.Span) *reply {
 
 // saidDuring gives what the brain has streamed while a call that has no end was running.
 func (s source) saidDuring(call flame.Span) string {
-	m := (&dialogue{source: s}).nearestMessage(call.Seq, false)
+	d := &dialogue{source: s}
+	m := d.nearestMessage(call.Seq, false)
+	for s.watched() && m != nil && s.trace.Brief(m[0].seq).Ref != call.Seq { // its calls may run side by side
+		m = d.nearestMessage(m[0].seq+1, false)
+	}
 	if m == nil || m[0].typ != event.Output || m[0].seq > call.EndSeq {
 		return ""
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/markdown"
 	"github.com/brainflame/brainflame/internal/match"
+	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/prompt"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -183,7 +184,7 @@ func (d callDocument) find(sought match.Text, item int64, back bool) (row outlin
 func optionsOf(sent *request, came *reply) string {
 	var lines []string
 	gjson.Parse(sent.rest).ForEach(func(key, value gjson.Result) bool {
-		isShownElsewhere := key.Str == "model" || key.Str == "tools" || key.Str == "messages" && value.IsArray()
+		isShownElsewhere := key.Str == "model" || key.Str == "tools" || key.Str == "messages" && value.IsArray() || payload.IsBookkeeping(key.Str)
 		if !isShownElsewhere {
 			lines = append(lines, cmp.Or(fieldLabels[key.Str], key.Str)+" "+value.String())
 		}
@@ -216,6 +217,8 @@ func endingOf(came *reply) string {
 		return glyph + "Its end was never written: the process died, or the log stops."
 	case came.outcome != event.Complete:
 		return glyph + came.outcome.String()
+	case came.undecoded != "":
+		return "The reply was passed on, but not decoded: " + came.undecoded + "."
 	case came.Refused:
 		return "The model refused."
 	case came.Text == "" && len(came.Calls) == 0:

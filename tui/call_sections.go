@@ -60,7 +60,7 @@ func (d callDocument) addGroup(c *section, row outlineRow, shown fold) {
 	}
 	if row.kind == leftOutGroup {
 		mark = "- "
-		text = plain.Count(len(d.sent.LeftOut), "message") + " left out since call " + plain.Number(d.sent.number-1)
+		text = plain.Count(len(d.sent.LeftOut), "message") + " left out since call " + plain.Number(d.sent.numberBefore)
 		for _, was := range d.sent.LeftOut {
 			size += len(d.sent.before[was])
 		}

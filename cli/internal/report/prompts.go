@@ -88,10 +88,10 @@ func (r *Report) readPrompts(ctx context.Context) (*prompts, error) {
 		if err != nil {
 			return nil, err
 		}
-		isNextInReport := i > 0 && r.Calls[i-1].Number == call.Number-1
+		previous, found := r.Trace.CallBefore(call.Span.Seq)
+		isNextInReport := found && i > 0 && r.Calls[i-1].Span.Seq == previous.Seq
 		if !isNextInReport {
 			before = request{options: now.options}
-			previous, found := r.Trace.NextCall(call.Span.Seq, true)
 			if found {
 				before, err = read(previous.Seq)
 			}
@@ -179,7 +179,8 @@ func remarksOn(reply payload.ModelReply) string {
 func optionsIn(start string) string {
 	var fields []string
 	gjson.Parse(start).ForEach(func(name, value gjson.Result) bool {
-		if name.Str != "messages" || !value.IsArray() {
+		isMessages := name.Str == "messages" && value.IsArray()
+		if !isMessages && !payload.IsBookkeeping(name.Str) {
 			fields = append(fields, name.Raw+":"+value.Raw)
 		}
 		return true
