@@ -17,7 +17,10 @@ import (
 const maxFieldDepth = 8
 
 // hiddenFields are opaque, or are shown in another form than they have.
-var hiddenFields = []string{"chunk", "from", "kept", "ok", "role", "source", "bodyBase64", "bodyDigest", "costUsd"}
+var hiddenFields = []string{
+	"chunk", "from", "kept", "ok", "role", "source", "bodyBase64", "bodyDigest", "costUsd",
+	"replay", "digest", "stream", "api", // a watched program's
+}
 
 // nestedFields hold more of the kernel's fields.
 var nestedFields = []string{"error", "fault", "cause", "calls", "messages", "tools", "tokens"}
