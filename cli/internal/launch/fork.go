@@ -51,6 +51,9 @@ func (l *Launcher) fork(path string, wake int, options runtime.Options) (*Runnin
 	if err != nil {
 		return nil, nil, err
 	}
+	if point.Load.Mode == payload.Watched {
+		return nil, nil, fmt.Errorf("cannot fork %[1]s: it is of a watched program. `brainflame rerun %[1]s --live -- COMMAND` goes on from its first change", point.Session.ID)
+	}
 	before := past{Info: point.Session, load: point.Load, lastSeq: point.LastSeq}
 	before.load.Source = point.LatestLoad.Source // the brain may have moved since
 	brain, options, err := l.choose("", options, before)

@@ -201,6 +201,9 @@ func recall(path string) (p past, err error) {
 	start, _ := trace.Event(trace.Status().Load) // without one, nothing is recalled
 	p.load = payload.LoadOf(start)
 	p.lastSeq = trace.LastSeq()
+	if p.load.Mode == payload.Watched {
+		return p, fmt.Errorf("cannot resume %s: it is of a watched program, which keeps its own memory. Run `brainflame watch` again", p.ID)
+	}
 	return p, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime"
+	"github.com/brainflame/brainflame/runtime/watch"
 	"github.com/brainflame/brainflame/sessionlog"
 )
 
@@ -17,6 +18,8 @@ import (
 // Its methods are safe for concurrent use.
 type Running struct {
 	Log *sessionlog.Writer
+	// Program is set if a watched one stands in for the brain.
+	Program *watch.Program
 
 	closeOnce   func() error
 	options     runtime.Options
@@ -31,17 +34,29 @@ type Running struct {
 
 	mu      sync.Mutex
 	brain   runtime.Brain
-	host    *runtime.Host
+	host    host
 	problem string
 	// conclusion is that of a rerun that has met no difference.
 	conclusion *steer.Finding
 }
 
+// A host runs a brain, or a watched program.
+type host interface {
+	steer.Target
+	Run(context.Context) error
+	Log(text string, isError bool)
+}
+
 func newRunning(log *sessionlog.Writer, brain runtime.Brain, options runtime.Options, reload bool) *Running {
-	r := &Running{
-		Log: log, brain: brain, options: options, reload: reload, host: runtime.NewHost(brain, log, options),
-		done: make(chan struct{}),
-	}
+	r := runningOn(log, runtime.NewHost(brain, log, options))
+	r.brain = brain
+	r.options = options
+	r.reload = reload
+	return r
+}
+
+func runningOn(log *sessionlog.Writer, first host) *Running {
+	r := &Running{Log: log, host: first, done: make(chan struct{})}
 	r.lifetime, r.endLifetime = context.WithCancel(context.Background())
 	r.closeOnce = sync.OnceValue(func() error {
 		_ = r.Unload()
@@ -93,7 +108,7 @@ func (r *Running) Unload() error {
 	return r.failure
 }
 
-func (r *Running) currentHost() *runtime.Host {
+func (r *Running) currentHost() host {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.host
@@ -117,6 +132,9 @@ func (r *Running) Do(command steer.Command) error {
 
 // State says what the log does not.
 func (r *Running) State() steer.State {
+	if r.Program != nil {
+		return r.Program.State()
+	}
 	state := steer.State{Unheard: r.Log.Journal().Mailbox().Len()}
 	select {
 	case <-r.done:
