@@ -3,6 +3,8 @@ package tui
 import (
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
@@ -17,6 +19,8 @@ type caption struct {
 	failures int64
 	model    string
 	denied   bool
+	// remark is "inferred" for such a tool, and says which attempt a model call is.
+	remark string
 }
 
 // captions are those of the spans that were on screen of late.
@@ -46,8 +50,15 @@ func (s source) captionOf(span flame.Span) caption {
 			c.failures, _ = s.trace.Trouble(span.Seq, span.EndSeq)
 		}
 	case event.Engine:
-		c.model = usage.ModelOf(s.trace.Brief(span.Seq).Extra)
+		start := s.trace.Brief(span.Seq)
+		c.model = usage.ModelOf(start.Extra)
+		if s.watched() && gjson.GetBytes(start.Extra, "attempt").Int() > 1 {
+			c.remark = "attempt " + plain.Number(gjson.GetBytes(start.Extra, "attempt").Int())
+		}
 	default:
+		if s.watched() {
+			c.remark = "inferred"
+		}
 		end, _ := s.trace.Event(span.EndSeq)
 		c.denied = span.Outcome == event.Complete && payload.IsDenial(end)
 	}
@@ -113,6 +124,9 @@ func (c caption) addTo(b *bar, width int) {
 	}
 	b.label += c.mark()
 	room := width - textWidth(b.label+b.figure) - margins
+	if c.remark != "" && room >= len(c.remark) {
+		b.label += "  " + c.remark
+	}
 	if c.asked != "" && room >= leastWords {
 		words, _ := fit(c.asked, room)
 		b.label += "  " + words

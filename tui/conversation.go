@@ -204,6 +204,7 @@ func (s source) spanOfMessage(seq int64) flame.Span {
 	e := s.trace.Brief(seq)
 	owner := s.ownerOrNext(e)
 	switch {
+	case owner.Kind == event.Engine: // a watched program's reply lies in its call
 	case e.Type == event.Output:
 		call, found := s.trace.NextCall(seq, true)
 		if found && call.Wake == e.Wake && call.Tick == e.Tick {

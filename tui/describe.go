@@ -143,7 +143,7 @@ func describeFailure(s scene, failure *event.Error, outcome event.Outcome) []par
 }
 
 // rerunFields are recorded only so that a rerun can repeat them.
-var rerunFields = []string{"seed", "dates", "timers", "pieces"}
+var rerunFields = []string{"seed", "dates", "timers", "pieces", "digest", "replay", "broken", "follows", "hasOutput"}
 
 // describePayloads lists what a span's two events say besides its stamp and its error.
 func describePayloads(s source, start, end event.Event) []paragraph {
@@ -162,7 +162,7 @@ func describePayloads(s source, start, end event.Event) []paragraph {
 			return out
 		}
 	}
-	if kind == event.Tool {
+	if kind == event.Tool || kind == event.Fetch {
 		delete(fields, "name") // it is the title
 	}
 	if (kind == event.Tool || kind == event.Capsule) && hasResultEntry(s) {
@@ -187,12 +187,15 @@ var fieldLabels = map[string]string{
 	"waitedMs":     "waited for a person",
 	"lateMs":       "start recorded late by",
 	"headersMs":    "headers after",
+	"undecoded":    "not decoded:",
 }
 
 // flagWords stand for the fields that are true.
 var flagWords = map[string]string{
-	"reloaded":  "It is a reload: it took over from the load before it.",
-	"cancelled": "The brain had cancelled it.",
+	"reloaded":   "It is a reload: it took over from the load before it.",
+	"cancelled":  "The brain had cancelled it.",
+	"inferred":   "It is inferred: from the reply that asked for it to the request that carried its result.",
+	"unanswered": "The model was sent no result.",
 }
 
 func describeFields(s scene, fields map[string]json.RawMessage) (out []paragraph) {

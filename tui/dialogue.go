@@ -195,6 +195,9 @@ func (d *dialogue) messageSection(m message) *section {
 		}
 	case p.typ == event.LogWarning:
 		c.addText(d.code, "! "+text)
+	case p.isPrograms:
+		c.title[0] = run{d.dim, "asks"}
+		d.addFolded(c, d.dim, text, size)
 	case p.isStimulus():
 		c.title[0] = run{d.bold, "you"}
 		if d.isRoomy {

@@ -20,6 +20,8 @@ func (s scene) whyNoFork() notice {
 	switch {
 	case s.info.Status == sessionlog.Imported:
 		return "An imported session has no brain here to run again."
+	case s.watched():
+		return notForAProgram
 	case !exists(s.enclosing(event.Wake)):
 		return "Select a wake to run again."
 	default:

@@ -14,7 +14,7 @@ const bigSession = 1 << 30
 func (s scene) header(width int) string {
 	const roomForZeros = 100
 	l := newLine(width).to("", 1).within(s.heading, s.info.Brain, max(width/4, 8))
-	state := s.state()
+	state := s.programState(s.state())
 	if s.breakpoints.Pausing && !s.hold.exists() {
 		state = append(state, run{s.heading, "  ‖ will hold"})
 	}
@@ -111,6 +111,8 @@ func (s scene) warning() run {
 		return run{red, "✗ " + firstLine}
 	case exists(s.holdout):
 		return run{s.states[event.Interrupted].fill, "■ " + title(s.holdout) + " has not stopped for the abort. Ctrl-C still quits."}
+	case s.brain.LivesOn:
+		return run{s.states[event.Interrupted].fill, "■ The program is still running after its SIGINT. Ctrl-C quits, and ends it."}
 	case s.info.Loss != "":
 		return run{red, "✗ This session is not whole: " + s.info.Loss + "."}
 	case s.info.Status == sessionlog.Died && s.wasLive:

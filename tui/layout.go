@@ -9,6 +9,7 @@ const (
 	inTree
 	inDetails
 	inConversation
+	inOutput
 	inStrip
 	inReader
 	inApproval
@@ -57,7 +58,7 @@ func arrange(s scene, w window, n needs) layout {
 	if w.alone != inReader { // which has a header of its own
 		l.bottom++
 	}
-	if w.height >= 14 && w.alone == inInput {
+	if w.height >= 14 && w.alone == inInput && !s.watched() {
 		l.place(inStrip, 1)
 	}
 	if l.withTabs {
@@ -70,7 +71,7 @@ func arrange(s scene, w window, n needs) layout {
 	}
 	rows -= asking
 	typing := 0
-	if w.height >= 4 && asking == 0 && (w.alone == inInput || w.alone == inConversation) {
+	if w.height >= 4 && asking == 0 && !s.refusesLines() && (w.alone == inInput || w.alone == inConversation || w.alone == inOutput) {
 		typing = min(w.inputRows, max(rows/3, 1))
 	}
 	rows = max(rows-typing, 0)
@@ -78,7 +79,10 @@ func arrange(s scene, w window, n needs) layout {
 	switch w.alone {
 	case inInput:
 		l.placeAll(rows, s.continuous())
-	case inTree, inDetails, inConversation:
+		if s.load.HasOutput {
+			l.placeOutput()
+		}
+	case inTree, inDetails, inConversation, inOutput:
 		l.placeTitled(w.alone, rows)
 	case inReader:
 		l.place(inReader, rows)
@@ -113,7 +117,7 @@ func (l *layout) placeAll(rows int, continuous bool) {
 	case lower == 0:
 	case l.withTree && l.width >= sideBySide:
 		l.placeTitled(inTree, lower)
-		l.splitTree(min(l.width*9/20, 72))
+		l.split(inTree, inDetails)
 	case l.withTree && l.focus != inDetails:
 		l.placeTitled(inTree, lower)
 	default:
@@ -132,11 +136,24 @@ func approvalRows(p proposal, rows int) int {
 	return max(min(len(p.lines)+approvalFrame, rows*3/4), least)
 }
 
-// splitTree gives the details what lies to the right of a dividing line.
-func (l *layout) splitTree(at int) {
-	tree := &l.boxes[inTree]
-	l.boxes[inDetails] = box{shown: true, x: at + 1, y: tree.y, width: tree.width - at - 1, height: tree.height}
-	tree.width = at
+// split gives one pane what lies to the right of a dividing line in another.
+func (l *layout) split(left, right region) {
+	at := min(l.width*9/20, 72)
+	whole := &l.boxes[left]
+	l.boxes[right] = box{shown: true, x: at + 1, y: whole.y, width: whole.width - at - 1, height: whole.height}
+	whole.width = at
+}
+
+// placeOutput puts it beside the conversation. On a narrow screen it takes that pane's place, until that has the focus.
+func (l *layout) placeOutput() {
+	switch {
+	case !l.boxes[inConversation].shown:
+	case l.width >= sideBySide:
+		l.split(inConversation, inOutput)
+	case l.focus != inConversation:
+		l.boxes[inOutput] = l.boxes[inConversation]
+		l.boxes[inConversation] = box{}
+	}
 }
 
 // share divides rows among the view, the tree and details, and the conversation. The first two
@@ -178,7 +195,7 @@ func (l *layout) leastTalk(rows int, continuous bool) int {
 	switch {
 	case l.needs.silent:
 		return 1
-	case l.focus == inConversation:
+	case l.focus == inConversation || l.focus == inOutput:
 		return rows * 3 / 5
 	case continuous || !l.withTree:
 		return min(usual, 3+rows/16)
@@ -209,8 +226,8 @@ func (l *layout) reachable(s scene, r region) bool {
 	usual.alone = inInput
 	usual.focus = inView
 	boxes := arrange(s, usual, l.needs).boxes
-	// On a narrow screen the details take the tree's place.
-	return boxes[r].shown || r == inDetails && boxes[inTree].shown
+	// On a narrow screen the details take the tree's place, and the conversation the output's.
+	return boxes[r].shown || r == inDetails && boxes[inTree].shown || r == inConversation && boxes[inOutput].shown
 }
 
 // regionAt returns the region at a cell, and the cell's place in it. Outside all it returns regions.

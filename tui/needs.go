@@ -9,7 +9,7 @@ const allRows = math.MaxInt32
 // they only grow for as long as it shows the same view of the same wake, or follows.
 type needs struct {
 	view, lower int
-	// silent means that the conversation is empty.
+	// silent means that the conversation is empty, and has no output beside it.
 	silent bool
 
 	shape shape
@@ -42,7 +42,7 @@ func (s source) readPanes(q query) (l layout, deliveries []func()) {
 		return rows
 	}
 
-	now := needs{view: allRows, lower: allRows, silent: s.isSilent()}
+	now := needs{view: allRows, lower: allRows, silent: s.isSilent() && !s.load.HasOutput}
 	now.shape = shape{q.view, s.weight, q.window.width, q.window.height, q.window.alone}
 	if len(s.lineage) > 0 {
 		now.root = s.lineage[0].Seq

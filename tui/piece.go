@@ -23,6 +23,8 @@ type piece struct {
 	fault        string
 	mayBeExcerpt bool
 	isDifference bool
+	// isPrograms marks a message that a watched program has made up itself.
+	isPrograms bool
 }
 
 func (p *piece) isStimulus() bool { return strings.HasPrefix(p.typ, "cognet:stimulus:") }
@@ -40,6 +42,8 @@ func decodePiece(e event.Event) *piece {
 		p.text = strings.TrimPrefix(p.text, "\n")
 	case e.Type == event.ActionTool:
 		p.text = entry.Name + " " + string(entry.Arguments)
+	case payload.IsFromProgram(e):
+		p.isPrograms = true
 	case isDifference(e):
 		p.isDifference = true
 	case e.Type == payload.ForkType:
@@ -102,8 +106,12 @@ func howItEnded(end event.Event) string {
 	text := title(flame.Span{Kind: kind, Wake: end.Wake, Name: kind.String()}) + " " + outcome.String()
 	failure := end.Failure()
 	switch {
+	case failure != nil && kind == event.Unload && failure.Code == payload.CodeCrashed:
+		return failure.Message
 	case failure != nil:
 		return text + ": " + plain.Failure(failure)
+	case strings.Contains(string(end.Extra), `"program"`):
+		return text + ": the program hung up"
 	case strings.Contains(string(end.Extra), `"shutdown"`):
 		return text + " by the unload"
 	default:

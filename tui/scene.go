@@ -43,6 +43,8 @@ type facts struct {
 	latestRoot flame.Span
 	// holdout is the innermost span that is still running well after an abort, or nothing.
 	holdout flame.Span
+	// exit says how a watched program has ended, once it has.
+	exit string
 	// proposal is set while an approval can be answered.
 	proposal proposal
 	// hold and breakpoints are zero unless the session is live.
@@ -85,6 +87,12 @@ func or(a, b flame.Span) flame.Span {
 func (f facts) live() bool { return f.info.Status == sessionlog.Live }
 
 func (f facts) continuous() bool { return f.load.Mode == payload.Continuous }
+
+// watched means that the session is of a program that was not written for us.
+func (f facts) watched() bool { return f.load.Mode == payload.Watched }
+
+// programRuns reports whether such a program is still there.
+func (f facts) programRuns() bool { return f.watched() && f.live() && f.status.Loaded }
 
 // budget is the time between a continuous brain's beats.
 func (f facts) budget() time.Duration {

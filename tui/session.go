@@ -23,6 +23,7 @@ type session struct {
 	details      *details
 	approval     *approval
 	conversation *conversation
+	output       *output
 	reader       *reader
 	// panes has all but the view, by their regions.
 	panes   map[region]pane
@@ -57,6 +58,7 @@ func newSession(first scene, runsHere bool) *session {
 		details:      new(details),
 		approval:     new(approval),
 		conversation: newConversation(),
+		output:       newOutput(),
 		reader:       new(reader),
 		goTo:         goTo{field: newField()},
 		message:      composer{field: newField()},
@@ -66,7 +68,7 @@ func newSession(first scene, runsHere bool) *session {
 	s.choice = choice{selected: nothing, following: true, wholeSession: true}
 	s.panes = map[region]pane{
 		inStrip: new(strip), inTree: new(tree), inDetails: s.details,
-		inConversation: s.conversation, inReader: s.reader, inApproval: s.approval,
+		inConversation: s.conversation, inOutput: s.output, inReader: s.reader, inApproval: s.approval,
 	}
 	if runsHere && !first.brain.Continuous {
 		s.focus = inInput
@@ -75,7 +77,7 @@ func newSession(first scene, runsHere bool) *session {
 }
 
 // takesMessages stays true when another process's brain goes, so that what was being typed does not.
-func (s *session) takesMessages() bool { return s.runsHere || s.wasLive }
+func (s *session) takesMessages() bool { return (s.runsHere || s.wasLive) && !s.refusesLines() }
 
 func (s *session) view() view {
 	weighs, isWeigher := s.views[s.tab].(weigher)
@@ -163,7 +165,7 @@ func (s *session) query() query {
 	q.needs = s.layout.needs
 	q.scrolledBack = s.conversation.isScrolledBack()
 	q.window.alone = s.alone()
-	if s.takesMessages() {
+	if s.runsHere || s.wasLive {
 		q.window.inputRows = s.message.rows()
 	}
 	for r := inView; r < regions; r++ {
@@ -182,6 +184,8 @@ func (s *session) alone() region {
 		return inReader
 	case !s.enlarged || s.focus == inStrip:
 		return inInput
+	case s.focus == inInput && s.load.HasOutput:
+		return inOutput
 	case s.focus == inInput:
 		return inConversation
 	default:
@@ -204,6 +208,7 @@ func (s *session) show(snap snapshot) {
 	if isFetcher {
 		s.carryOut(fetches.fetch(s.scene))
 	}
+	s.followProgram()
 	s.followProposal()
 	s.followHold()
 	s.body = s.drawBody()

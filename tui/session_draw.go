@@ -46,23 +46,32 @@ func (s *session) drawBody() []string {
 	beside := boxes[inTree].shown && boxes[inDetails].shown
 	switch {
 	case beside:
-		lines = append(lines, s.sideBySide(s.drawTitled(inTree, "Tree"), s.drawTitled(inDetails, "Details"))...)
+		lines = append(lines, s.sideBySide(s.drawTitled(inTree, "Tree"), s.drawTitled(inDetails, "Details"), "┬")...)
 	case boxes[inTree].shown:
 		lines = append(lines, s.drawTitled(inTree, "Tree")...)
 	case boxes[inDetails].shown:
 		lines = append(lines, s.drawTitled(inDetails, "Details")...)
 	}
-	if !boxes[inConversation].shown {
-		return lines
-	}
+	return append(lines, s.drawTalk(beside)...)
+}
+
+// drawTalk draws the conversation and a program's output. isUnderTwo means that a dividing line comes down to them.
+func (s *session) drawTalk(isUnderTwo bool) []string {
+	boxes := s.layout.boxes
 	note := s.conversation.note(s.layout.needs.silent)
-	talk := append([]string{s.rule("Conversation", note, s.focus == inConversation, s.layout.width)}, s.drawPane(inConversation)...)
-	if beside {
+	talk := s.drawNoted(inConversation, "Conversation", note)
+	printed := s.drawNoted(inOutput, "Output", s.output.note())
+	switch {
+	case talk != nil && printed != nil && isUnderTwo:
+		return s.sideBySide(talk, printed, "┼")
+	case talk != nil && printed != nil:
+		return s.sideBySide(talk, printed, "┬")
+	case talk != nil && isUnderTwo:
 		rest := boxes[inDetails].width + 1
 		talk[0] = s.rule("Conversation", "", s.focus == inConversation, boxes[inTree].width) +
 			newLine(rest).put(s.dim, "┴").noted(s.dim, note).String()
 	}
-	return append(lines, talk...)
+	return append(talk, printed...)
 }
 
 func (s *session) drawPane(r region) []string {
@@ -79,12 +88,20 @@ func (s *session) drawTitled(r region, title string) []string {
 	if r == inTree {
 		note = s.breakpointsNote(width - roomForTitle)
 	}
-	return append([]string{s.rule(title, note, s.focus == r, width)}, s.drawPane(r)...)
+	return s.drawNoted(r, title, note)
 }
 
-// sideBySide joins two titled panes of one height.
-func (t *theme) sideBySide(left, right []string) (lines []string) {
-	divider := "┬"
+// drawNoted gives nil for a pane that is not shown.
+func (s *session) drawNoted(r region, title, note string) []string {
+	place := s.layout.boxes[r]
+	if !place.shown {
+		return nil
+	}
+	return append([]string{s.rule(title, note, s.focus == r, place.width)}, s.drawPane(r)...)
+}
+
+// sideBySide joins two titled panes of one height. The divider is what stands between their titles.
+func (t *theme) sideBySide(left, right []string, divider string) (lines []string) {
 	for i := range left {
 		lines = append(lines, left[i]+newLine(1).put(t.dim, divider).String()+right[i])
 		divider = "│"
@@ -147,6 +164,8 @@ func (s *session) drawInput() []string {
 func (f facts) placeholder() string {
 	waiting := f.status.Waiting > 0 && !f.continuous()
 	switch {
+	case f.watched():
+		return "Type a line for " + f.info.Brain
 	case f.brain.Unheard > 0 && f.brain.MayLoad:
 		return plain.Count(f.brain.Unheard, "message") + " waiting for the brain to load"
 	case f.brain.Unheard > 0:
@@ -178,6 +197,9 @@ func (s *session) footer(width int) string {
 	if s.focus == inInput && s.hold.exists() {
 		return s.hints(width, append(pairs, "tab", "to step or let go", "enter", "send", "ctrl+c", "quit")...).String()
 	}
+	if s.focus == inInput && s.watched() {
+		return s.hints(width, append(pairs, "enter", "send", "tab", "trace", "ctrl+d", "end its input", "ctrl+c", "quit")...).String()
+	}
 	if s.focus == inInput {
 		return s.hints(width, append(pairs, "enter", "send", "tab", "trace", "ctrl+j", "new line", "ctrl+c", "quit")...).String()
 	}
@@ -204,6 +226,7 @@ func (s *session) footer(width int) string {
 	add(true, s.holdHints()...)
 	add(true, "?", "keys")
 	add(s.focus == inConversation, s.conversation.hints()...)
+	add(s.focus == inOutput, "y", "copy")
 	add(s.entersCall(), "enter", "read the call")
 	add(s.used.Calls > 0 && !s.entersCall(), "m", "model call")
 	add(s.replay.on, "space", "play/pause", ", .", "step", "< >", "speed")
@@ -220,7 +243,7 @@ func (s *session) footer(width int) string {
 	add(isZoomer && !s.entersCall() && s.focus != inConversation, "enter", "zoom")
 	add(true, "tab", "pane")
 	add(escape != "back", "q", "back")
-	add(s.weight == byTime, "s", "slowest tick")
+	add(s.weight == byTime && !s.watched(), "s", "slowest tick")
 	add(s.weight != byTime, "s", "costliest wake")
 	add(!isFilterer, "/", "search")
 	add(true, ":", "go to")

@@ -23,6 +23,8 @@ type borrowedFocus struct {
 // whyNotHeld says why the keys of holding can do nothing now. It is empty if they can.
 func (s *session) whyNotHeld() notice {
 	switch {
+	case s.watched():
+		return notForAProgram
 	case !s.live():
 		return "This session has ended. R runs a wake again."
 	case s.replay.on:
@@ -51,6 +53,8 @@ func (s *session) togglePause() intent {
 // step is taken while the last is still under way too. The brain counts them.
 func (s *session) step(toTick bool) intent {
 	switch {
+	case s.watched():
+		return notForAProgram
 	case !s.live():
 		return notice("This session has ended. r replays a wake, step by step.")
 	case !s.isOrWillBeHeld():

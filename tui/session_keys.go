@@ -47,6 +47,8 @@ func (s *session) escape() escape {
 		return escape{name: "end the replay", intent: doing(s.endReplay)}
 	case s.live() && s.status.Awake && !s.status.Aborted:
 		return escape{name: "interrupt", intent: s.interrupt(), urgent: true}
+	case s.programRuns() && s.runsHere:
+		return escape{name: "interrupt", intent: s.interrupt(), urgent: true}
 	case s.live() && s.runsHere:
 		// The screen may be a frame behind a wake that has just begun.
 		return escape{intent: s.interrupt(), urgent: true}
@@ -81,7 +83,7 @@ func (s *session) typedInto(pressed tea.KeyMsg) editor {
 		return &s.message // the user has not looked up yet
 	case s.beginsAMessage(pressed):
 		return &s.message
-	case s.overshoots(pressed):
+	case s.overshoots(pressed), s.endsInput(pressed):
 		return nil
 	case s.focus != inInput || key.Matches(pressed, keyPane) || pressed.Type == tea.KeyPgUp || pressed.Type == tea.KeyPgDown:
 		return nil
@@ -112,6 +114,10 @@ func (s *session) key(pressed tea.KeyMsg) intent {
 		return s.command(pressed)
 	case s.focus == inInput && pressed.Type == tea.KeyEnter:
 		return s.send()
+	case s.endsInput(pressed):
+		return order{steer.EndInput{}}
+	case s.focus == inInput && s.load.HasOutput:
+		return s.move(inOutput, motions[pressed.String()])
 	case s.focus == inInput:
 		return s.move(inConversation, motions[pressed.String()])
 	case pressed.Paste && s.takesMessages():
@@ -154,6 +160,8 @@ func (s *session) command(pressed tea.KeyMsg) intent {
 		return readCall{call: s.selected}
 	case key.Matches(pressed, keyCopy) && s.focus == inConversation:
 		return s.conversation.copyMessage()
+	case key.Matches(pressed, keyCopy) && s.focus == inOutput:
+		return lookup(copyOutput)
 	case key.Matches(pressed, keyCopy):
 		return copyDetails(s.view().describe())
 	case key.Matches(pressed, keyEdit):
@@ -189,6 +197,9 @@ func (s *session) command(pressed tea.KeyMsg) intent {
 }
 
 func (s *session) leave() intent {
+	if s.runsHere && s.programRuns() {
+		return ask(s.theme, s, "End the program and leave?", s.back())
+	}
 	if s.runsAWake() {
 		return ask(s.theme, s, "Stop the running wake and leave?", s.back())
 	}
@@ -243,7 +254,7 @@ func (s *session) enterSearch() intent {
 
 func (s *session) send() intent {
 	text := s.message.text()
-	if strings.TrimSpace(text) == "" {
+	if strings.TrimSpace(text) == "" && !s.watched() {
 		return order{steer.Resume{}}
 	}
 	s.message.commit()

@@ -152,6 +152,7 @@ func (o *traceOwner) updateFacts() {
 	s := source{o.known, o}
 	f.latestRoot = s.findLatestRoot()
 	f.holdout = s.findHoldout()
+	f.exit = s.findExit()
 	f.anyOpen = exists(s.newestOpen())
 	if f.lastSeq != o.trace.LastSeq() || f.anyOpen && f.end != o.trace.End() {
 		f.version++

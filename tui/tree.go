@@ -202,7 +202,7 @@ func (row treeRow) drawSpan(s scene, indent string, width int, selected bool) st
 		l.put(tint, word)
 	}
 	l.within(failures, row.caption.mark(), l.room()-figure)
-	words := cmp.Or(row.caption.asked, row.caption.model)
+	words := strings.Trim(cmp.Or(row.caption.asked, row.caption.model+" · "+row.caption.remark), " ·")
 	if words != "" && l.room()-figure > 4 {
 		l.within(dim, "  "+words, l.room()-figure)
 	}
