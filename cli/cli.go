@@ -73,8 +73,11 @@ func Main(brains ...runtime.Brain) {
 	command, err := t.root().ExecuteContextC(ctx)
 
 	status := 0
+	programs, isPrograms := errors.AsType[exitStatus](err)
 	switch _, usage := errors.AsType[usageError](err); {
 	case err == nil || errors.Is(err, syscall.EPIPE):
+	case isPrograms:
+		status = int(programs)
 	case usage || !t.began:
 		say("brainflame: %s (see `%s --help`)", strings.Join(strings.Fields(err.Error()), " "), command.CommandPath())
 		status = exitUsage
@@ -111,7 +114,7 @@ func (t *tool) root() *cobra.Command {
 	root.PersistentFlags().StringVar(&t.pricesFile, "prices", "", "price model calls by `FILE`, in LiteLLM's format (default $"+pricesVariable+")")
 	root.AddCommand(t.run(), t.open(), t.sessions(), t.show(), t.events(), t.stats(), t.diff(), t.interrupt(),
 		t.export(), t.importLog(), t.remove(), t.prune(), initCommand())
-	root.AddCommand(t.search(), t.label(), t.fork(), t.rerun())
+	root.AddCommand(t.search(), t.label(), t.fork(), t.rerun(), t.watch())
 	root.InitDefaultCompletionCmd()
 	for _, command := range append(root.Commands(), root) {
 		run := command.RunE

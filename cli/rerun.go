@@ -5,10 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/brainflame/brainflame/cli/internal/launch"
+	"github.com/brainflame/brainflame/internal/rerun"
 	"github.com/brainflame/brainflame/sessionlog"
 )
 
@@ -16,18 +19,24 @@ func (t *tool) rerun() *cobra.Command {
 	var f runFlags
 	var live bool
 	command := &cobra.Command{
-		Use:   "rerun SESSION [BRAIN]",
+		Use:   "rerun SESSION [BRAIN | -- COMMAND…]",
 		Short: "Run a session again from its record, and stop at the first difference",
 		Long: "Run a session again from its record, and stop at the first difference.\n\n" +
 			"The brain's current code gets the recorded messages, and each request that equals a recorded one\n" +
 			"gets its result. No server, key, tool or person is needed, and nothing else is written.\n" +
 			"It exits with 1 at a request or an output that differs, is missing or is extra.\n\n" +
-			"SESSION may be a file that `events` wrote. Then BRAIN must be named.",
-		Example: "  brainflame rerun last\n  brainflame events last > case.jsonl\n  brainflame rerun case.jsonl ./my-brain --headless",
-		Args: func(_ *cobra.Command, args []string) error {
+			"SESSION may be a file that `events` wrote. Then BRAIN must be named.\n\n" +
+			"For a session of `watch`, give the command after --. Its model calls are answered from the record,\n" +
+			"but its own tools run for real.",
+		Example: "  brainflame rerun last\n  brainflame events last > case.jsonl\n  brainflame rerun case.jsonl ./my-brain --headless\n" +
+			"  brainflame rerun last -- python agent.py",
+		Args: func(c *cobra.Command, args []string) error {
 			switch {
 			case len(args) == 0:
 				return errors.New("rerun needs SESSION")
+			case c.ArgsLenAtDash() == 1 && len(args) == 1:
+				return errors.New("rerun needs a command after --")
+			case c.ArgsLenAtDash() == 1:
 			case len(args) > 2:
 				return fmt.Errorf("rerun has no use for %q", args[2])
 			}
@@ -40,6 +49,9 @@ func (t *tool) rerun() *cobra.Command {
 			return t.completeSession(c, args, typed)
 		},
 		RunE: func(c *cobra.Command, args []string) error {
+			if c.ArgsLenAtDash() == 1 {
+				return t.rerunProgram(c, args[0], args[1:], live, &f)
+			}
 			return t.rerunSession(c.Context(), args[0], cmp.Or(args[1:]...), live, &f)
 		},
 	}
@@ -69,11 +81,17 @@ func (t *tool) rerunSession(ctx context.Context, session, ref string, live bool,
 		running, err = f.PrepareRerun(ctx, path, ref, live)
 		return running, err
 	})
-	if errors.Is(err, launch.ErrNoBrain) {
+	if errors.Is(err, launch.ErrNoBrain) || errors.Is(err, rerun.ErrWatched) {
 		return usageError{err}
 	}
+	sayFinding(running, err)
+	return err
+}
+
+// sayFinding takes a rerun, or nil if it was refused, and what has come of it.
+func sayFinding(running *launch.Running, err error) {
 	if running == nil {
-		return err
+		return
 	}
 	finding := running.State().Rerun
 	switch {
@@ -83,5 +101,29 @@ func (t *tool) rerunSession(ctx context.Context, session, ref string, live bool,
 	case !finding.Differs && (err == nil || errors.Is(err, errReported)):
 		say("%s", finding.Summary)
 	}
+}
+
+// programFlags are those of rerun's that mean something to a watched program.
+var programFlags = []string{"live", "headless", "base-url", "interrupt-after", "otlp", "data", "prices"}
+
+func (t *tool) rerunProgram(c *cobra.Command, session string, command []string, live bool, f *runFlags) (err error) {
+	c.Flags().Visit(func(flag *pflag.Flag) {
+		if !slices.Contains(programFlags, flag.Name) {
+			err = usagef("--%s is for a brain, and means nothing to a command", flag.Name)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	path, err := sessionlog.Find(t.dataDir(), session)
+	if err != nil {
+		return err
+	}
+	var running *launch.Running
+	err = t.serveProgram(c.Context(), command, f, func() (_ *launch.Running, err error) {
+		running, err = f.PrepareWatchedRerun(c.Context(), path, command, live)
+		return running, err
+	})
+	sayFinding(running, err)
 	return err
 }

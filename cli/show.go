@@ -143,15 +143,23 @@ func (p *treePrinter) line(span flame.Span) error {
 	if span.Outcome != event.Complete {
 		text += "  " + span.Outcome.String()
 	}
+	var failure *event.Error
 	if span.Origin {
-		if end, _ := p.Trace.Event(span.EndSeq); end.Failure() != nil {
-			text += ": " + plain.Line(plain.Failure(end.Failure()))
-		}
+		end, _ := p.Trace.Event(span.EndSeq)
+		failure = end.Failure()
+	}
+	if failure != nil {
+		text += ": " + plain.Line(plain.Failure(failure))
 	}
 	if span.Kind == event.Tool {
 		end, _ := p.Trace.Event(span.EndSeq)
 		if payload.IsDenial(end) {
 			text += "  denied"
+		}
+	}
+	if failure != nil && failure.Code == payload.CodeCrashed {
+		for line := range strings.Lines(failure.Stack) { // the end of the program's stderr
+			text += "\n" + strings.Repeat("  ", span.Depth+1) + "│ " + plain.Line(strings.TrimSuffix(line, "\n"))
 		}
 	}
 	_, err := p.out.WriteString(text + "\n")
