@@ -44,6 +44,9 @@ func TestMain(m *testing.M) {
 			refuseLinksAndFIFOs()
 		}
 		cli.Main(stunts)
+	case "./chatter":
+		chatter()
+		return
 	case "weigh":
 		weigh(os.Args[1:])
 		return
