@@ -24,9 +24,11 @@ type call struct {
 	// It was sent length messages, which have the fingerprint sent.
 	length               int
 	sent, replied, agent fingerprint
-	digest               string
-	forcesTool           bool
-	attempt              int
+	// task is the user's message that is new in it.
+	task       fingerprint
+	digest     string
+	forcesTool bool
+	attempt    int
 
 	asksForTools bool
 	isFollowed   bool
@@ -106,6 +108,7 @@ func (r *recorder) place(c *call, request payload.ModelCall) payload.WatchedCall
 
 	late := c.takeResults(news)
 	message, hasMessage := lastOfTheUsers(news)
+	c.task = fingerprintOf(message)
 	c.wake = r.wakeFor(c, message, hasMessage)
 	c.conversation.wake = c.wake
 	for _, result := range late {

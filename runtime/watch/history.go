@@ -27,7 +27,12 @@ type history struct {
 
 type fingerprint uint64
 
+// nobody is the agent of a request with neither instructions nor tools.
+const nobody fingerprint = 0
+
 var seed = maphash.MakeSeed()
+
+func fingerprintOf(text string) fingerprint { return fingerprint(0).with(strings.TrimSpace(text)) }
 
 func (f fingerprint) with(text string) fingerprint {
 	type pair struct {

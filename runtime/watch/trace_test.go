@@ -18,6 +18,7 @@ func TestCallsAreGroupedAsAnAgentMeantThem(t *testing.T) {
 		messages string
 	}
 	busy, refused := model.Refuses(429, "slow down"), model.Refuses(400, "no")
+	delegates := model.Answers(payload.ModelReply{Calls: []payload.Call{{ID: "a", Name: "tool_a", Arguments: `{"tasks":[{"prompt":"look it up"}]}`}}})
 	for name, c := range map[string]struct {
 		steps []step
 		want  string
@@ -50,7 +51,15 @@ func TestCallsAreGroupedAsAnAgentMeantThem(t *testing.T) {
 			{says("1"), "system lead|user one|calls a|tool a helped"},
 			{says("2"), "system other|user two"},
 		}, "one: c1 tool_a c2 tool_a c2 c2 c1|two: c3"},
-		"jobs whose tools are never answered": {[]step{{calls("a"), "user one"}, {calls("a"), "user two"}}, "one: c1 tool_a|two: c2 tool_a"},
+		"jobs whose tools are never answered": {[]step{
+			{calls("a"), "system judge|user one"}, {calls("a"), "system judge|user two"},
+		}, "one: c1 tool_a|two: c2 tool_a"},
+		"a tool that calls a bare model": {[]step{
+			{calls("a"), "user one"}, {says("short"), "user sum up"}, {says("1"), "user one|calls a|tool a short"},
+		}, "one: c1 tool_a c2 c1"},
+		"an agent that gives itself a task": {[]step{
+			{delegates, "system lead|user one"}, {says("done"), "system lead|user look it up"}, {says("1"), "system lead|user one|calls a|tool a done"},
+		}, "one: c1 tool_a c2 c1"},
 		"a result that comes with the next message": {[]step{
 			{calls("a"), "user one"}, {says("2"), "user one|calls a|tool a A|user two"},
 		}, "one: c1 tool_a|two: c1"},

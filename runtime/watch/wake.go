@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -39,16 +41,43 @@ type tool struct {
 	payload.ToolCall
 	askedBy *call
 	span    *kernel.Effect
+	// texts are those among its arguments, one of which may be a sub-agent's task.
+	texts []fingerprint
+}
+
+func textsIn(arguments gjson.Result) (texts []fingerprint) {
+	const deepest = 3
+	level := []gjson.Result{arguments}
+	for range deepest {
+		var inner []gjson.Result
+		for _, value := range level {
+			value.ForEach(func(_, part gjson.Result) bool {
+				switch part.Type {
+				case gjson.String:
+					texts = append(texts, fingerprintOf(part.Str))
+				case gjson.JSON:
+					inner = append(inner, part)
+				default:
+				}
+				return true
+			})
+		}
+		level = inner
+	}
+	return texts
 }
 
 func (w *wake) takesCalls() bool { return !w.isEnded && !w.span.Aborted() }
 
 // isBusyFor reports whether the wake's work may be what has made a call. A tool starts no sub-agent if the
-// program has forced the model to call it, for its arguments, or if the same agent begins afresh.
+// program has forced the model to call it, for its arguments, or if the same agent begins afresh on
+// a task that the tool was not given.
 func (w *wake) isBusyFor(c *call) bool {
-	mayDelegate := func(t *tool) bool { return !t.askedBy.forcesTool }
-	isNextJob := c.agent == w.agent && c.before == nil
-	return w.inFlight > 0 || !isNextJob && slices.ContainsFunc(w.tools, mayDelegate)
+	beginsAfresh := c.before == nil && c.agent == w.agent && c.agent != nobody
+	mayHaveMadeIt := func(t *tool) bool {
+		return !t.askedBy.forcesTool && (!beginsAfresh || slices.Contains(t.texts, c.task))
+	}
+	return w.inFlight > 0 || slices.ContainsFunc(w.tools, mayHaveMadeIt)
 }
 
 // beginTools takes those that a reply asks for.
@@ -57,7 +86,7 @@ func (w *wake) beginTools(askedBy *call, calls []payload.Call) {
 		if len(w.tools) == maxAwaitedTools {
 			w.endTools(event.Complete, func(t *tool) bool { return t == w.tools[0] })
 		}
-		t := &tool{askedBy: askedBy}
+		t := &tool{askedBy: askedBy, texts: textsIn(gjson.Parse(string(asked.Arguments)))}
 		t.ToolCall = payload.ToolCall{ID: journal.Cut(asked.ID, journal.MaxName), Name: journal.Cut(asked.Name, journal.MaxName), Arguments: asked.Arguments}
 		_ = w.span.CommitCall(t.ToolCall)
 		span, err := kernel.Begin(w.span.Context(), event.Tool, struct {
