@@ -32,6 +32,10 @@ type studio struct {
 }
 
 func main() {
+	if filepath.Base(os.Args[0]) == watchedName {
+		research()
+		return
+	}
 	var s studio
 	flag.StringVar(&s.out, "out", "screenshots", "the folder to write to")
 	flag.IntVar(&s.width, "width", 110, "columns")
@@ -60,6 +64,7 @@ func main() {
 	// These come after the home screen, whose picture lists the sessions.
 	s.difference()
 	s.held()
+	s.watched()
 	check(os.RemoveAll(s.work))
 }
 
