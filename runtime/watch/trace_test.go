@@ -81,6 +81,9 @@ func TestCallsAreGroupedAsAnAgentMeantThem(t *testing.T) {
 			}
 			record := r.exit()
 			Equal(t, strings.Join(outline(record), "|"), c.want)
+			for i, line := range record.Lines("run:") {
+				Equal(t, line == "run:start", i%2 == 0) // each wake ends before the next
+			}
 			results := 0
 			for _, s := range c.steps {
 				results = max(results, strings.Count(s.messages, "|tool "))
