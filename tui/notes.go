@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/payload"
@@ -122,6 +125,9 @@ func noteText(e event.Event, p *piece) string {
 		return placeAndReason(payload.HoldOf(e))
 	case e.Type == payload.BreakpointsType:
 		return breakpointsSummary(payload.BreakpointsOf(e))
+	case e.Type == event.EngineRetry:
+		wait := time.Duration(gjson.GetBytes(e.Extra, "waitMs").Int()) * time.Millisecond
+		return "after " + plain.Duration(wait) + ": " + gjson.GetBytes(e.Extra, "reason").Str
 	default:
 		return string(e.Extra)
 	}

@@ -12,7 +12,11 @@ import (
 
 func (t *timeline) draw(s scene, width, height int) []string {
 	if s.awaitsFirstMessage() && width >= 4 {
-		return s.hint("Send a message, and watch "+s.load.Name+" think here.", width)
+		hint := "Send a message, and watch " + s.load.Name + " think here."
+		if s.watched() {
+			hint = "The model calls of " + s.load.Name + " will show here."
+		}
+		return s.hint(hint, width)
 	}
 	if len(t.drawn) == 0 {
 		return nil
