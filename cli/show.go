@@ -156,6 +156,10 @@ func (p *treePrinter) line(span flame.Span) error {
 		if payload.IsDenial(end) {
 			text += "  denied"
 		}
+		start, _ := p.Trace.Event(span.Seq)
+		if payload.IsInferred(start) {
+			text += "  inferred"
+		}
 	}
 	if failure != nil && failure.Code == payload.CodeCrashed {
 		for line := range strings.Lines(failure.Stack) { // the end of the program's stderr

@@ -42,6 +42,10 @@ func chatter() {
 			signal.Notify(interrupted, os.Interrupt)
 			go func() { log.Fatal("Aborted by ", <-interrupted) }()
 			fmt.Println("do not touch")
+		case "/twice":
+			for range 2 {
+				askModel([]payload.Message{{Role: "user", Content: "the same"}})
+			}
 		case "/terminals":
 			fmt.Println("terminals:", term.IsTerminal(0), term.IsTerminal(1), term.IsTerminal(2))
 		default:
@@ -220,7 +224,7 @@ func TestAProgramIsTypedToAndInterruptedOnScreen(t *testing.T) {
 	closed := make(chan struct{})
 	u.withChatter(model.Says("hello there", 0), model.Hangs("half a reply", func() { close(closed) }))
 	s := u.show("watch", "--", "./chatter")
-	s.press("", "Output", "ask>", "Type a line for chatter", "no model call yet", "esc interrupt")
+	s.press("", "Output", "ask>", "Type a line for chatter", "no model call yet", "calls of chatter will show here", "esc interrupt")
 	s.press("one"+enter, "ask> one", "HELLO THERE", "hello there", "wake 1 ✓ complete", "443 tokens")
 	s.press("two"+enter, "HALF A REPLY", "wake 2 ▶ running")
 	s.press(pilot.Escape, "wake 2 ■ interrupted", "exit 130")
@@ -311,4 +315,14 @@ func TestRerunOfAProgramFromTheCommandLine(t *testing.T) {
 	u.run(0, "run", "faulty", "-m", "caught")
 	_, stderr := u.run(1, "rerun", "last", "--", "./chatter")
 	Holds(t, stderr, "not of a watched program")
+}
+
+func TestRetriesAndInferredToolsSaySo(t *testing.T) {
+	u := newUser(t)
+	u.withChatter(model.Refuses(429, "slow down"), model.Calls("{}"))
+	u.run(0, "watch", "--", "sh", "-c", "echo /twice | ./chatter")
+	Holds(t, u.out("show", "last"), "inferred")
+	Holds(t, u.out("export", "last", "--format", "html"), "inferred")
+	s := u.show("open", "last")
+	s.press("", "attempt 2", "inferred", "retry after", "answered 429")
 }

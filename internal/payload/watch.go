@@ -35,6 +35,9 @@ func FollowsOf(start []byte) (seq int64, isKnown bool) {
 	return follows.Int(), follows.Type == gjson.Number
 }
 
+// IsInferred reports whether a tool's start is that of a watched program's, whose time is not measured.
+func IsInferred(start event.Event) bool { return gjson.GetBytes(start.Extra, "inferred").Bool() }
+
 // A Stimulus is the payload of a message to a brain.
 type Stimulus struct {
 	Source  Source `json:"source"`

@@ -125,6 +125,9 @@ func (t *timeline) describe(span flame.Span) bar {
 	if span.Nested {
 		b.Facts = dotted(b.Facts, "self "+plain.Duration(span.Self))
 	}
+	if span.Kind == event.Tool && payload.IsInferred(t.Trace.Brief(span.Seq)) {
+		b.Facts = dotted(b.Facts, "inferred")
+	}
 	if span.Kind == event.Tool && payload.IsDenial(end) {
 		b.State = denied
 	}
