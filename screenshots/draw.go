@@ -105,11 +105,12 @@ func (c *camera) cell(picture draw.Image, box image.Rectangle, cell uv.Cell, bac
 				fill(picture, image.Rect(x, y, x+1, y+1), shade)
 			}
 		}
-	case strings.ContainsRune("─│┬┴", glyph):
+	case strings.ContainsRune("─│┬┴┼", glyph):
 		if glyph != '│' {
 			fill(picture, image.Rect(box.Min.X, middle.Y, box.Max.X, middle.Y+1), ink)
 		}
-		reach := map[rune][2]int{'│': {box.Min.Y, box.Max.Y}, '┬': {middle.Y, box.Max.Y}, '┴': {box.Min.Y, middle.Y}}[glyph]
+		whole := [2]int{box.Min.Y, box.Max.Y}
+		reach := map[rune][2]int{'│': whole, '┼': whole, '┬': {middle.Y, box.Max.Y}, '┴': {box.Min.Y, middle.Y}}[glyph]
 		fill(picture, image.Rect(middle.X, reach[0], middle.X+1, reach[1]), ink)
 	default:
 		pen := font.Drawer{Dst: picture, Src: image.NewUniform(ink), Face: c.faces[attributes&uv.AttrBold], Dot: fixed.P(box.Min.X, box.Min.Y+baseline)}
