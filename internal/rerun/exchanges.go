@@ -13,7 +13,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/brainflame/brainflame/internal/payload"
-	"github.com/brainflame/brainflame/internal/wire"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -56,7 +55,7 @@ type Exchange struct {
 	// The response is in body, in packed or, if neither could be kept, in reply.
 	body, packed []byte
 	reply        *payload.ModelReply
-	protocol     *wire.Protocol
+	protocol     ReplyWriter
 	model        string
 	isStream     bool
 }
@@ -79,9 +78,15 @@ const (
 	Quit
 )
 
+// A ReplyWriter is a protocol of package wire. To import that would link net/http into every program that embeds the runtime.
+type ReplyWriter interface {
+	WriteReply(w io.Writer, model string, reply payload.ModelReply, isStream bool) error
+}
+
 // ReadExchanges keeps of each request only its digest. It ranges over the events again for a diff.
-func ReadExchanges(events iter.Seq2[event.Event, error]) (*Exchanges, error) {
+func ReadExchanges[Protocol ReplyWriter](events iter.Seq2[event.Event, error], named func(api string) (Protocol, error)) (*Exchanges, error) {
 	r := exchangeReader{Exchanges: &Exchanges{events: events, IsCutShort: true}, bySeq: map[int64]*Exchange{}}
+	r.protocolNamed = func(api string) (ReplyWriter, error) { return named(api) }
 	last := event.None
 	for e, err := range events {
 		if err == nil {
@@ -106,8 +111,9 @@ func ReadExchanges(events iter.Seq2[event.Event, error]) (*Exchanges, error) {
 
 type exchangeReader struct {
 	*Exchanges
-	bySeq     map[int64]*Exchange
-	isWatched bool
+	bySeq         map[int64]*Exchange
+	isWatched     bool
+	protocolNamed func(api string) (ReplyWriter, error)
 	// busyAt is the time of the latest request, response or cue.
 	busyAt int64
 }
@@ -159,7 +165,7 @@ func (r *exchangeReader) addCue(e event.Event, cue Cue) {
 
 func (r *exchangeReader) begin(start event.Event, kind event.Kind) error {
 	fields := gjson.GetManyBytes(start.Extra, "digest", "bodyDigest", "api", "model", "stream", "attempt", "follows")
-	protocol, err := wire.Named(fields[2].Str)
+	protocol, err := r.protocolNamed(fields[2].Str)
 	x := &Exchange{
 		Seq: start.Seq, Kind: kind, Digest: fields[0].Str + fields[1].Str,
 		wake: start.Wake, protocol: protocol, model: fields[3].Str, isStream: fields[4].Bool(),

@@ -11,6 +11,7 @@ import (
 	"github.com/brainflame/brainflame/internal/steer"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/internal/testkit/model"
+	"github.com/brainflame/brainflame/internal/wire"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/runtime/watch"
 )
@@ -80,7 +81,7 @@ func TestARerunStopsAtTheFirstDifference(t *testing.T) {
 	}
 
 	t.Run("live", func(t *testing.T) {
-		exchanges, err := rerun.ReadExchanges(record.All)
+		exchanges, err := rerun.ReadExchanges(record.All, wire.Named)
 		Check(t, err)
 		server := model.Serve(says("for real"))
 		defer server.Close()
@@ -136,7 +137,7 @@ func TestARecordThatIsNotEnoughIsRefused(t *testing.T) {
 		"not a response as watch":        changed("engine:complete", `{"status":7}`),
 		"too large to be recorded whole": changed("engine:complete", `{"cut":true}`),
 	} {
-		_, err := rerun.ReadExchanges(Record{Events: events}.All)
+		_, err := rerun.ReadExchanges(Record{Events: events}.All, wire.Named)
 		Holds(t, err, want)
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/brainflame/brainflame/internal/proxy"
 	"github.com/brainflame/brainflame/internal/rerun"
+	"github.com/brainflame/brainflame/internal/wire"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/runtime/watch"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -39,7 +40,7 @@ func (l *Launcher) PrepareWatchedRerun(ctx context.Context, path string, command
 		return nil, err
 	}
 	options.Live = live
-	options.Record, err = rerun.ReadExchanges(from.events(ctx))
+	options.Record, err = rerun.ReadExchanges(from.events(ctx), wire.Named)
 	if err == nil && from.isText && options.Record.IsCutShort {
 		err = errors.New("it ends before the program does: it is cut short, or its session was still live or had died")
 	}
