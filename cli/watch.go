@@ -148,7 +148,7 @@ func runProgram(ctx context.Context, running *launch.Running) error {
 	warned := make(chan struct{})
 	go func() {
 		defer close(warned)
-		for e := range highlights { // the log's troubles are said below
+		for e := range highlights { //nolint:errcheck // the log's troubles are said below
 			switch {
 			case payload.IsDifference(e):
 				say("%s", e.Text())

@@ -69,7 +69,8 @@ var client = &http.Client{
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
-func send(t *testing.T, ctx context.Context, method, address string, body io.Reader) *http.Response {
+// send closes the body when the test ends.
+func send(t *testing.T, ctx context.Context, method, address string, body io.Reader) http.Response {
 	t.Helper()
 	request, err := http.NewRequestWithContext(ctx, method, address, body)
 	Check(t, err)
@@ -77,10 +78,10 @@ func send(t *testing.T, ctx context.Context, method, address string, body io.Rea
 	response, err := client.Do(request)
 	Check(t, err)
 	t.Cleanup(func() { _ = response.Body.Close() })
-	return response
+	return *response
 }
 
-func text(t *testing.T, response *http.Response) string {
+func text(t *testing.T, response http.Response) string {
 	t.Helper()
 	body, err := io.ReadAll(response.Body)
 	Check(t, err)

@@ -19,6 +19,7 @@ import (
 	"github.com/brainflame/brainflame/internal/rerun"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/internal/testkit/model"
+	"github.com/brainflame/brainflame/internal/wire"
 	"github.com/brainflame/brainflame/runtime/watch"
 )
 
@@ -116,7 +117,7 @@ func TestNoKeyOrHeaderIsRecorded(t *testing.T) {
 	record := r.endWith("echo " + key + " >&2; exit 1")
 
 	recorded := record.JSONLines()
-	exchanges, err := rerun.ReadExchanges(record.All)
+	exchanges, err := rerun.ReadExchanges(record.All, wire.Named)
 	Check(t, err)
 	for _, x := range exchanges.List {
 		body, err := x.Body()

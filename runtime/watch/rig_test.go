@@ -21,6 +21,7 @@ import (
 	"github.com/brainflame/brainflame/internal/rerun"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/internal/testkit/model"
+	"github.com/brainflame/brainflame/internal/wire"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/runtime/watch"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -67,7 +68,7 @@ func startWith(t testing.TB, upstream string, options watch.Options) *rig {
 	}()
 	t.Cleanup(func() {
 		r.quit()
-		<-r.done
+		<-r.done //nolint:errcheck // a test that cares has taken it
 		_ = r.orders.Close()
 		_ = log.Close()
 	})
@@ -92,7 +93,7 @@ func serve(t testing.TB, handler http.HandlerFunc) string {
 
 // rerunOf has a server that no request may reach.
 func rerunOf(t *testing.T, record Record) *rig {
-	exchanges, err := rerun.ReadExchanges(record.All)
+	exchanges, err := rerun.ReadExchanges(record.All, wire.Named)
 	Check(t, err)
 	server := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a rerun has asked the server") })
 	return startWith(t, server, watch.Options{Record: exchanges})
@@ -158,7 +159,7 @@ func (r *rig) chat(messages ...string) string {
 
 // hang begins a call, and returns when the first of its reply has come.
 func (r *rig) hang(messages ...string) (hangUp func()) {
-	response := r.open(context.Background(), "/chat/completions", chatOf(messages...))
+	response := r.open(context.Background(), "/chat/completions", chatOf(messages...)) //nolint:bodyclose // hangUp does
 	_, _ = response.Body.Read(make([]byte, 1))
 	return func() { _ = response.Body.Close() }
 }
