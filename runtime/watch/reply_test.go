@@ -168,6 +168,7 @@ func TestALogThatStandsStillDelaysNothing(t *testing.T) {
 	t.Parallel()
 	large := strings.Repeat("x", 30<<20)
 	r := startWith(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body) // a server that leaves it unread resets the connection, and cuts its own reply
 		_, _ = io.Copy(w, io.MultiReader(strings.NewReader("came"), io.LimitReader(strings.NewReader(large), 3*r.ContentLength)))
 	}), watch.Options{})
 	r.await("load:complete", 1)
