@@ -15,6 +15,8 @@ type Tape struct {
 	Timers [][2]int64 `json:"timers,omitempty"`
 	// Results are pairs: the seq of an effect's start, and when a continuous brain was given its result.
 	Results [][2]int64 `json:"results,omitempty"`
+	// CalledNs is when a continuous brain's tick reached the script, if a timer or a result got there first.
+	CalledNs int64 `json:"calledNs,omitempty"`
 }
 
 // TapeOf reads the end of a span.

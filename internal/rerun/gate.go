@@ -35,9 +35,24 @@ func (p *Pass) comeTo(gate *step, done <-chan struct{}) {
 func (p *Pass) Left() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.atGate != nil {
-		p.markDone(p.atGate)
-		p.atGate = nil
+	if p.atGate == nil {
+		return
+	}
+	p.markDone(p.atGate)
+	if p.atGate.lateCall != nil {
+		p.markDone(p.atGate.lateCall)
+	}
+	p.atGate = nil
+}
+
+// AwaitCall lets a script have what it had in the record between the start of a tick and its call.
+func (p *Pass) AwaitCall(ctx context.Context) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	gate := p.atGate
+	if gate != nil && gate.lateCall != nil {
+		p.markDone(gate)
+		p.awaitTurn(gate.lateCall, ctx.Done(), p.over)
 	}
 }
 

@@ -27,6 +27,8 @@ type reader struct {
 	lastNs    int64
 	// abort is that of the open wake, if it has one.
 	abort *step
+	// tick is the start of a continuous brain's open tick, if there is one.
+	tick *step
 }
 
 type openSpan struct {
@@ -114,6 +116,7 @@ func (r *reader) beginLoad(start *event.Event) error {
 		return errOldRelease
 	}
 	r.record.Loads = append(r.record.Loads, r.load)
+	r.tick = nil
 	r.open = map[int64]openSpan{}
 	r.owners = map[int64]*Effect{}
 	r.reads = map[string]json.RawMessage{}
@@ -165,7 +168,7 @@ func (r *reader) addStart(e event.Event, kind event.Kind, place Place) error {
 		r.abort = nil
 		r.crossings = 0
 	case kind == event.Tick && r.load.IsContinuous():
-		r.push(tickStart, nil, place)
+		r.tick = r.push(tickStart, nil, place)
 		r.crossings = 0
 	case kind == event.Tick, kind == event.Phase, kind == event.System:
 		r.crossings++
@@ -206,6 +209,11 @@ func (r *reader) addTape(tape payload.Tape, until Place) {
 	if len(tape.Dates) > 0 {
 		r.load.dates = append(r.load.dates, dates{until, tape.Dates})
 	}
+	if tape.CalledNs > 0 && r.tick != nil {
+		r.tick.lateCall = r.push(lateCall, nil, r.tick.place)
+		r.tick.lateCall.ns = min(max(tape.CalledNs, r.tick.ns), r.lastNs)
+	}
+	r.tick = nil
 	for _, fired := range tape.Timers {
 		s := r.push(timer, nil, Place{})
 		s.count = fired[0]

@@ -23,6 +23,8 @@ const (
 	// A cancel is the end of an effect that the brain gave up.
 	cancel
 	timer
+	// A lateCall is a tick reaching a script that has had a timer or a result since the tick's start.
+	lateCall
 	// A delivery is an entry that the brain does not write, which is as a rule a message.
 	delivery
 	abort
@@ -53,6 +55,8 @@ type step struct {
 	event *event.Event
 	// effect is that of a request, an answer or a cancel.
 	effect *Effect
+	// lateCall is that of a tick, if it has one.
+	lateCall *step
 	// count is a timer's delay in milliseconds, or how many starts and ends of spans came before an abort.
 	count int64
 

@@ -56,7 +56,11 @@ func (m *machine) call(ctx context.Context, limit time.Duration, start func(call
 	m.mu.Lock()
 	e := m.episodeOf(ctx)
 	m.mu.Unlock()
-	return m.callIn(ctx, e, limit, start)
+	m.load.AwaitCall(ctx)
+	return m.callIn(ctx, e, limit, func(call goja.Value) error {
+		m.load.NoteCall()
+		return start(call)
+	})
 }
 
 func (m *machine) callIn(ctx context.Context, e *episode, limit time.Duration, start func(call goja.Value) error) error {
@@ -66,10 +70,7 @@ func (m *machine) callIn(ctx context.Context, e *episode, limit time.Duration, s
 	id := m.lastID
 	m.calls[id] = c
 	m.mu.Unlock()
-	m.post(&frame{ctx: ctx, episode: c.episode}, func() error {
-		m.load.NoteCall()
-		return start(m.vm.ToValue(id))
-	})
+	m.post(&frame{ctx: ctx, episode: c.episode}, func() error { return start(m.vm.ToValue(id)) })
 
 	var expired, forced <-chan time.Time
 	if limit > 0 {

@@ -24,6 +24,7 @@ import (
 	"github.com/brainflame/brainflame/runtime/engine"
 	"github.com/brainflame/brainflame/runtime/fetch"
 	"github.com/brainflame/brainflame/runtime/knowledge"
+	"github.com/brainflame/brainflame/runtime/script"
 	"github.com/brainflame/brainflame/runtime/tool"
 )
 
@@ -371,28 +372,52 @@ func TestAContinuousBrainGetsItsMessagesOnTheSameTicks(t *testing.T) {
 	Holds(t, s.rerun(brief.Path, continuous(t, `loop(() => {})`)).Err, "wake 1 › tick 4: this tick is extra")
 }
 
-func TestResultsThatNoTickWaitsForComeAfterTheSameTicks(t *testing.T) {
-	t.Parallel()
-	s := newStudio(t)
-	// Each call begins the next, so that their ends fall all around the beats.
-	running := s.prepare(continuous(t, `
-		let tick = 0
-		defineTool({ name: "slow", run: () => new Promise(resolve => setTimeout(resolve, 1)) })
-		async function work() {
-			for (let i = 0; i < 100; i++) {
-				await kernel.call({ name: "slow", arguments: {} })
-				await kernel.output("cognet:output:text", { content: "done at " + tick })
-			}
-			await kernel.output("cognet:output:text", { content: "all done" })
+// callsBesideTicks has each call begin the next, so that their ends fall all around the beats.
+const callsBesideTicks = `
+	let tick = 0
+	defineTool({ name: "slow", run: () => new Promise(resolve => setTimeout(resolve, 1)) })
+	async function work() {
+		for (let i = 0; i < 100; i++) {
+			await kernel.call({ name: "slow", arguments: {} })
+			await kernel.output("cognet:output:text", { content: "done at " + tick })
 		}
-		loop(() => { if (++tick === 1) work() })`), "", plain)
+		await kernel.output("cognet:output:text", { content: "all done" })
+	}
+	loop(() => { if (++tick === 1) work() })`
+
+func (s *studio) rerunCallsBesideTicks(ref string) {
+	s.t.Helper()
+	running := s.prepare(ref, "", plain)
 	running.Start()
 	s.await(running, "output:text all done", 1)
 	recorded := s.stop(running)
 
 	again := s.rerun(recorded.Path, "")
-	Check(t, again.Err)
-	Equal(t, again.Lines("output"), recorded.Lines("output"))
+	Check(s.t, again.Err)
+	Equal(s.t, again.Lines("output"), recorded.Lines("output"))
+}
+
+func TestResultsThatNoTickWaitsForComeAfterTheSameTicks(t *testing.T) {
+	t.Parallel()
+	newStudio(t).rerunCallsBesideTicks(continuous(t, callsBesideTicks))
+}
+
+func TestAResultComesBeforeATickThatHadStartedButNotReachedTheScript(t *testing.T) {
+	t.Parallel()
+	prompt, err := script.Compile(continuous(t, callsBesideTicks))
+	Check(t, err)
+	late := prompt
+	late.Name = "test"
+	late.New = func(ctx context.Context) (runtime.Program, error) {
+		program, err := prompt.New(ctx)
+		loop := program.Loop
+		program.Loop = func(ctx context.Context, tick *runtime.Tick) error {
+			time.Sleep(10 * time.Millisecond) // as on a busy machine
+			return loop(ctx, tick)
+		}
+		return program, err
+	}
+	newStudio(t, late).rerunCallsBesideTicks("test")
 }
 
 func TestAnAbortRecursInTheSpanThatItStopped(t *testing.T) {

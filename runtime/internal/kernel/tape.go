@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"context"
 	"time"
 
 	"github.com/brainflame/brainflame/internal/payload"
@@ -15,6 +16,8 @@ const maxTaped = 10_000
 type tape struct {
 	payload.Tape
 	isUsed bool
+	// isCallLate means that the script has had a timer or a result while a tick was on its way to it.
+	isCallLate bool
 }
 
 // Date is the time that a script is told.
@@ -72,15 +75,27 @@ func (e *Effect) NoteResult() bool {
 	return hasEnded
 }
 
-// scriptNs is the time by the script's order, in which a wake or a tick that has yet to call it has not begun. l.Mutex is held.
+// scriptNs is the time by the script's order, in which a wake or a tick that has yet to call it has not
+// begun. A continuous brain's tick is taped instead, since whole effects may come before its call. l.Mutex is held.
 func (l *Load) scriptNs() int64 {
 	ns := l.Log.Now()
 	for s := l.recorded.newest; s != nil && s.record.Ns > l.calledNs; s = s.older {
+		if s.record.Kind == event.Tick && l.Continuous {
+			l.tape.isCallLate = true
+			break
+		}
 		if s.record.Kind == event.Wake || s.record.Kind == event.Tick {
 			ns = s.record.Ns - 1
 		}
 	}
 	return ns
+}
+
+// AwaitCall comes before the script is asked to run a hook or its loop. In a rerun, it waits for the turn of that.
+func (l *Load) AwaitCall(ctx context.Context) {
+	if l.Rerun != nil {
+		l.Rerun.AwaitCall(ctx)
+	}
 }
 
 // NoteCall says that the script begins a hook or its loop.
@@ -91,6 +106,10 @@ func (l *Load) NoteCall() {
 	l.lockInTurn()
 	defer l.Mutex.Unlock()
 	l.calledNs = l.Log.Now()
+	if l.tape.isCallLate {
+		l.tape.isCallLate = false
+		l.tape.CalledNs = l.calledNs
+	}
 }
 
 func (s *Span) takesTape() bool { return s.parent == nil || s.record.Kind == event.Tick }
