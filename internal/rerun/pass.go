@@ -269,6 +269,3 @@ func (p *Pass) Done(match Match) {
 		p.markDone(match.step)
 	}
 }
-
-// Settle waits a little for the brain to take in what it has just been given.
-func (p *Pass) Settle() { settle(leastSettling) }

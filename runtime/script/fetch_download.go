@@ -4,6 +4,8 @@ import (
 	"context"
 	"io"
 	"sync"
+
+	"github.com/brainflame/brainflame/runtime/internal/web"
 )
 
 // chunkLimit is the most that one read of a body gives.
@@ -19,6 +21,7 @@ type download struct {
 
 	mu     sync.Mutex
 	chunks [][]byte
+	writes int
 	err    error
 }
 
@@ -26,12 +29,14 @@ func newDownload() *download {
 	return &download{arrived: make(chan struct{}, 1), done: make(chan struct{})}
 }
 
-// Write adds to the last chunk that is waiting, since each costs the engine a turn.
+// Write keeps apart the pieces whose sizes are recorded. A later one adds to the last chunk
+// that is waiting, since each costs the engine a turn.
 func (d *download) Write(piece []byte) (int, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	last := len(d.chunks) - 1
-	if last < 0 || len(d.chunks[last])+len(piece) > chunkLimit {
+	d.writes++
+	if d.writes <= web.MaxPieces || last < 0 || len(d.chunks[last])+len(piece) > chunkLimit {
 		d.chunks = append(d.chunks, nil)
 		last++
 	}

@@ -184,6 +184,20 @@ func TestScriptsComeOutTheSame(t *testing.T) {
 	}
 }
 
+func TestALateReaderGetsTheRecordedPieces(t *testing.T) {
+	t.Parallel()
+	site := serveSite()
+	defer site.Close()
+	readerAfter := func(ms int) string {
+		return scriptOf(t, fmt.Sprintf(`
+			const { body } = await fetch(%q)
+			for (const began = performance.now(); performance.now() < began + %d;);
+			for await (const piece of body) await say(piece.length)`, site.URL+"/pieces", ms))
+	}
+	s := newStudio(t)
+	s.same(s.record(readerAfter(0), plain, "go"), readerAfter(100))
+}
+
 func serveSite() *httptest.Server {
 	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {

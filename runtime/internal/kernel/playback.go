@@ -67,9 +67,6 @@ func (p *Playback) Begin(beginsAfter time.Duration) bool {
 	return !p.pass.HasStopped()
 }
 
-// Settle lets the brain take in one piece before it is given the next.
-func (p *Playback) Settle() { p.pass.Settle() }
-
 // Finish waits for the turn of the effect's end, and writes that. It returns the error that goes outward.
 func (p *Playback) Finish() error {
 	e := p.effect

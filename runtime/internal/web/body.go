@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 	"unicode/utf8"
 
 	"github.com/brainflame/brainflame/runtime/internal/kernel"
@@ -19,18 +20,22 @@ type body struct {
 	ended chan struct{}
 	// beginning is what is recorded. It belongs to the writer.
 	beginning []byte
-	// pieces are the sizes of the first writes. They belong to the writer too.
-	pieces []int
 
 	mu      sync.Mutex
 	changed sync.Cond
 	unread  bytes.Buffer
+	// pieces are the sizes of the first writes. A body that streams is read in those, however
+	// late its reader is, so that a rerun can give the same. unreadPieces is what is left of them.
+	pieces, unreadPieces []int
+	// headersAfter is how long the brain waited for a body that streams, and zero for any other.
+	headersAfter time.Duration
+	isFilled     bool
 	// err is what a reader gets when nothing is unread. It is nil until the end.
 	err error
 }
 
-// maxPieces bounds the writes whose sizes are recorded.
-const maxPieces = 1000
+// MaxPieces bounds the writes whose sizes are recorded.
+const MaxPieces = 1000
 
 func newBody(effect *kernel.Effect) *body {
 	b := &body{effect: effect, ended: make(chan struct{}), pieces: []int{}}
@@ -41,13 +46,31 @@ func newBody(effect *kernel.Effect) *body {
 func (b *body) Write(piece []byte) (int, error) {
 	room := kernel.MaxEntry - len(b.beginning)
 	b.beginning = append(b.beginning, piece[:min(len(piece), room)]...)
-	if len(b.pieces) < maxPieces {
-		b.pieces = append(b.pieces, len(piece))
-	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if len(piece) > 0 && len(b.pieces) < MaxPieces {
+		b.pieces = append(b.pieces, len(piece))
+		b.unreadPieces = append(b.unreadPieces, len(piece))
+	}
 	b.changed.Broadcast()
 	return b.unread.Write(piece)
+}
+
+// stream comes before a reader is given a body that may still be arriving.
+func (b *body) stream(waited time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.isFilled {
+		b.headersAfter = max(waited, 1)
+	}
+}
+
+// filled follows the last write. It returns how the body has streamed, if it has.
+func (b *body) filled() (headersAfter time.Duration, pieces []int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.isFilled = true
+	return b.headersAfter, b.pieces
 }
 
 func (b *body) finish(err error) {
@@ -71,7 +94,15 @@ func (b *body) Read(into []byte) (int, error) {
 	if b.unread.Len() == 0 {
 		return 0, b.err
 	}
-	return b.unread.Read(into)
+	if b.headersAfter == 0 || len(b.unreadPieces) == 0 {
+		return b.unread.Read(into)
+	}
+	n, err := b.unread.Read(into[:min(len(into), b.unreadPieces[0])])
+	b.unreadPieces[0] -= n
+	if b.unreadPieces[0] == 0 {
+		b.unreadPieces = b.unreadPieces[1:]
+	}
+	return n, err
 }
 
 // Close waits for the span to end, so that it does so inside the caller's.

@@ -10,7 +10,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"sync/atomic"
 	"time"
 
 	"github.com/brainflame/brainflame/internal/payload"
@@ -40,8 +39,6 @@ type Fetch struct {
 	client  *http.Client
 	// secrets are cut from this fetch's record, beside the load's own.
 	secrets kernel.Secrets
-	// headersAfter is when the brain was given the response, if that was before its body had ended.
-	headersAfter atomic.Int64
 }
 
 // Begin records a request under the span that its context runs in. It reads the request's
@@ -124,7 +121,7 @@ func (f *Fetch) Do() (*http.Response, error) {
 		case <-time.After(bodyGrace):
 		}
 	}
-	f.headersAfter.Store(max(int64(f.effect.Worked()), 1))
+	buffered.stream(f.effect.Worked())
 	return response, nil
 }
 
@@ -140,9 +137,10 @@ func (f *Fetch) drain(from io.ReadCloser, to *body, status int) {
 	}
 	result := f.recordOf(to.beginning, size)
 	result["status"] = status
-	if f.headersAfter.Load() > 0 {
-		result["headersMs"] = float64(f.headersAfter.Load()) / 1e6
-		result["pieces"] = to.pieces
+	headersAfter, pieces := to.filled()
+	if headersAfter > 0 {
+		result["headersMs"] = float64(headersAfter) / 1e6
+		result["pieces"] = pieces
 	}
 	to.finish(f.end(err, result))
 }

@@ -33,12 +33,12 @@ func (f *Fetch) playBack(playback *kernel.Playback) (*http.Response, error) {
 			piece := rest[:min(max(size, 0), len(rest))]
 			rest = rest[len(piece):]
 			_, _ = buffered.Write(piece) // it takes all
-			playback.Settle()
 		}
 		_, _ = buffered.Write(rest)
 		buffered.finish(finish())
 	}
 	if isStreamed {
+		buffered.stream(f.effect.Worked())
 		go fill()
 	} else {
 		fill()
