@@ -13,7 +13,7 @@ type Tape struct {
 	Dates [][2]int64 `json:"dates,omitempty"`
 	// Timers are pairs: the delay in milliseconds of one that fired, and when, as an event's Ns.
 	Timers [][2]int64 `json:"timers,omitempty"`
-	// Results are pairs: the seq of an effect's start, and when a continuous brain was given its result.
+	// Results are pairs: the seq of an effect's start, and when the script was given its result.
 	Results [][2]int64 `json:"results,omitempty"`
 	// CalledNs is when a continuous brain's tick reached the script, if a timer or a result got there first.
 	CalledNs int64 `json:"calledNs,omitempty"`

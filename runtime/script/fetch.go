@@ -22,6 +22,13 @@ func (m *machine) fetch(input string, body []byte, answered, ended goja.Callable
 	f := m.current
 	ctx, cancel := context.WithCancelCause(f.ctx)
 	unwatch := context.AfterFunc(m.life, func() { cancel(kernel.ErrDismissed) })
+	ctx, result := awaitEffect(ctx)
+	tell := func(listener goja.Callable, args ...any) {
+		m.post(f, func() error {
+			result.noteNews()
+			return m.callListener(listener, args)
+		})
+	}
 	send := asked.begin(ctx, body) //nolint:bodyclose // receive closes it
 	received := newDownload()
 	m.operations.Add(1)
@@ -31,12 +38,12 @@ func (m *machine) fetch(input string, body []byte, answered, ended goja.Callable
 		response, err := send()
 		m.operations.Add(-1)
 		if err == nil {
-			err = receive(response, received, func(head fetchHead) { m.tell(f, answered, encode(head)) })
+			err = receive(response, received, func(head fetchHead) { tell(answered, encode(head)) })
 		} else {
-			m.tell(f, answered, nil, problemOf(f.ctx, err))
+			tell(answered, nil, problemOf(f.ctx, err))
 		}
 		received.finish(err)
-		m.tell(f, ended)
+		tell(ended)
 	}()
 
 	// This waits, so that the span ends inside the caller's.
@@ -78,14 +85,16 @@ func (m *machine) watchWake(listener goja.Callable) (unwatch func() bool) {
 
 // tell has a listener called in a frame. Any goroutine may call it.
 func (m *machine) tell(f *frame, listener goja.Callable, args ...any) {
-	m.post(f, func() error {
-		values := make([]goja.Value, len(args))
-		for i, arg := range args {
-			values[i] = m.vm.ToValue(arg)
-		}
-		_, err := listener(nil, values...)
-		return err
-	})
+	m.post(f, func() error { return m.callListener(listener, args) })
+}
+
+func (m *machine) callListener(listener goja.Callable, args []any) error {
+	values := make([]goja.Value, len(args))
+	for i, arg := range args {
+		values[i] = m.vm.ToValue(arg)
+	}
+	_, err := listener(nil, values...)
+	return err
 }
 
 // nodeCodes are the codes that libraries look for in a failure's cause, by the words of the

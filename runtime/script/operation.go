@@ -17,10 +17,33 @@ type operation struct {
 	listener goja.Callable
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
-	begun    chan struct{}
 	done     chan struct{}
-	// awaited is its effect, until the script has been given the result.
-	awaited *kernel.Effect
+	*awaited
+}
+
+// awaited follows the first effect under a context, until the script has been given its result.
+type awaited struct {
+	// begun is closed once the effect is on record.
+	begun  chan struct{}
+	effect *kernel.Effect
+}
+
+func awaitEffect(ctx context.Context) (context.Context, *awaited) {
+	a := &awaited{begun: make(chan struct{})}
+	var first sync.Once
+	return kernel.WhenBegun(ctx, func(effect *kernel.Effect) {
+		first.Do(func() {
+			a.effect = effect
+			close(a.begun)
+		})
+	}), a
+}
+
+// noteNews comes before the script hears anything of the effect, on the script's thread.
+func (a *awaited) noteNews() {
+	if a.effect != nil && a.effect.NoteResult() {
+		a.effect = nil
+	}
 }
 
 // operate starts work. The function that it returns cancels the work and waits for it, so
@@ -42,14 +65,8 @@ func (m *machine) operate(listener goja.Callable, work func(ctx context.Context,
 
 func (m *machine) newOperation(listener goja.Callable) *operation {
 	ctx, cancel := context.WithCancelCause(m.current.ctx)
-	o := &operation{machine: m, frame: m.current, listener: listener, cancel: cancel, begun: make(chan struct{}), done: make(chan struct{})}
-	var first sync.Once
-	o.ctx = kernel.WhenBegun(ctx, func(effect *kernel.Effect) {
-		first.Do(func() {
-			o.awaited = effect
-			close(o.begun)
-		})
-	})
+	o := &operation{machine: m, frame: m.current, listener: listener, cancel: cancel, done: make(chan struct{})}
+	o.ctx, o.awaited = awaitEffect(ctx)
 	return o
 }
 
@@ -77,9 +94,7 @@ func (o *operation) start(work func(ctx context.Context, send func(any)) error) 
 
 func (o *operation) tell(args func() []goja.Value) {
 	o.machine.post(o.frame, func() error {
-		if o.awaited != nil && o.awaited.NoteResult() {
-			o.awaited = nil
-		}
+		o.noteNews()
 		_, err := o.listener(nil, args()...)
 		return err
 	})

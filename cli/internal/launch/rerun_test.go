@@ -155,7 +155,20 @@ func TestScriptsComeOutTheSame(t *testing.T) {
 			await use("slow", { ms: 150 })
 			await say(kernel.store.session.get().length)
 			await streaming`,
-		"work that outlives its wake": `use("slow", { ms: 30 }).then(result => say(result.value)); if (text === "b") await sleep(100)`,
+		"work that outlives its wake": `
+			const work = use("slow", { ms: 30 }).then(result => say(result.value))
+			if (text === "a") globalThis.earlier = work
+			else await Promise.all([globalThis.earlier, work])`,
+		"a result and a timer that both wait for the script": `
+			const both = [sleep(1).then(() => "timer"), use("nonesuch").then(() => "tool")]
+			for (const began = performance.now(); performance.now() < began + 30;);
+			await say(await Promise.race(both))
+			await Promise.all(both)`,
+		"a fetch and a timer that both wait for the script": `
+			const both = [sleep(1).then(() => "timer"), fetch(url + "/broken").catch(() => "fetch")]
+			for (const began = performance.now(); performance.now() < began + 30;);
+			await say(await Promise.race(both))
+			await Promise.all(both)`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

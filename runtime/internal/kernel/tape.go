@@ -50,10 +50,10 @@ func (l *Load) NoteTimer(delayMs int64) {
 	}
 }
 
-// isTaped reports whether the end's own time is not enough, since it does not tell which ticks the
-// script had seen by then. Capsule runs are given together, whenever each has ended.
+// isTaped reports whether the end's own time is not enough, since it does not tell which ticks and
+// timers the script had seen by then. Capsule runs are given together, whenever each has ended.
 func (e *Effect) isTaped() bool {
-	return e.Load().Continuous && e.record.Kind != event.Capsule && e.outer.Value(begunKey{}) != nil
+	return e.record.Kind != event.Capsule && e.outer.Value(begunKey{}) != nil
 }
 
 // NoteResult records that a script is given the effect's result, and reports whether it has one yet.
