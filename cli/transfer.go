@@ -31,6 +31,7 @@ var reportFormats = []string{"html", "markdown"}
 func (t *tool) export() *cobra.Command {
 	var format, path, address string
 	var wake uint
+	var content *bool
 	formats := slices.Sorted(slices.Values(slices.Concat(export.Formats(), reportFormats)))
 	command := t.onSession("export SESSION", "Write a session for people or in another tool's format, or send it over OTLP",
 		func(ctx context.Context, reader *sessionlog.Reader, info sessionlog.Info) error {
@@ -61,6 +62,8 @@ func (t *tool) export() *cobra.Command {
 				}
 			}}
 			session.Totals = totals
+			session.Content = content
+			session.Warn = warn
 			if address != "" {
 				return send(ctx, address, session, info.Status == sessionlog.Live)
 			}
@@ -71,6 +74,9 @@ func (t *tool) export() *cobra.Command {
 			path = ""
 		}
 		hasWake := c.Flags().Changed("wake")
+		if !c.Flags().Changed("content") {
+			content = nil
+		}
 		switch {
 		case address != "" && format+path != "":
 			return usagef("--otlp sends the session, so it takes no --format or -o")
@@ -80,6 +86,8 @@ func (t *tool) export() *cobra.Command {
 			return usagef("--wake is only for --format %s: the others hold the whole session", strings.Join(reportFormats, " and "))
 		case hasWake && (wake == 0 || wake > math.MaxInt):
 			return usagef("--wake takes a wake's number, which counts from 1")
+		case content != nil && address == "" && !strings.HasPrefix(format, "otlp"):
+			return usagef("--content is only for --otlp, and --format otlp and otlp-lines")
 		case format == "pprof" && path == "" && isTerminal(os.Stdout):
 			return usagef("pprof's format is binary, and stdout is a terminal: add -o FILE")
 		}
@@ -89,9 +97,13 @@ func (t *tool) export() *cobra.Command {
 	command.Flags().UintVar(&wake, "wake", 0, "write only wake `N`, in "+strings.Join(reportFormats, " or "))
 	command.Flags().StringVarP(&path, "output", "o", "", "write to `FILE` instead of stdout")
 	command.Flags().StringVar(&address, "otlp", "", "send it to the OTLP/HTTP backend at `URL`")
+	content = command.Flags().Bool("content", false,
+		"put prompts, replies, and tools' arguments and results in OTLP (default $OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT)")
 	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)) // the flag is there
 	return command
 }
+
+func warn(warning string) { say("brainflame: %s", warning) }
 
 // exportReport makes all of the file before it writes any, since a trace may have to be read twice.
 func (t *tool) exportReport(ctx context.Context, session report.Session, format string, wake int, path string) (err error) {

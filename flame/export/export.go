@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/flame"
-	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -27,10 +26,21 @@ type Session struct {
 	// Totals are for the formats that merge spans, and Events for the others.
 	Totals []*flame.Total
 	Events iter.Seq2[event.Event, error]
+	// Content says whether OTLP has prompts, replies, and tools' arguments and results. If it is
+	// nil, OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT does.
+	Content *bool
+	// Warn, if set, is told of what goes wrong without ending the export, each thing once.
+	Warn func(warning string)
+}
+
+func (s Session) warn(warning string) {
+	if s.Warn != nil {
+		s.Warn(warning)
+	}
 }
 
 var formats = map[string]func(*bufio.Writer, Session) error{
-	"chrome": chrome, "folded": folded, "otlp": otlpJSON, "pprof": pprof, "speedscope": speedscope,
+	"chrome": chrome, "folded": folded, "otlp": otlpDocument, "otlp-lines": otlpLines, "pprof": pprof, "speedscope": speedscope,
 }
 
 // Formats returns the names that [Write] takes. Only "pprof" is not text.
@@ -53,33 +63,16 @@ type walker struct {
 	current event.Event
 	// onNote, if set, gets the logs and the kernel's remarks.
 	onNote func(*event.Event)
-	// heldMs is how long the brain has been held so far. While it is held, heldUpToMs is the wall time that this reaches.
-	heldMs, heldUpToMs int64
 }
 
 func (w *walker) add(e event.Event) {
 	w.current = e
-	w.countHeldTime()
 	w.Add(&w.current)
 	switch e.Type {
 	case event.LogInfo, event.LogWarning, event.LogError, event.Interrupt, event.EngineRetry, event.Gap:
 		if w.onNote != nil {
 			w.onNote(&w.current)
 		}
-	}
-}
-
-func (w *walker) countHeldTime() {
-	e := &w.current
-	if w.heldUpToMs > 0 {
-		w.heldMs += e.Ms - w.heldUpToMs
-		w.heldUpToMs = e.Ms
-	}
-	switch e.Type {
-	case payload.HoldType:
-		w.heldUpToMs = e.Ms
-	case payload.ReleaseType, "cognet:load:start":
-		w.heldUpToMs = 0
 	}
 }
 

@@ -49,8 +49,8 @@ func NewSender(address string, s Session) (*Sender, error) {
 	sender.converter = newConverter(s, func(span *tracepb.Span) {
 		sender.batch, sender.size = append(sender.batch, span), sender.size+proto.Size(span)
 	})
-	sender.resource, err = resourceOf(s)
-	return sender, err
+	sender.resource = &resourcepb.Resource{Attributes: resourceOf(s)}
+	return sender, nil
 }
 
 // Send takes the session's next events, and sends the spans that they finish. After
@@ -83,7 +83,7 @@ func (s *Sender) flush(ctx context.Context) error {
 		return nil
 	}
 	err := s.client.UploadTraces(ctx, []*tracepb.ResourceSpans{{
-		Resource: s.resource, ScopeSpans: []*tracepb.ScopeSpans{{Scope: &commonpb.InstrumentationScope{Name: scopeName}, Spans: s.batch}},
+		Resource: s.resource, ScopeSpans: []*tracepb.ScopeSpans{{Scope: &commonpb.InstrumentationScope{Name: "brainflame"}, Spans: s.batch}},
 	}})
 	// The protocol forbids sending a partly accepted request again. The client's type for that is internal.
 	if err == nil || strings.Contains(err.Error(), "partial success") {
