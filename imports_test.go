@@ -30,7 +30,7 @@ var mustNotLink = map[string]string{
 	"./runtime":          heavy + `|sql|^\./(flame|sessionlog)`,
 	"./sessionlog":       heavy + `|^\./runtime$`,
 	"./flame":            heavy + `|sql|^\./(runtime$|sessionlog)`,
-	"./flame/export":     `charmbracelet|goja|sqlite|^\./(runtime$|sessionlog)`,
+	"./flame/export":     `charmbracelet|goja|sqlite|grpc|^\./(runtime$|sessionlog)`,
 	"./sessionlog/jsonl": heavy,
 	"./runtime/script":   `charmbracelet|sqlite`,
 	"./tui":              `goja|esbuild|^net/http$|grpc|otel|otlp|^\./(runtime$|cli|flame/export)`,

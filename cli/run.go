@@ -76,6 +76,9 @@ func (t *tool) serve(ctx context.Context, f *runFlags, prepare func() (*launch.R
 	}
 	f.Options.Feed, f.Options.Unattended, f.Reload = feed, headless, !headless
 	f.Options.Attended = !headless
+	if headless {
+		f.Warn = warn
+	}
 	running, err := prepare()
 	if err != nil {
 		return err

@@ -20,6 +20,7 @@ import (
 	"github.com/brainflame/brainflame/cli/internal/report"
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/flame/export"
+	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
 	"github.com/brainflame/brainflame/sessionlog/jsonl"
@@ -142,13 +143,17 @@ func (t *tool) exportReport(ctx context.Context, session report.Session, format 
 // send leaves out the open spans of a live session: they would keep the ids that their ends need.
 func send(ctx context.Context, address string, session export.Session, live bool) error {
 	sender, err := export.NewSender(address, session)
-	if err == nil {
-		err = sender.Send(ctx, session.Events)
-	}
-	if err != nil || live {
+	if err != nil {
 		return err
 	}
-	return sender.Finish(ctx)
+	err = sender.Send(ctx, session.Events)
+	if err == nil && !live {
+		err = sender.Finish(ctx)
+	}
+	if err == nil && sender.Lost() > 0 {
+		return fmt.Errorf("%s did not arrive", plain.Count(sender.Lost(), "span"))
+	}
+	return err
 }
 
 // writeWhole leaves at path either all that was written or what was there before.

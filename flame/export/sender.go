@@ -3,62 +3,53 @@ package export
 import (
 	"context"
 	"errors"
-	"fmt"
 	"iter"
-	"net/url"
-	"strings"
-	"time"
 
-	"go.opentelemetry.io/otel/exporters/otlp/otlptrace"
-	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
-	commonpb "go.opentelemetry.io/proto/otlp/common/v1"
-	resourcepb "go.opentelemetry.io/proto/otlp/resource/v1"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
-	"google.golang.org/protobuf/proto"
 
+	"github.com/brainflame/brainflame/flame/export/internal/otlp"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
-// batchBytes is well under the 4 MiB that receivers take by default.
-const batchBytes = 512 << 10
-
-// A Sender sends a session's spans over OTLP/HTTP, with the official client and its OTEL_ variables.
+// A Sender sends a session's spans over OTLP/HTTP, as the OTEL_ variables say.
+//
+// Spans that the backend refuses for good are dropped, and those after them are still sent. Each
+// reason is given once: to [Session.Warn], or without that as the error of the call that met it.
 type Sender struct {
-	address   string
-	client    otlptrace.Client
-	resource  *resourcepb.Resource
 	converter *converter
-	batch     []*tracepb.Span
-	size      int
+	queue     *otlp.Queue
 	last      int64
+	// refusals have yet to be returned.
+	refusals error
 }
 
 // NewSender prepares to send to a backend such as http://localhost:4318. It contacts nothing yet.
 func NewSender(address string, s Session) (*Sender, error) {
-	parsed, err := url.Parse(address)
-	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		return nil, errors.New("the OTLP address must be an http or https URL, such as http://localhost:4318")
+	client, err := otlp.NewClient(address, resourceOf(s), s.warn)
+	if err != nil {
+		return nil, err
 	}
-	if strings.Trim(parsed.Path, "/") == "" {
-		parsed.Path = "/v1/traces"
+	sender := &Sender{last: event.None}
+	report := s.Warn
+	if report == nil {
+		report = func(reason string) { sender.refusals = errors.Join(sender.refusals, errors.New(reason)) }
 	}
-	sender := &Sender{address: parsed.Host, last: event.None, client: otlptracehttp.NewClient(
-		otlptracehttp.WithEndpointURL(parsed.String()),
-		otlptracehttp.WithRetry(otlptracehttp.RetryConfig{Enabled: true, InitialInterval: 200 * time.Millisecond, MaxInterval: 2 * time.Second, MaxElapsedTime: 8 * time.Second}),
-	)}
-	sender.converter = newConverter(s, func(span *tracepb.Span) {
-		sender.batch, sender.size = append(sender.batch, span), sender.size+proto.Size(span)
-	})
-	sender.resource = &resourcepb.Resource{Attributes: resourceOf(s)}
+	sender.queue = otlp.NewQueue(client, report)
+	finished := sender.queue.Add
+	if otlp.IsDisabled() {
+		s.warn("OTEL_SDK_DISABLED is true, so no spans are sent")
+		finished = func(*tracepb.Span) {}
+	}
+	sender.converter = newConverter(s, finished)
 	return sender, nil
 }
 
 // Send takes the session's next events, and sends the spans that they finish. After
-// an error it may be called again, with the events after [Sender.Last]: nothing is lost.
+// an error it may be called again, with the events after [Sender.Last]: a backend that was away loses nothing.
 func (s *Sender) Send(ctx context.Context, events iter.Seq2[event.Event, error]) error {
 	for e, err := range events {
-		if err == nil && s.size >= batchBytes {
-			err = s.flush(ctx)
+		if err == nil && s.queue.IsFull() {
+			err = s.queue.Flush(ctx)
 		}
 		if err != nil {
 			return err
@@ -72,6 +63,9 @@ func (s *Sender) Send(ctx context.Context, events iter.Seq2[event.Event, error])
 // Last is the latest event that the sender has taken, or event.None.
 func (s *Sender) Last() int64 { return s.last }
 
+// Lost counts the spans that the backend has refused for good.
+func (s *Sender) Lost() int64 { return s.queue.Lost }
+
 // Finish sends the spans that are still open, as unfinished.
 func (s *Sender) Finish(ctx context.Context) error {
 	s.converter.close()
@@ -79,18 +73,8 @@ func (s *Sender) Finish(ctx context.Context) error {
 }
 
 func (s *Sender) flush(ctx context.Context) error {
-	if len(s.batch) == 0 {
-		return nil
-	}
-	err := s.client.UploadTraces(ctx, []*tracepb.ResourceSpans{{
-		Resource: s.resource, ScopeSpans: []*tracepb.ScopeSpans{{Scope: &commonpb.InstrumentationScope{Name: "brainflame"}, Spans: s.batch}},
-	}})
-	// The protocol forbids sending a partly accepted request again. The client's type for that is internal.
-	if err == nil || strings.Contains(err.Error(), "partial success") {
-		s.batch, s.size = nil, 0
-	}
-	if err != nil {
-		return fmt.Errorf("cannot send spans to %s: %w", s.address, err)
-	}
-	return nil
+	err := s.queue.Flush(ctx)
+	err = errors.Join(s.refusals, err)
+	s.refusals = nil
+	return err
 }

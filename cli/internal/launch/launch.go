@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/brainflame/brainflame/flame/export"
 	"github.com/brainflame/brainflame/internal/payload"
@@ -28,6 +29,8 @@ type Launcher struct {
 	Keep    int
 	// OTLP is the address to send spans to, if any.
 	OTLP string
+	// Warn, if set, is told at once of what that backend refuses. Else Close tells.
+	Warn func(string)
 	// Reload makes a TypeScript brain load again whenever its files are saved.
 	Reload bool
 	// BadSetting, if set, is why it can start no brain. It still opens sessions.
@@ -92,7 +95,7 @@ func (l *Launcher) adopt(log *sessionlog.Writer, brain runtime.Brain, options ru
 // keep remembers a brain until the launcher is closed, and sends on the spans that follow an event.
 func (l *Launcher) keep(r *Running, after int64) {
 	if l.OTLP != "" {
-		r.forwarding = forward(r.Log, l.OTLP, after)
+		r.forwarding = forward(r.Log, l.OTLP, after, l.Warn)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -229,8 +232,11 @@ func (l *Launcher) Close() (unsent, err error) {
 	for _, r := range l.prepared() {
 		err = errors.Join(err, r.Close())
 		unsent = errors.Join(unsent, r.dropped(), r.shed())
+	}
+	deadline := time.Now().Add(forwardGrace)
+	for _, r := range l.prepared() {
 		if r.forwarding != nil {
-			unsent = errors.Join(unsent, r.forwarding.finish())
+			unsent = errors.Join(unsent, r.forwarding.finish(deadline))
 		}
 	}
 	return unsent, err

@@ -12,6 +12,18 @@ import (
 // variable gives "" for one that is not set or is blank, which the specification takes for the same.
 func variable(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
+// IsDisabled reports whether the user has turned all of OpenTelemetry's senders off.
+func IsDisabled() bool { return strings.EqualFold(variable("OTEL_SDK_DISABLED"), "true") }
+
+// setting gives the name and the value of an exporter's variable. That for traces comes before that for all signals.
+func setting(suffix string) (name, value string) {
+	name = "OTEL_EXPORTER_OTLP_TRACES_" + suffix
+	if variable(name) == "" {
+		name = "OTEL_EXPORTER_OTLP_" + suffix
+	}
+	return name, variable(name)
+}
+
 // WantsContent reports whether the user has asked GenAI instrumentations for prompts and
 // replies on spans. Some take a boolean, and some the place where content is to go.
 func WantsContent() bool {
