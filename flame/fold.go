@@ -92,6 +92,8 @@ func (f *Fold) Add(e *event.Event) {
 // add is Add for a caller who has asked e what it is.
 func (f *Fold) add(e *event.Event, kind event.Kind, outcome event.Outcome) {
 	switch {
+	case kind == event.NoSpan && e.Type == payload.UnfinishedType:
+		f.giveUp(e)
 	case kind == event.NoSpan:
 		if wake := f.wakes[e.Wake]; e.Type == event.Interrupt && wake != nil {
 			wake.aborted, wake.abortedAt = true, e.Ns
@@ -119,6 +121,15 @@ func (f *Fold) abandon(which func(*openSpan) bool) {
 			f.countCall(o, nil)
 			f.close(o, event.Unfinished, f.last.seq, cmp.Or(o.until, f.last.ns))
 		}
+	}
+}
+
+// giveUp ends the span that an event refers to as unfinished.
+func (f *Fold) giveUp(e *event.Event) {
+	o := f.open[e.Ref]
+	if o != nil {
+		f.countCall(o, nil)
+		f.close(o, event.Unfinished, e.Seq, e.Ns)
 	}
 }
 
