@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -23,7 +22,6 @@ import (
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
-	"github.com/brainflame/brainflame/sessionlog/jsonl"
 )
 
 // reportFormats are for people to read. Those of package export are for other tools.
@@ -185,56 +183,4 @@ func writeWhole(path string, write func(io.Writer) error) error {
 		return fmt.Errorf("cannot write %s: %w", path, failure.Err)
 	}
 	return err
-}
-
-func (t *tool) importLog() *cobra.Command {
-	return &cobra.Command{
-		Use: "import FILE", Short: "Make a session of what `events` printed, or of an Axon log; - is stdin", Args: takes,
-		RunE: func(c *cobra.Command, args []string) error {
-			path, err := t.importFile(c.Context(), args[0])
-			if err == nil {
-				_, err = fmt.Println(strings.TrimSuffix(filepath.Base(path), ".db"))
-			}
-			return err
-		},
-	}
-}
-
-func (t *tool) importFile(ctx context.Context, name string) (path string, err error) {
-	file, brain := os.Stdin, "imported"
-	defer func() {
-		if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Path == name {
-			err = failure.Err
-		}
-		if err != nil {
-			err = fmt.Errorf("cannot import %s: %w", name, err)
-		}
-	}()
-	if name != "-" {
-		if file, err = os.Open(name); err != nil {
-			return "", err
-		}
-		defer file.Close() //nolint:errcheck // read only
-		brain, _, _ = strings.Cut(filepath.Base(name), ".")
-	}
-	// The pipe lets a signal end a read that would otherwise wait for ever.
-	reader, writer := io.Pipe()
-	defer context.AfterFunc(ctx, func() { _ = writer.CloseWithError(context.Cause(ctx)) })()
-	defer reader.Close() //nolint:errcheck // ends the copy
-	go func() {
-		_, err := io.Copy(writer, file)
-		_ = writer.CloseWithError(err)
-	}()
-	var lines io.Reader = reader
-	if strings.HasSuffix(strings.ToLower(name), ".gz") {
-		if lines, err = gzip.NewReader(reader); err != nil {
-			return "", err
-		}
-	}
-	meter := newProgress("importing")
-	path, torn, err := jsonl.Import(ctx, t.dataDir(), cmp.Or(brain, "imported"), lines, meter.report)
-	if meter.end(); err == nil && torn > 0 {
-		say("brainflame: line %d of %s is torn, and was left out; the rest is imported", torn, name)
-	}
-	return path, err
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -44,7 +43,7 @@ func attendedLauncher() *launch.Launcher {
 func (t *tool) open() *cobra.Command {
 	var at int64
 	command := &cobra.Command{
-		Use: "open SESSION", Short: "Show a session in the UI: past, live in another process, or a .jsonl file",
+		Use: "open SESSION", Short: "Show a session in the UI: past, live in another process, or a file of events or OTLP JSON",
 		Args: takes, ValidArgsFunction: t.completeSession,
 		RunE: func(c *cobra.Command, args []string) error {
 			prices, err := t.prices()
@@ -52,7 +51,7 @@ func (t *tool) open() *cobra.Command {
 				return err
 			}
 			path, err := sessionlog.Find(t.dataDir(), args[0])
-			isLog := strings.HasSuffix(strings.TrimSuffix(path, ".gz"), ".jsonl")
+			isLog := isImportable(path)
 			if err == nil && !isLog {
 				_, err = sessionlog.Stat(path)
 			}
