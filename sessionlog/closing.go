@@ -111,6 +111,7 @@ func (w *Writer) release(r *ring, drained bool) {
 		_ = db.close()
 	}
 	if drained && isAt(r.file, w.path+spoolSuffix) {
+		_ = os.RemoveAll(w.path + inboxSuffix)
 		_ = os.Remove(w.path + spoolSuffix)
 	}
 	r.close()

@@ -128,6 +128,9 @@ func (d *drain) finish(e ending) error {
 	if d.state.status != Live {
 		return nil
 	}
+	if err := d.emptyInbox(); err != nil {
+		return err
+	}
 	if e.uncounted {
 		if err := d.addLoss(d.state.lastSeq+1, journal.Gap{Reason: journal.GapDamaged, Uncounted: true}); err != nil {
 			return err

@@ -24,6 +24,7 @@ const (
 	// The suffixes of the files beside a session's database.
 	spoolSuffix = "-spool"
 	steerSuffix = "-steer"
+	inboxSuffix = "-inbox" // a folder
 	// damagedSuffix is that of a spool that could not all be read, which is kept.
 	damagedSuffix = "-spool-damaged"
 	walSuffix     = "-wal"
@@ -32,7 +33,7 @@ const (
 	journalSuffix = "-journal"
 )
 
-var sideSuffixes = []string{walSuffix, sharedSuffix, journalSuffix, steerSuffix, spoolSuffix, damagedSuffix}
+var sideSuffixes = []string{walSuffix, sharedSuffix, journalSuffix, steerSuffix, spoolSuffix, damagedSuffix, inboxSuffix}
 
 // state is the one row of the session table.
 type state struct {

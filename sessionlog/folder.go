@@ -64,6 +64,10 @@ type Info struct {
 	// ForkedFrom is set for a fork, and RerunOf for a rerun. They are not for callers outside brainflame.
 	ForkedFrom payload.Lineage
 	RerunOf    string
+	// Addresses is set for a listener's session, and Waiting counts the spans that it has accepted and
+	// not yet written. They are not for callers outside brainflame.
+	Addresses string
+	Waiting   int64
 
 	opened int64
 	// zeroMs is the Unix time at which the session's clock read 0.
@@ -229,7 +233,7 @@ func Remove(dir, path string) error {
 		return err
 	}
 	for _, suffix := range sideSuffixes {
-		_ = os.Remove(path + suffix)
+		_ = os.RemoveAll(path + suffix)
 	}
 	return nil
 }

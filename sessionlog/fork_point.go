@@ -47,6 +47,9 @@ func (p *ForkPoint) find() error {
 	if p.Session.Status == Imported {
 		return errors.New("it was imported, and has no brain here")
 	}
+	if p.Session.IsForeign() {
+		return errRemote
+	}
 	r := p.reader
 	start, err := locked(r, func() (int64, error) { return r.source.wakeStart(p.wake) })
 	if err != nil {

@@ -18,6 +18,7 @@ type origin struct {
 	isRerun bool
 	// seq counts the events that the session has inherited.
 	seq, ms, ns int64
+	listening
 }
 
 func isLineage(l *event.Label) bool { return l.Type == payload.ForkType || l.Type == payload.RerunType }
@@ -36,7 +37,11 @@ func writeOrigin(db *conn, e *event.Event) error {
 
 func readOrigin(db *conn) (o origin, err error) {
 	tables, err := db.countTables("session_origin")
-	if err != nil || tables == 0 {
+	if err != nil {
+		return o, err
+	}
+	if tables == 0 {
+		o.listening, err = readListening(db)
 		return o, err
 	}
 	err = db.query("SELECT seq, ms, ns, type, session, wake FROM session_origin", func(r row) bool {
@@ -48,6 +53,8 @@ func readOrigin(db *conn) (o origin, err error) {
 }
 
 func (o origin) addTo(info *Info) {
+	info.Addresses = o.addresses
+	info.Waiting = o.waiting
 	if o.isRerun {
 		info.RerunOf = o.Session
 	} else {

@@ -125,7 +125,8 @@ func (r *Reader) Wait(ctx context.Context, seen Info) (Info, error) {
 			pause = lookEvery // a drain that is stuck announces nothing
 		}
 		info, err := r.Info()
-		if err != nil || info.Events != seen.Events || info.Status != seen.Status || info.Trouble != seen.Trouble {
+		hasNews := info.Events != seen.Events || info.Waiting != seen.Waiting
+		if err != nil || hasNews || info.Status != seen.Status || info.Trouble != seen.Trouble {
 			return info, err
 		}
 		select {

@@ -77,6 +77,7 @@ func recoverSpool(path string, file *os.File) error {
 	err = unlessRemoved(func() error {
 		removed = true
 		_ = os.Remove(path + steerSuffix)
+		_ = os.RemoveAll(path + inboxSuffix)
 		if found.damaged {
 			return os.Rename(path+spoolSuffix, path+damagedSuffix)
 		}

@@ -20,6 +20,7 @@ type Options struct {
 	// slowest or hold a failure, an interruption, an entry or a warning. Totals stay exact.
 	Keep int
 
+	inbox    *Inbox        // for a listener
 	ringSize int           // for tests: a ring of this size, which cannot grow
 	holdFor  time.Duration // for tests
 }
@@ -87,6 +88,8 @@ func Resume(dir, path string, options Options) (*Writer, error) {
 		err = ErrLive
 	case info.Status == Imported:
 		err = errors.New("it was imported, and has no brain here")
+	case info.IsForeign():
+		err = errRemote
 	case info.Trouble != "":
 		err = errors.New(info.Trouble)
 	default:
@@ -160,7 +163,11 @@ func start(dir, path string, options Options, fresh *draft) (_ *Writer, err erro
 		return nil, err
 	}
 	w.steering = listen(path+steerSuffix, &w.holds, &w.mailbox)
-	go w.keepDraining()
+	if options.inbox != nil {
+		go options.inbox.keepWriting(w)
+	} else {
+		go w.keepDraining()
+	}
 	return w, nil
 }
 
