@@ -114,7 +114,7 @@ func (t *tool) root() *cobra.Command {
 	root.PersistentFlags().StringVar(&t.pricesFile, "prices", "", "price model calls by `FILE`, in LiteLLM's format (default $"+pricesVariable+")")
 	root.AddCommand(t.run(), t.open(), t.sessions(), t.show(), t.events(), t.stats(), t.diff(), t.interrupt(),
 		t.export(), t.importLog(), t.remove(), t.prune(), initCommand())
-	root.AddCommand(t.search(), t.label(), t.fork(), t.rerun(), t.watch())
+	root.AddCommand(t.search(), t.label(), t.fork(), t.rerun(), t.watch(), t.listen())
 	root.InitDefaultCompletionCmd()
 	for _, command := range append(root.Commands(), root) {
 		run := command.RunE

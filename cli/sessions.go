@@ -151,6 +151,9 @@ func (t *tool) interrupt() *cobra.Command {
 			if info.Status != sessionlog.Live {
 				return fmt.Errorf("session %s is not live, so there is nothing to interrupt", info.ID)
 			}
+			if info.Addresses != "" {
+				return fmt.Errorf("session %s only listens, and cannot stop a remote program", info.ID)
+			}
 			var status flame.Status
 			err := withTrace(ctx, reader, func(trace *flame.Trace) error {
 				status = trace.Status()
