@@ -53,6 +53,8 @@ func describeSpan(s source, whole func(event.Event) event.Event) []paragraph {
 	switch {
 	case span.Orphan:
 		out = append(out, s.aside("Its start is not in the log."))
+	case span.Outcome == event.Unfinished && s.trace.Brief(span.EndSeq).Type == payload.UnfinishedType:
+		out = append(out, s.aside("Its end never came: its program stopped first, is still at work, or sends it elsewhere."))
 	case span.Outcome == event.Unfinished:
 		out = append(out, s.aside("Its end was never written: the process died, or the log stops."))
 	case span.Outcome == event.Failed && !span.Origin:
@@ -78,8 +80,9 @@ func describeSpan(s source, whole func(event.Event) event.Event) []paragraph {
 	if span.Kind == event.Tick && span.Duration() > s.budget() {
 		out = append(out, paragraph{text: run{s.code, "over its budget of " + plain.Round(s.budget())}})
 	}
-	out = append(out, describePayloads(s, start, end)...)
-	out = append(out, notes...)
+	fields := fieldsOf(start, end)
+	rest := append(describeGroups(s.scene, fields), describeOrigin(s.scene, fields)...)
+	out = slices.Concat(out, describePayloads(s, start, end, fields), notes, rest)
 	return append(out, s.says("began", time.UnixMilli(start.Ms).Format("2006-01-02 15:04:05.000")))
 }
 
@@ -145,11 +148,15 @@ func describeFailure(s scene, failure *event.Error, outcome event.Outcome) []par
 // rerunFields are recorded only so that a rerun can repeat them.
 var rerunFields = []string{"seed", "dates", "timers", "pieces", "digest", "replay", "broken", "follows", "hasOutput"}
 
-// describePayloads lists what a span's two events say besides its stamp and its error.
-func describePayloads(s source, start, end event.Event) []paragraph {
+func fieldsOf(start, end event.Event) map[string]json.RawMessage {
 	fields := map[string]json.RawMessage{}
 	_ = json.Unmarshal(start.Extra, &fields) // a payload that is no object shows in the events view
 	_ = json.Unmarshal(end.Extra, &fields)
+	return fields
+}
+
+// describePayloads lists what a span's two events say besides its stamp and its error.
+func describePayloads(s source, start, end event.Event, fields map[string]json.RawMessage) []paragraph {
 	kind, _ := start.Span()
 	if kind != event.Other { // whose fields are another runtime's
 		for _, key := range rerunFields {
@@ -196,6 +203,7 @@ var flagWords = map[string]string{
 	"cancelled":  "The brain had cancelled it.",
 	"inferred":   "It is inferred: from the reply that asked for it to the request that carried its result.",
 	"unanswered": "The model was sent no result.",
+	"continued":  "An earlier wake has the first part of this trace.",
 }
 
 func describeFields(s scene, fields map[string]json.RawMessage) (out []paragraph) {
@@ -207,6 +215,8 @@ func describeFields(s scene, fields map[string]json.RawMessage) (out []paragraph
 		case key == "error" || key == "fault" || string(value) == "{}":
 		case flagWords[key] != "" && string(value) == "true":
 			out = append(out, s.aside(flagWords[key]))
+		case key == "clockSkewMs" && json.Unmarshal(value, &ms) == nil:
+			out = append(out, s.aside("Its clock was "+plain.Duration(milliseconds(ms).Abs())+" out, so it was moved into its parent."))
 		case strings.HasSuffix(key, "Ms") && json.Unmarshal(value, &ms) == nil:
 			out = append(out, s.says(label, plain.Duration(milliseconds(ms))))
 		default:

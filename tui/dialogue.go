@@ -133,7 +133,7 @@ func (d *dialogue) messageFrom(t *transcript, seq int64) message {
 
 func (d *dialogue) cached(seq, reach int64, set func() *section) *section {
 	known := kept[setMessages](d.source)
-	key := setKey{seq, reach, d.load.Name, d.unfolded[seq], d.isRoomy}
+	key := setKey{seq, reach, d.speaker(), d.unfolded[seq], d.isRoomy}
 	c, isKnown := (*known)[key]
 	if isKnown {
 		return c
@@ -146,8 +146,11 @@ func (d *dialogue) cached(seq, reach int64, set func() *section) *section {
 	return c
 }
 
+// speaker is the brain's name. A remote program has no load to give one.
+func (d *dialogue) speaker() string { return cmp.Or(d.load.Name, d.info.Brain, "brain") }
+
 func (d *dialogue) newSection(item int64, name run) *section {
-	margin := min(max(textWidth(d.load.Name), 8), 12) + 2
+	margin := min(max(textWidth(d.speaker()), 8), 12) + 2
 	return &section{item: item, look: look{title: []run{name}, margin: margin}}
 }
 
@@ -216,7 +219,7 @@ func (d *dialogue) messageSection(m message) *section {
 	case strings.TrimSpace(text) == "":
 		return nil
 	default:
-		c.title[0] = run{d.heading, cmp.Or(d.load.Name, "brain")}
+		c.title[0] = run{d.heading, d.speaker()}
 		c.addMarkdown(text)
 	}
 	return c

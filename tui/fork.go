@@ -22,6 +22,8 @@ func (s scene) whyNoFork() notice {
 		return "An imported session has no brain here to run again."
 	case s.watched():
 		return notForAProgram
+	case s.isRemote():
+		return "A remote program has no brain here to run again."
 	case !exists(s.enclosing(event.Wake)):
 		return "Select a wake to run again."
 	default:

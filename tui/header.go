@@ -14,7 +14,7 @@ const bigSession = 1 << 30
 func (s scene) header(width int) string {
 	const roomForZeros = 100
 	l := newLine(width).to("", 1).within(s.heading, s.info.Brain, max(width/4, 8))
-	state := s.programState(s.state())
+	state := append(s.listening(), s.programState(s.state())...)
 	if s.breakpoints.Pausing && !s.hold.exists() {
 		state = append(state, run{s.heading, "  ‖ will hold"})
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/sessionlog"
 )
 
 const (
@@ -24,7 +23,7 @@ func (s source) lead() flame.Span {
 		return held
 	}
 	newest := s.newestOpen()
-	if newest.Outcome == event.Unfinished && s.info.Status != sessionlog.Imported {
+	if newest.Outcome == event.Unfinished && !s.info.IsForeign() {
 		return newest
 	}
 	root := s.latestRoot

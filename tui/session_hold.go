@@ -25,6 +25,8 @@ func (s *session) whyNotHeld() notice {
 	switch {
 	case s.watched():
 		return notForAProgram
+	case s.listens():
+		return cannotStop
 	case !s.live():
 		return "This session has ended. R runs a wake again."
 	case s.replay.on:

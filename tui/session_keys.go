@@ -45,6 +45,8 @@ func (s *session) escape() escape {
 		return escape{name: "clear the filter", intent: doing(func() { filtered.setFilter("") })}
 	case s.replay.on:
 		return escape{name: "end the replay", intent: doing(s.endReplay)}
+	case s.listens():
+		return escape{name: "cannot interrupt", intent: cannotStop}
 	case s.live() && s.status.Awake && !s.status.Aborted:
 		return escape{name: "interrupt", intent: s.interrupt(), urgent: true}
 	case s.programRuns() && s.runsHere:

@@ -127,7 +127,7 @@ func (o *traceOwner) moveEnd(r replay) {
 		o.trace.Rewind(math.MaxInt64)
 		o.rewound = false
 	}
-	if o.known.live() {
+	if o.known.live() && !o.known.isRemote() {
 		sinceLast := time.Since(time.UnixMilli(o.lastEvent.Ms + 1))
 		o.trace.SetNow(o.lastEvent.Ns + int64(sinceLast))
 	}

@@ -11,6 +11,9 @@ import (
 )
 
 func (t *timeline) draw(s scene, width, height int) []string {
+	if s.listens() && !exists(s.latestRoot) {
+		return s.howToSend(width)
+	}
 	if s.awaitsFirstMessage() && width >= 4 {
 		hint := "Send a message, and watch " + s.load.Name + " think here."
 		if s.watched() {

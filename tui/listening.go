@@ -1,0 +1,48 @@
+package tui
+
+import (
+	"strings"
+
+	"github.com/brainflame/brainflame/internal/plain"
+	"github.com/brainflame/brainflame/runtime/event"
+)
+
+// cannotStop is what Escape says in a listener's session.
+const cannotStop notice = "brainflame only listens: it cannot stop a remote program."
+
+// isRemote reports whether the session is a listener's, which has no brain to take a message or a command.
+func (f facts) isRemote() bool { return f.info.Addresses != "" }
+
+func (f facts) listens() bool { return f.isRemote() && f.live() }
+
+// listening is for the header, behind the latest wake.
+func (s scene) listening() []run {
+	if !s.listens() {
+		return nil
+	}
+	text := "● listening"
+	if s.info.Waiting > 0 {
+		text += " · " + plain.Count(s.info.Waiting, "span") + " arriving"
+	}
+	return []run{{s.outcome[event.Running], text + "   "}}
+}
+
+// howToSend stands in for the flame graph until the first trace has come.
+func (s scene) howToSend(width int) []string {
+	first, _, _ := strings.Cut(s.info.Addresses, " ")
+	first = strings.NewReplacer("[::]", "127.0.0.1", "0.0.0.0", "127.0.0.1").Replace(first)
+	text := []string{
+		"Listening for OTLP over HTTP and gRPC on " + s.info.Addresses + ".",
+		"Run your program with OTEL_EXPORTER_OTLP_ENDPOINT=http://" + first,
+	}
+	if s.info.Waiting > 0 {
+		text = []string{text[0], "A trace is arriving. It shows once its root span has ended, or it has gone quiet."}
+	}
+	lines := []string{""}
+	for _, sentence := range text {
+		for _, part := range wrap(sentence, max(width-4, 1)) {
+			lines = append(lines, newLine(width).to("", 2).put(s.dim, part).String())
+		}
+	}
+	return lines
+}
