@@ -58,7 +58,8 @@ func arrange(s scene, w window, n needs) layout {
 	if w.alone != inReader { // which has a header of its own
 		l.bottom++
 	}
-	if w.height >= 14 && w.alone == inInput && !s.watched() {
+	mayHaveTicks := !s.watched() && !s.info.IsForeign() || s.counts.Ticks > 0
+	if w.height >= 14 && w.alone == inInput && mayHaveTicks {
 		l.place(inStrip, 1)
 	}
 	if l.withTabs {

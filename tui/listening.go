@@ -15,6 +15,8 @@ func (f facts) isRemote() bool { return f.info.Addresses != "" }
 
 func (f facts) listens() bool { return f.isRemote() && f.live() }
 
+func (f facts) awaitsFirstTrace() bool { return f.listens() && !exists(f.latestRoot) }
+
 // listening is for the header, behind the latest wake.
 func (s scene) listening() []run {
 	if !s.listens() {
@@ -38,11 +40,5 @@ func (s scene) howToSend(width int) []string {
 	if s.info.Waiting > 0 {
 		text = []string{text[0], "A trace is arriving. It shows once its root span has ended, or it has gone quiet."}
 	}
-	lines := []string{""}
-	for _, sentence := range text {
-		for _, part := range wrap(sentence, max(width-4, 1)) {
-			lines = append(lines, newLine(width).to("", 2).put(s.dim, part).String())
-		}
-	}
-	return lines
+	return s.hint("\n"+strings.Join(text, "\n"), max(width, 4))
 }

@@ -20,6 +20,7 @@ type timeline struct {
 
 // A chart is the timeline laid out in cells.
 type chart struct {
+	hintRows int
 	framing
 	drawn []drawnPanel
 	rows  []lane
@@ -50,7 +51,7 @@ func (p drawnPanel) cells(l lane) []flame.Cell {
 // timeAt returns the time at a column of the pane.
 func (p drawnPanel) timeAt(x int) int64 { return p.Start + int64(x-p.x)*p.Step }
 
-func (c chart) rowsNeeded() int { return 1 + len(c.rows) }
+func (c chart) rowsNeeded() int { return 1 + len(c.rows) + c.hintRows }
 
 func (*timeline) traits() viewTraits { return viewTraits{name: "Timeline", withTree: true} }
 
@@ -66,6 +67,9 @@ func (s scene) awaitsFirstMessage() bool {
 
 func (f framing) read(s source, width, height int) chart {
 	c := chart{framing: f}
+	if s.awaitsFirstTrace() {
+		c.hintRows = len(s.howToSend(width))
+	}
 	if !exists(s.selected) {
 		return c
 	}

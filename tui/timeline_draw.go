@@ -11,7 +11,7 @@ import (
 )
 
 func (t *timeline) draw(s scene, width, height int) []string {
-	if s.listens() && !exists(s.latestRoot) {
+	if s.awaitsFirstTrace() {
 		return s.howToSend(width)
 	}
 	if s.awaitsFirstMessage() && width >= 4 {
