@@ -65,7 +65,7 @@ func (s sign) matches(value string) bool {
 }
 
 // roleOf tells a model call and a tool from other spans. One that says nothing of its role
-// is taken for a model call if it names a model and counts its tokens.
+// is taken for a model call if it names a model and counts its tokens, and for a tool if it names one and its call.
 func roleOf(r *Record) traits {
 	signs := theTable().signs
 	var role traits
@@ -82,6 +82,9 @@ func roleOf(r *Record) traits {
 		return role
 	}
 	f := fields{attributes: r.Attributes}
+	if role == 0 && f.has(callID) && f.has(toolName) {
+		return isTool
+	}
 	if f.has(outputTokens) && f.has(inputTokens) {
 		role |= hasTokens
 	}

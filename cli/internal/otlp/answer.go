@@ -93,7 +93,7 @@ func (x *exchange) refuse(r *refusal) {
 	x.answer(r.http, r.status(), map[string]any{"code": r.grpc, "message": r.message})
 }
 
-var rejectedKeys = map[signal]string{traces: "rejectedSpans", logs: "rejectedLogRecords"}
+var rejectedKeys = map[signal]string{traceSignal: "rejectedSpans", logSignal: "rejectedLogRecords"}
 
 // accept answers with a partial success if any records were rejected.
 func (x *exchange) accept(rejected int, message string) {

@@ -16,8 +16,8 @@ import (
 type signal int
 
 const (
-	traces signal = iota
-	logs
+	traceSignal signal = iota
+	logSignal
 )
 
 // A protobufDecoder reads one request. It keeps its first error, and then reads no more.
@@ -121,7 +121,7 @@ func decodeProtobuf(c *collector, request []byte, of signal) error {
 }
 
 func (d *protobufDecoder) readRecord(message []byte, of signal) error {
-	if of == logs {
+	if of == logSignal {
 		return d.log(message)
 	}
 	return d.span(message)

@@ -92,10 +92,10 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 }
 
 var (
-	httpPaths = map[string]signal{"/v1/traces": traces, "/v1/logs": logs}
+	httpPaths = map[string]signal{"/v1/traces": traceSignal, "/v1/logs": logSignal}
 	grpcPaths = map[string]signal{
-		"/opentelemetry.proto.collector.trace.v1.TraceService/Export": traces,
-		"/opentelemetry.proto.collector.logs.v1.LogsService/Export":   logs,
+		"/opentelemetry.proto.collector.trace.v1.TraceService/Export": traceSignal,
+		"/opentelemetry.proto.collector.logs.v1.LogsService/Export":   logSignal,
 	}
 )
 

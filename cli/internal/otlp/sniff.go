@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -159,10 +160,18 @@ func isProtobufRequest(head []byte) bool {
 	return outer == 1 && (middle == 1 || middle == 2) && (inner == 1 || inner == 2 || len(resourceOrScope) == 0)
 }
 
-// isProfile looks for a sample's type, which is two numbers, perhaps behind the time of a profile that Go has written.
+// isProfile looks for a few fields of pprof's message, which come in any order.
 func isProfile(head []byte) bool {
-	const timeTag, numberTag = 9 << 3, 1 << 3
-	number, sampleType := inside(head)
-	isTimed := len(head) > 10 && head[0] == timeTag && head[1]&head[2]&head[3]&head[4]&head[5]&head[6]&head[7] >= 0x80 && head[9] < 0x20
-	return isTimed || number == 1 && len(sampleType) > 0 && sampleType[0] == numberTag
+	const enough = 6
+	ofBytes := []protowire.Number{1, 2, 3, 4, 5, 6, 11}
+	ofNumbers := []protowire.Number{9, 10, 12, 14}
+	for range enough {
+		number, typ, size := protowire.ConsumeField(head)
+		isKnown := typ == protowire.BytesType && slices.Contains(ofBytes, number) || typ == protowire.VarintType && slices.Contains(ofNumbers, number)
+		if size < 0 || !isKnown {
+			return false
+		}
+		head = head[size:]
+	}
+	return true
 }
