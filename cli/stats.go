@@ -117,7 +117,7 @@ func (t *tool) diff() *cobra.Command {
 	var asJSON bool
 	var failOver string
 	command := &cobra.Command{
-		Use: "diff SESSION SESSION", Short: "Compare two sessions' time per tick and failures, by path, and their usage",
+		Use: "diff SESSION SESSION", Short: "Compare two sessions' time per tick or wake and failures, by path, and their usage",
 		Args: takes, ValidArgsFunction: t.completeSession,
 		RunE: func(c *cobra.Command, args []string) error {
 			var limit float64
@@ -145,7 +145,7 @@ func (t *tool) diff() *cobra.Command {
 			}
 			var paths []changeJSON
 			var worse []string
-			rows := [][]string{{"PATH, PER TICK", "BEFORE", "AFTER", "CHANGE", "FAILURES", ""}}
+			rows := [][]string{{"PATH, PER " + strings.ToUpper(changes[0].Kind.String()), "BEFORE", "AFTER", "CHANGE", "FAILURES", ""}}
 			for _, c := range changes {
 				row := changeJSON{pathOf(c.Total), milliseconds(c.Before), milliseconds(c.After), nil, c.FailedBefore, c.FailedAfter, false}
 				if percent := c.Percent(); !math.IsInf(percent, 0) {

@@ -34,11 +34,18 @@ func (c Change) Percent() float64 {
 // Diff compares the ticks of two sessions path by path, parents first. Dividing by
 // the number of ticks lets sessions of different lengths be compared. It takes
 // what [Trace.Totals] returns; spans outside ticks are left out.
+//
+// If a session has wakes and no ticks, as that of another program does, wakes stand
+// for ticks in both. The first change's Kind says which were compared.
 func Diff(before, after []*Total) []Change {
 	var compare func(parent *Total, a, b []*Total)
 	var changes []Change
-	a, ticksA := tickTotals(before)
-	b, ticksB := tickTotals(after)
+	unit := event.Tick
+	if hasOnlyWakes(before) || hasOnlyWakes(after) {
+		unit = event.Wake
+	}
+	a, ticksA := unitTotals(before, unit)
+	b, ticksB := unitTotals(after, unit)
 	compare = func(parent *Total, a, b []*Total) {
 		for _, pair := range pairUp(a, b) {
 			named := cmp.Or(pair[0], pair[1])
@@ -59,9 +66,15 @@ func Diff(before, after []*Total) []Change {
 	return changes
 }
 
-// tickTotals returns the total of the ticks in wakes, if any, and what to divide by.
-func tickTotals(all []*Total) ([]*Total, time.Duration) {
-	i := slices.IndexFunc(all, func(t *Total) bool { return t.Kind == event.Tick && t.Count > 0 })
+func hasOnlyWakes(all []*Total) bool {
+	ticks, _ := unitTotals(all, event.Tick)
+	wakes, _ := unitTotals(all, event.Wake)
+	return ticks == nil && wakes != nil
+}
+
+// unitTotals returns the total of the wakes or of the ticks in them, if any, and what to divide by.
+func unitTotals(all []*Total, unit event.Kind) ([]*Total, time.Duration) {
+	i := slices.IndexFunc(all, func(t *Total) bool { return t.Kind == unit && t.Count > 0 })
 	if i < 0 {
 		return nil, 1
 	}

@@ -10,25 +10,25 @@ import (
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
-// Diff compares the session files at two paths: see [flame.Diff]. Each must have a tick.
+// Diff compares the session files at two paths: see [flame.Diff]. Each must have a tick or a wake.
 func Diff(before, after string) ([]flame.Change, error) {
 	return DiffWith(index.Reading{}, before, after)
 }
 
 // DiffWith is [Diff] with a way of reading. It is not for callers outside brainflame.
 func DiffWith(reading index.Reading, before, after string) ([]flame.Change, error) {
-	a, err := tickedTotals(reading, before)
+	a, err := comparableTotals(reading, before)
 	if err != nil {
 		return nil, err
 	}
-	b, err := tickedTotals(reading, after)
+	b, err := comparableTotals(reading, after)
 	if err != nil {
 		return nil, err
 	}
 	return flame.Diff(a, b), nil
 }
 
-func tickedTotals(reading index.Reading, path string) ([]*flame.Total, error) {
+func comparableTotals(reading index.Reading, path string) ([]*flame.Total, error) {
 	r, err := Open(path)
 	if err != nil {
 		return nil, err
@@ -39,8 +39,9 @@ func tickedTotals(reading index.Reading, path string) ([]*flame.Total, error) {
 	if errors.Is(err, index.ErrDamaged) {
 		totals, err = r.totals()
 	}
-	if err == nil && !slices.ContainsFunc(totals, func(t *flame.Total) bool { return t.Kind == event.Tick && t.Count > 0 }) {
-		return nil, fmt.Errorf("session %s has no ticks to compare", idOf(path))
+	isUnit := func(t *flame.Total) bool { return (t.Kind == event.Tick || t.Kind == event.Wake) && t.Count > 0 }
+	if err == nil && !slices.ContainsFunc(totals, isUnit) {
+		return nil, fmt.Errorf("session %s has no ticks or wakes to compare", idOf(path))
 	}
 	return totals, err
 }

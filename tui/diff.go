@@ -87,7 +87,7 @@ func (d *diff) paintOf(change flame.Change) paint {
 
 func (d *diff) draw(width, height int) []string {
 	name := func(s sessionlog.Info) string { return s.Brain + " · " + s.ID }
-	legend := newLine(width).put(d.dim, " time per tick  ")
+	legend := newLine(width).put(d.dim, " time per "+d.changes[0].Kind.String()+"  ")
 	for i, word := range []string{"much quicker", "quicker", "the same", "slower", "much slower"} {
 		if !d.mono {
 			legend.put(d.change[i].fill, " "+word+" ")
