@@ -18,7 +18,7 @@ const notForAProgram notice = "A watched program cannot be held or forked. `brai
 
 // refusesLines reports whether the session is of a program that nothing can be typed to.
 func (f facts) refusesLines() bool {
-	return f.watched() && (f.exit != "" || !f.live() || !f.load.HasOutput || f.brain.NoInput != "")
+	return f.isRemote() || f.watched() && (f.exit != "" || !f.live() || !f.load.HasOutput || f.brain.NoInput != "")
 }
 
 // followProgram takes the focus from the input once that has gone.

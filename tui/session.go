@@ -77,9 +77,7 @@ func newSession(first scene, runsHere bool) *session {
 }
 
 // takesMessages stays true when another process's brain goes, so that what was being typed does not.
-func (s *session) takesMessages() bool {
-	return (s.runsHere || s.wasLive) && !s.refusesLines() && !s.isRemote()
-}
+func (s *session) takesMessages() bool { return (s.runsHere || s.wasLive) && !s.refusesLines() }
 
 func (s *session) view() view {
 	weighs, isWeigher := s.views[s.tab].(weigher)
