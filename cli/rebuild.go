@@ -83,7 +83,7 @@ func rebuildBeforeResume(ctx context.Context, path string) error {
 	}
 	defer reader.Close() //nolint:errcheck // read only
 	info, err := reader.Info()
-	if err != nil || info.Status == sessionlog.Imported {
+	if err != nil || info.IsForeign() {
 		return err // resuming says why it cannot be
 	}
 	return withTrace(ctx, reader, func(*flame.Trace) error { return nil })

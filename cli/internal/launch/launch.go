@@ -197,6 +197,9 @@ func recall(path string) (p past, err error) {
 	if p.Status == sessionlog.Imported {
 		return p, fmt.Errorf("cannot resume %s: it was imported, and has no brain here", p.ID)
 	}
+	if p.IsForeign() {
+		return p, fmt.Errorf("cannot resume %s: it holds the traces of another program, and has no brain here", p.ID)
+	}
 	trace, err := reader.Trace()
 	if err != nil {
 		return p, err

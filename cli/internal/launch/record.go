@@ -34,7 +34,7 @@ func originAt(path string) (origin, error) {
 	info, err := sessionlog.Stat(path)
 	switch {
 	case err == nil:
-		return origin{path: info.Path, name: info.ID, isForeign: info.Status == sessionlog.Imported}, nil
+		return origin{path: info.Path, name: info.ID, isForeign: info.IsForeign()}, nil
 	case strings.HasSuffix(path, ".db") || errors.Is(err, os.ErrNotExist):
 		return origin{}, err
 	default:
