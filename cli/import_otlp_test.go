@@ -39,9 +39,11 @@ func TestEveryCommandWorksOnImportedTraces(t *testing.T) {
 
 func TestOpenShowsAnOTLPFileOfAnyName(t *testing.T) {
 	u := newUser(t)
-	u.writeZipped("download", traces.Of(traces.Turn(1)...).JSON())
-	s := u.show("open", "download")
-	s.press("", "Where is order A-1?", "find_order", "200 in")
+	u.writeZipped("download", traces.Of(append(traces.Turn(1), traces.New(2, 1, "orphan", 900, 910).In(2))...).JSON())
+	s := u.showAt(160, 50, "open", "download")
+	s.press("", "wake 2 ░ unfinished", "Its end never came", "s slowest wake")
+	mustLack(t, s.Text(), "kernel:unfinished")
+	s.press("s", "find_order", "200 in")
 	s.press("m", "model call 1 of 2", "You answer questions about orders.")
 	s.press(escape, "Timeline")
 	s.Type("q")

@@ -1,5 +1,7 @@
 package tui
 
+import "github.com/brainflame/brainflame/runtime/event"
+
 // A region is a place that can have the focus, in the order of Tab.
 type region uint8
 
@@ -58,8 +60,7 @@ func arrange(s scene, w window, n needs) layout {
 	if w.alone != inReader { // which has a header of its own
 		l.bottom++
 	}
-	mayHaveTicks := !s.watched() && !s.info.IsForeign() || s.counts.Ticks > 0
-	if w.height >= 14 && w.alone == inInput && mayHaveTicks {
+	if w.height >= 14 && w.alone == inInput && s.unit() == event.Tick {
 		l.place(inStrip, 1)
 	}
 	if l.withTabs {

@@ -42,6 +42,7 @@ type note struct {
 // describeNotes lists the logs and entries inside a span, and then its world writes. A rerun's difference is given apart.
 func describeNotes(s source, span flame.Span, whole func(event.Event) event.Event) (difference, out []paragraph) {
 	events, all := s.trace.Notes(span)
+	events = slices.DeleteFunc(events, func(e event.Event) bool { return e.Type == payload.UnfinishedType })
 	at := slices.IndexFunc(events, isDifference)
 	if at >= 0 {
 		for _, line := range s.differenceLines(s.pieceOf(whole(events[at])).text) {

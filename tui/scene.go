@@ -134,3 +134,12 @@ type stamp struct {
 func (s scene) stamp(width, height int) stamp {
 	return stamp{s.version, s.selected.Seq, width, height}
 }
+
+// unit is what the session's time is counted in. Another program has wakes and no ticks.
+func (f facts) unit() event.Kind {
+	isOfOTLP := f.info.IsForeign() && f.load.Name == ""
+	if f.counts.Ticks == 0 && (f.watched() || isOfOTLP) {
+		return event.Wake
+	}
+	return event.Tick
+}

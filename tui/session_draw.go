@@ -243,7 +243,7 @@ func (s *session) footer(width int) string {
 	add(isZoomer && !s.entersCall() && s.focus != inConversation, "enter", "zoom")
 	add(true, "tab", "pane")
 	add(escape != "back", "q", "back")
-	add(s.weight == byTime && !s.watched(), "s", "slowest tick")
+	add(s.weight == byTime, "s", "slowest "+s.unit().String())
 	add(s.weight != byTime, "s", "costliest wake")
 	add(!isFilterer, "/", "search")
 	add(true, ":", "go to")

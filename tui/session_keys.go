@@ -173,7 +173,7 @@ func (s *session) command(pressed tea.KeyMsg) intent {
 	case key.Matches(pressed, keyAbort):
 		return showOrigin(event.Interrupted, name == "I", "Nothing was interrupted in this session.")
 	case key.Matches(pressed, keySlowest):
-		return lookup(func(s source) intent { return s.showSlowest(s.trace.Of(event.Tick)) })
+		return lookup(func(s source) intent { return s.showSlowest(s.trace.Of(s.unit())) })
 	case key.Matches(pressed, keyScope):
 		s.wholeSession = !s.wholeSession
 	case key.Matches(pressed, keyPause):
