@@ -65,6 +65,7 @@ func main() {
 	s.difference()
 	s.held()
 	s.watched()
+	s.listener()
 	check(os.RemoveAll(s.work))
 }
 
