@@ -212,8 +212,8 @@ func TestASpanThatCannotBeReadIsAPartialSuccess(t *testing.T) {
 	replies, session := received(t, postOf(spans...), post{"/v1/traces", jsonType, []byte(traces.Of(spans...).JSON()), nil})
 	var response collectorpb.ExportTraceServiceResponse
 	Check(t, proto.Unmarshal([]byte(replies[0].body), &response))
-	Equal(t, response.PartialSuccess.RejectedSpans, 1)
-	Holds(t, response.PartialSuccess.ErrorMessage, "no span id")
+	Equal(t, response.GetPartialSuccess().GetRejectedSpans(), 1)
+	Holds(t, response.GetPartialSuccess().GetErrorMessage(), "no span id")
 	Holds(t, replies[1].body, `"rejectedSpans":"1"`)
 	Equal(t, outline(session), []string{"wake 0–1 complete", " good 0–1 complete"})
 }
