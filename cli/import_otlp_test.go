@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	. "github.com/brainflame/brainflame/internal/testkit"
+	"github.com/brainflame/brainflame/internal/testkit/model"
 	"github.com/brainflame/brainflame/internal/testkit/traces"
 )
 
@@ -76,6 +77,10 @@ func TestExportingAndImportingAgainGivesTheSameTotals(t *testing.T) {
 		"every outcome":       func(u *user) { Store(u.t, u.data(), Agent) },
 		"failures":            func(u *user) { u.run(1, "run", "faulty", "-m", "caught", "-m", "fail") },
 		"a continuous brain":  func(u *user) { u.out("run", "flock", "--for", "300ms") },
+		"a watched program": func(u *user) {
+			u.withChatter(model.Says("Hello.", 0))
+			Equal(u.t, u.start("Hi\nAgain\n", "watch", "--", "./chatter").status(), 0)
+		},
 		"another program's": func(u *user) {
 			spans := traces.Turns(1, 3)
 			spans[4].Threw("RangeError", "no such order")

@@ -112,8 +112,8 @@ func isCancellationType(name string) bool {
 	return !strings.Contains(name, " ") && slices.Contains(cancellationTypes, name[strings.LastIndexByte(name, '.')+1:])
 }
 
-// addTo writes it into the payload of an end.
-func (v verdict) addTo(end object) object {
+// addVerdict writes it into the payload of an end.
+func (v verdict) addVerdict(end object) object {
 	if v.failure == nil {
 		return end.text("reason", v.reason)
 	}

@@ -121,7 +121,7 @@ func (s *span) describe(r *Record, shift int64) {
 	if s.outcome == event.Unfinished {
 		rest = &s.start
 	}
-	*rest = s.verdict.addTo(*rest)
+	*rest = s.addVerdict(*rest)
 	if !isOurs {
 		*rest = s.addOrigin(*rest, r, shift)
 	}

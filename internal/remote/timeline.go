@@ -290,7 +290,7 @@ func graver(a, b verdict) verdict {
 func (w *writer) endWake() {
 	if w.wake.seq != event.None {
 		w.wake.outcome = cmp.Or(w.wake.outcome, event.Unfinished)
-		w.wake.end = w.wake.verdict.addTo(nil)
+		w.wake.end = w.wake.addVerdict(nil)
 		w.writeEnd(w.wake)
 	}
 }
