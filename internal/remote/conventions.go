@@ -232,7 +232,7 @@ var loggingScopes = []string{"@opentelemetry/instrumentation-", "opentelemetry.i
 // LangSmith's messages begin with the type and a bracket.
 var (
 	cancellationTypes = []string{
-		"AbortError", "APIUserAbortError", "CanceledError", // JavaScript
+		"AbortError", "APIUserAbortError", "CanceledError", "ABORT_ERR", "ERR_CANCELED", // JavaScript
 		"CancelledError", "KeyboardInterrupt", "GeneratorExit", // Python
 		"GraphInterrupt", "NodeInterrupt", // LangGraph
 		"CancellationException", "InterruptedException", // Java

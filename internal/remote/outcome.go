@@ -20,10 +20,22 @@ const exceptionEvent = "exception"
 
 func isException(e Event) bool { return e.Name == exceptionEvent }
 
+// exceptionType goes by the stack where JavaScript's SDK has given a number, as it does for a DOMException.
+func exceptionType(thrown Attributes) string {
+	kind := thrown.Text("exception.type")
+	isNumber := kind != "" && strings.Trim(kind, "0123456789") == ""
+	name, _, isNamed := strings.Cut(firstLine(thrown.Text("exception.stacktrace")), ":")
+	if isNumber && isNamed && !strings.Contains(name, " ") {
+		return name
+	}
+	return kind
+}
+
 // takeVerdict takes the exception that a span ended with out of its events.
 func takeVerdict(r *Record) verdict {
 	for i, e := range slices.Backward(r.Events) {
-		kind, message := e.Attributes.Text("exception.type"), e.Attributes.Text("exception.message")
+		kind := exceptionType(e.Attributes)
+		message := e.Attributes.Text("exception.message")
 		if isException(e) && isCancellation(kind, message) {
 			r.Attributes = withMore(r.Attributes, e.Attributes)
 			r.Events = slices.Delete(r.Events, i, i+1)
@@ -55,7 +67,7 @@ func takeFailure(r *Record) verdict {
 	var stack string
 	if last >= 0 {
 		thrown := r.Events[last].Attributes
-		kind = cmp.Or(thrown.Text("exception.type"), kind)
+		kind = cmp.Or(exceptionType(thrown), kind)
 		message = cmp.Or(thrown.Text("exception.message"), message)
 		stack = thrown.Text("exception.stacktrace")
 		r.Events = slices.Delete(r.Events, last, last+1)
