@@ -120,7 +120,7 @@ func TestListenShowsATraceOnceItsRootHasCome(t *testing.T) {
 	u.hasTotals(spanTotals{wakes: 1, spans: 10, calls: 2, input: 200})
 	Holds(t, u.out("sessions"), "desk", "closed")
 	u.leavesOnlySessions()
-	for _, args := range [][]string{{"run", "planner", "--resume", "last", "-m", "x"}, {"fork", "last", "--wake", "1"}} {
+	for _, args := range [][]string{{"run", "planner", "--resume", "last", "-m", "x"}, {"fork", "last", "--wake", "1"}, {"rerun", "last"}} {
 		_, refusal := u.run(1, args...)
 		Holds(t, refusal, "no brain here")
 	}

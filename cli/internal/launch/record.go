@@ -33,8 +33,10 @@ type origin struct {
 func originAt(path string) (origin, error) {
 	info, err := sessionlog.Stat(path)
 	switch {
+	case err == nil && info.Addresses != "":
+		return origin{}, fmt.Errorf("session %s holds the traces of another program, and has no brain here", info.ID)
 	case err == nil:
-		return origin{path: info.Path, name: info.ID, isForeign: info.IsForeign()}, nil
+		return origin{path: info.Path, name: info.ID, isForeign: info.Status == sessionlog.Imported}, nil
 	case strings.HasSuffix(path, ".db") || errors.Is(err, os.ErrNotExist):
 		return origin{}, err
 	default:

@@ -1,5 +1,6 @@
 // Sends one turn of an agent with OpenTelemetry's own SDK, which takes the address and the compression
 // from its usual variables. The argument is json, protobuf or grpc.
+import { setTimeout as sleep } from "node:timers/promises"
 import { DiagConsoleLogger, DiagLogLevel, diag, ROOT_CONTEXT, SpanStatusCode, trace } from "@opentelemetry/api"
 import { resourceFromAttributes } from "@opentelemetry/resources"
 import { BatchLogRecordProcessor, LoggerProvider } from "@opentelemetry/sdk-logs"
@@ -39,12 +40,14 @@ logger.emit({ context, eventName: "gen_ai.user.message", body: { content: "Where
 logger.emit({ context, eventName: "gen_ai.choice", body: { finish_reason: "stop", message: { content: "I will look." } } })
 call.setAttributes({ "gen_ai.usage.input_tokens": 120, "gen_ai.usage.output_tokens": 8 })
 call.end()
+await sleep(5) // The SDK takes a span's start from a clock of whole milliseconds.
 
 const ofTool = { "gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "find_order", share: 0.5, tags: ["a", "b"] }
 const tool = tracer.startSpan("execute_tool find_order", { attributes: ofTool }, inAgent)
 tool.recordException(new RangeError("no such order"))
 tool.setStatus({ code: SpanStatusCode.ERROR })
 tool.end()
+await sleep(5)
 
 // The second call comes in a request of its own, and is cancelled.
 await Promise.all([logs.forceFlush(), spans.forceFlush()])
