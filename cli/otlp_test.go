@@ -163,6 +163,7 @@ func TestUnderTheUIARefusalIsSaidOnQuitting(t *testing.T) {
 	s.press("", "Send a message")
 	s.Type(ctrlC)
 	s.ends(0)
+	s.press("", "did not reach the OTLP backend")
 	Equal(t, strings.Count(s.Raw(), "no such key"), 1)
 }
 
