@@ -86,6 +86,19 @@ func (c *conn) execBound(query string, args []driver.NamedValue) error {
 	return err
 }
 
+// insert runs a statement that adds one row, and returns that row's id.
+func (c *conn) insert(query string, args ...any) (int64, error) {
+	statement, err := c.prepare(query)
+	if err != nil {
+		return 0, err
+	}
+	result, err := statement.(driver.StmtExecContext).ExecContext(context.Background(), ordinals(args))
+	if err != nil {
+		return 0, err
+	}
+	return result.LastInsertId()
+}
+
 // query calls each for every row, until it returns false. The row is reused.
 func (c *conn) query(query string, each func(row) bool, args ...any) (err error) {
 	statement, err := c.prepare(query)

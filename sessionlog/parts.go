@@ -68,10 +68,7 @@ func (p *partStore) findOrAdd(db *conn, content part, digest partDigest) (int64,
 	if err != nil || id != 0 {
 		return id, err
 	}
-	if err := db.exec("INSERT INTO parts (hash, members, text) VALUES (?, ?, ?)", hash, content.members, content.text); err != nil {
-		return 0, err
-	}
-	id, err = db.number(0, "SELECT last_insert_rowid()")
+	id, err = db.insert("INSERT INTO parts (hash, members, text) VALUES (?, ?, ?)", hash, content.members, content.text)
 	if err == nil && p.removable != nil {
 		p.removable[id] = 0
 	}
