@@ -1,7 +1,6 @@
 package usage
 
 import (
-	"encoding/json"
 	"math"
 	"strconv"
 	"strings"
@@ -34,19 +33,13 @@ func shortened(name string) string {
 // OfCall returns the tally of one call from the payload of its end, which is nil if it has
 // none. An imported payload may hold anything: what is no count or no cost is left out.
 func OfCall(end []byte) Tally {
-	var reply struct {
-		Tokens  rawTokens
-		CostUSD json.RawMessage
-	}
-	_ = json.Unmarshal(end, &reply) // a field of another shape stays empty
-
 	tally := Tally{Calls: 1}
-	tokens, isCounted := reply.Tokens.counts()
+	tokens, isCounted := countsOf(gjson.GetBytes(end, "tokens"))
 	if isCounted {
 		tally.Counted = 1
 		tally.Tokens = tokens
 	}
-	dollars, isBilled := numberUpTo(maxDollars, reply.CostUSD)
+	dollars, isBilled := numberUpTo(maxDollars, gjson.GetBytes(end, "costUsd").Raw)
 	switch {
 	case isBilled:
 		tally.Billed = 1
@@ -58,20 +51,18 @@ func OfCall(end []byte) Tally {
 	return tally
 }
 
-type rawTokens struct{ Input, Output, Cached, Reasoning json.RawMessage }
-
-// counts needs both the input and the output, since half of them would give a wrong cost.
-func (r rawTokens) counts() (Tokens, bool) {
-	input, hasInput := countOf(r.Input)
-	output, hasOutput := countOf(r.Output)
-	cached, _ := countOf(r.Cached)
-	reasoning, _ := countOf(r.Reasoning)
+// countsOf needs both the input and the output, since half of them would give a wrong cost.
+func countsOf(counts gjson.Result) (Tokens, bool) {
+	input, hasInput := countOf(counts.Get("input"))
+	output, hasOutput := countOf(counts.Get("output"))
+	cached, _ := countOf(counts.Get("cached"))
+	reasoning, _ := countOf(counts.Get("reasoning"))
 	tokens := Tokens{Input: input, Output: output, Cached: min(cached, input), Reasoning: min(reasoning, output)}
 	return tokens, hasInput && hasOutput
 }
 
-func countOf(value json.RawMessage) (int64, bool) {
-	n, ok := numberUpTo(maxTokens, value)
+func countOf(value gjson.Result) (int64, bool) {
+	n, ok := numberUpTo(maxTokens, value.Raw)
 	if !ok || n != math.Trunc(n) {
 		return 0, false
 	}
@@ -79,8 +70,8 @@ func countOf(value json.RawMessage) (int64, bool) {
 }
 
 // numberUpTo reads a JSON value, and reports whether it is a number from 0 to most.
-func numberUpTo(most float64, value json.RawMessage) (float64, bool) {
-	n, err := strconv.ParseFloat(string(value), 64)
+func numberUpTo(most float64, value string) (float64, bool) {
+	n, err := strconv.ParseFloat(value, 64)
 	if err != nil || n < 0 || n > most {
 		return 0, false
 	}

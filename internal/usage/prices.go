@@ -112,7 +112,7 @@ func (p Prices) add(entry member) *fault {
 		if !isPrice || field.text == "null" {
 			continue
 		}
-		dollars, ok := numberUpTo(maxPrice, json.RawMessage(field.text))
+		dollars, ok := numberUpTo(maxPrice, field.text)
 		if !ok {
 			const wrong = "%s of model %q is %s, and must be a number of dollars from 0 to %d"
 			return &fault{field.offset, fmt.Sprintf(wrong, field.key, model, field.excerpt(), maxPrice)}
