@@ -22,6 +22,10 @@ import (
 const inboxSchema = `CREATE TABLE session_inbox (addresses TEXT NOT NULL, waiting INTEGER NOT NULL);
 	CREATE TABLE receipts (up_to INTEGER NOT NULL, traces BLOB NOT NULL)`
 
+// In a flood each transaction touches pages all over the index of messages. These settings keep
+// 8 MB of pages at hand, and copy a page from the WAL to the file once for several transactions.
+const floodSettings = "PRAGMA cache_size = -8192; PRAGMA wal_autocheckpoint = 8192"
+
 // listenerName is that of the session until a program has given its own.
 const listenerName = "listen"
 
@@ -87,6 +91,7 @@ func (in *Inbox) Close() error {
 // keepWriting stands in for [Writer.keepDraining].
 func (in *Inbox) keepWriting(w *Writer) {
 	defer close(w.stopped)
+	_ = w.drain.db.script(floodSettings) // SQLite's own are only slower
 	isOpen := true
 	for looked := time.Now(); ; {
 		if time.Since(looked) > lookEvery {

@@ -130,9 +130,10 @@ func ahead(events iter.Seq2[event.Event, error]) iter.Seq2[event.Event, error] {
 	const (
 		chunkEvents = 256
 		chunkBytes  = 256 << 10
+		chunksAhead = 16
 	)
 	return func(yield func(event.Event, error) bool) {
-		chunks := make(chan []event.Event, 4)
+		chunks := make(chan []event.Event, chunksAhead)
 		stop := make(chan struct{})
 		var failure error
 		go func() {
