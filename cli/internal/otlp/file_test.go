@@ -112,8 +112,13 @@ func FuzzImport(f *testing.F) {
 	f.Add(traces.Of(traces.New(1, 2, "a", 5, 0, "brainflame.kind", "tick").Threw("AbortError", ""), traces.New(2, 1, "", 0, 9)).JSON())
 	f.Fuzz(func(t *testing.T, text string) {
 		path, _, err := importText(t, text)
-		if err == nil && len(Read(t, path).Events) == 0 {
-			t.Error("the session is empty")
+		if err != nil {
+			return
+		}
+		for _, e := range Read(t, path).Events {
+			if len(e.Extra) > 0 && !json.Valid(e.Extra) {
+				t.Errorf("%s has the payload %s", e.Type, e.Extra)
+			}
 		}
 	})
 }
