@@ -197,7 +197,11 @@ func TestContentGoesOutOnlyIfItIsAskedFor(t *testing.T) {
 		t.Setenv(contentVariable, c.variable)
 		s.Content = c.content
 		text := string(write(t, "otlp", s, nil))
-		Equal(t, strings.Count(text, "private"), map[bool]int{true: 13}[c.goesOut])
+		private := 0
+		if c.goesOut {
+			private = 13
+		}
+		Equal(t, strings.Count(text, "private"), private)
 		Equal(t, strings.Count(text, "public"), 2)
 		Holds(t, text, "ai.usage.input")
 	}
