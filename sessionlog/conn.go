@@ -79,24 +79,25 @@ func (c *conn) exec(query string, args ...any) error {
 
 // execBound leaves NULL every parameter that args does not name.
 func (c *conn) execBound(query string, args []driver.NamedValue) error {
-	statement, err := c.prepare(query)
-	if err == nil {
-		_, err = statement.(driver.StmtExecContext).ExecContext(context.Background(), args)
-	}
+	_, err := c.resultOf(query, args)
 	return err
 }
 
 // insert runs a statement that adds one row, and returns that row's id.
 func (c *conn) insert(query string, args ...any) (int64, error) {
-	statement, err := c.prepare(query)
-	if err != nil {
-		return 0, err
-	}
-	result, err := statement.(driver.StmtExecContext).ExecContext(context.Background(), ordinals(args))
+	result, err := c.resultOf(query, ordinals(args))
 	if err != nil {
 		return 0, err
 	}
 	return result.LastInsertId()
+}
+
+func (c *conn) resultOf(query string, args []driver.NamedValue) (driver.Result, error) {
+	statement, err := c.prepare(query)
+	if err != nil {
+		return nil, err
+	}
+	return statement.(driver.StmtExecContext).ExecContext(context.Background(), args)
 }
 
 // query calls each for every row, until it returns false. The row is reused.
