@@ -3,8 +3,13 @@ package sessionlog_test
 import (
 	"context"
 	"database/sql"
+	"fmt"
+	"io"
 	"path/filepath"
+	gotrace "runtime/trace"
+	"sync"
 	"testing"
+	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
@@ -31,35 +36,91 @@ func TestASpanWithAKnownNameAllocatesOnce(t *testing.T) {
 	rig.Await("system:complete", 20_001)
 }
 
+// burst is a number of spans that fit the ring.
+const burst = 50_000
+
+// shareOut has a number of goroutines make a burst between them.
+func shareOut(goroutines int, spans func(count int)) {
+	var all sync.WaitGroup
+	for range goroutines {
+		all.Go(func() { spans(burst / goroutines) })
+	}
+	all.Wait()
+}
+
+// timeBursts is for a baseline. It leaves the work that follows a burst out of the time, as Bursts does.
+func timeBursts(b *testing.B, goroutines int, spans func(count int), afterwards func()) {
+	var spent time.Duration
+	for b.Loop() {
+		began := time.Now()
+		shareOut(goroutines, spans)
+		spent += time.Since(began)
+		afterwards()
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(spent)/float64(b.N*burst), "ns/span")
+}
+
 func BenchmarkSpan(b *testing.B) {
-	const burst = 50_000
-	b.Run("brainflame", func(b *testing.B) {
-		Bursts(b, burst, Once(func(ctx context.Context) error {
-			for range burst {
-				_ = runtime.RunSystem(ctx, "score", nothing)
-			}
-			return nil
-		}))
-	})
-	// The second baseline records what a span of ours does: its wake, its tick and its phase.
-	stamp := []trace.SpanStartOption{trace.WithAttributes(attribute.Int("wake", 1), attribute.Int("tick", 1), attribute.String("phase", "think"))}
-	for name, options := range map[string][]trace.SpanStartOption{"opentelemetry-bare": nil, "opentelemetry-stamped": stamp} {
-		b.Run(name, func(b *testing.B) {
-			provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(tracetest.NewNoopExporter(), sdktrace.WithMaxQueueSize(burst)))
-			tracer := provider.Tracer("bench")
-			ctx, _ := tracer.Start(b.Context(), "tick")
-			for b.Loop() {
-				for range burst {
-					_, span := tracer.Start(ctx, "score", options...)
-					span.End()
-				}
-				b.StopTimer()
-				Check(b, provider.ForceFlush(ctx))
-				b.StartTimer()
-			}
-			b.ReportMetric(float64(b.Elapsed())/float64(b.N*burst), "ns/span")
+	for _, goroutines := range []int{1, 8} {
+		b.Run(fmt.Sprint("goroutines=", goroutines), func(b *testing.B) {
+			b.Run("brainflame", func(b *testing.B) { timeSpans(b, goroutines) })
+			b.Run("runtime-trace", func(b *testing.B) { timeRegions(b, goroutines) })
+			b.Run("two-clock-reads", func(b *testing.B) { timeClock(b, goroutines) })
+			b.Run("opentelemetry-bare", func(b *testing.B) { timeOpenTelemetry(b, goroutines) })
+			// This one records what a span of ours does.
+			stamp := trace.WithAttributes(attribute.Int("wake", 1), attribute.Int("tick", 1), attribute.String("phase", "think"))
+			b.Run("opentelemetry-stamped", func(b *testing.B) { timeOpenTelemetry(b, goroutines, stamp) })
 		})
 	}
+}
+
+func timeSpans(b *testing.B, goroutines int) {
+	Bursts(b, burst, Once(func(ctx context.Context) error {
+		shareOut(goroutines, func(count int) {
+			for range count {
+				_ = runtime.RunSystem(ctx, "score", nothing)
+			}
+		})
+		return nil
+	}))
+}
+
+// timeRegions has Go's own tracer write to nowhere.
+func timeRegions(b *testing.B, goroutines int) {
+	Check(b, gotrace.Start(io.Discard))
+	defer gotrace.Stop()
+	ctx, task := gotrace.NewTask(b.Context(), "tick")
+	defer task.End()
+	timeBursts(b, goroutines, func(count int) {
+		for range count {
+			gotrace.WithRegion(ctx, "score", func() { _ = nothing(ctx) })
+		}
+	}, func() {})
+}
+
+// timeClock is the least that timing a span can cost.
+func timeClock(b *testing.B, goroutines int) {
+	origin := time.Now()
+	timeBursts(b, goroutines, func(count int) {
+		for range count {
+			if time.Since(origin) > time.Since(origin) {
+				b.Error("the clock went back")
+			}
+		}
+	}, func() {})
+}
+
+func timeOpenTelemetry(b *testing.B, goroutines int, options ...trace.SpanStartOption) {
+	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(tracetest.NewNoopExporter(), sdktrace.WithMaxQueueSize(burst)))
+	tracer := provider.Tracer("bench")
+	ctx, _ := tracer.Start(b.Context(), "tick")
+	timeBursts(b, goroutines, func(count int) {
+		for range count {
+			_, span := tracer.Start(ctx, "score", options...)
+			span.End()
+		}
+	}, func() { Check(b, provider.ForceFlush(ctx)) })
 }
 
 // BenchmarkSustained times events from their recording to their commit.
