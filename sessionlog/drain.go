@@ -71,7 +71,7 @@ func (d *drain) take(b []byte) error {
 		return d.define(id, label)
 	}
 	var r record
-	if b[0] != tagEvent || !r.parse(b[1:]) || r.seq <= d.state.lastSeq || r.ns < d.state.lastNs {
+	if !r.read(b) || r.seq <= d.state.lastSeq || r.ns < d.state.lastNs {
 		return nil
 	}
 	label, err := d.label(r.label)

@@ -8,7 +8,7 @@ import (
 
 // A frame holds one record in the ring:
 //
-//	length    4 bytes, of the record
+//	length    4 bytes, of the record, and big-endian so that the first is never tagBrief
 //	stamp     2 bytes, which follow from the length and the frame's position
 //	checksum  4 bytes, CRC-32C of the record
 //	record
@@ -17,10 +17,12 @@ import (
 // makes that quick, and keeps a frame of an earlier lap from being taken for a new one.
 const frameHead = 10
 
+// scatter is odd, and has no pattern in its bits.
+const scatter = 0x9e3779b97f4a7c15
+
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 func stampOf(position uint64, length uint32) uint16 {
-	const scatter = 0x9e3779b97f4a7c15
 	return uint16((position + uint64(length)<<32 + 1) * scatter >> 48)
 }
 
@@ -31,7 +33,7 @@ func frame(position uint64, first, second []byte) {
 	if len(second) > 0 {
 		sum = crc32.Update(sum, castagnoli, second)
 	}
-	binary.LittleEndian.PutUint32(first, length)
+	binary.BigEndian.PutUint32(first, length)
 	binary.LittleEndian.PutUint16(first[4:], stampOf(position, length))
 	binary.LittleEndian.PutUint32(first[6:], sum)
 }
@@ -86,7 +88,10 @@ func (f *frameReader) take() ([]byte, bool) {
 		return nil, false
 	}
 	head := f.peek(frameHead)
-	length := binary.LittleEndian.Uint32(head)
+	if head[0] == tagBrief {
+		return f.takeBrief()
+	}
+	length := binary.BigEndian.Uint32(head)
 	sum := binary.LittleEndian.Uint32(head[6:])
 	if length == 0 || uint64(length) > f.end-f.at-frameHead || binary.LittleEndian.Uint16(head[4:]) != stampOf(f.at, length) {
 		return nil, false
@@ -97,6 +102,19 @@ func (f *frameReader) take() ([]byte, bool) {
 	}
 	f.advance(frameHead + len(record))
 	return record, true
+}
+
+// takeBrief returns the whole frame, which begins with a tag as any record does.
+func (f *frameReader) takeBrief() ([]byte, bool) {
+	if f.end-f.at < briefSize {
+		return nil, false
+	}
+	brief := f.peek(briefSize)
+	if !(*briefFrame)(brief).isIntact(f.at) {
+		return nil, false
+	}
+	f.advance(briefSize)
+	return brief, true
 }
 
 func (f *frameReader) peek(n int) []byte {

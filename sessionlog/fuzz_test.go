@@ -22,20 +22,28 @@ func ringInMemory(position uint64) *ring {
 
 // play appends a record for each byte of a script, or commits what there is. It returns the
 // records by their seqs, and the seq of the last that was committed.
-func play(r *ring, script []byte) (records [][]byte, lastSeq int64) {
+func play(r *ring, script []byte) (records []record, lastSeq int64) {
 	lastSeq = event.None
 	for _, step := range script {
-		extra := bytes.Repeat([]byte{step}, int(step)*int(step)/4)
-		if step%16 == 0 || r.used()+maxRecordSize+len(extra) > len(r.data) {
+		next := record{seq: r.written, label: 1, ns: int64(step)}
+		if step%4 != 1 {
+			next.extra = bytes.Repeat([]byte{step}, int(step)*int(step)/4)
+		}
+		if step%16 == 0 || r.used()+maxRecordSize+len(next.extra) > len(r.data) {
 			r.free(r.head)
 			lastSeq = r.written - 1
 		}
-		first := (&record{seq: r.written, label: 1}).appendTo(make([]byte, frameHead))
 		r.written++
-		r.append(first, extra)
-		records = append(records, slices.Concat(first[frameHead:], extra))
+		if !r.tryAppendBrief(&next) {
+			r.append(next.appendTo(make([]byte, frameHead)), next.extra)
+		}
+		records = append(records, next)
 	}
 	return records, lastSeq
+}
+
+func isSame(a, b record) bool {
+	return bytes.Equal(a.appendTo(nil), b.appendTo(nil)) && bytes.Equal(a.extra, b.extra)
 }
 
 // However a ring is written and then damaged, recovery makes up no record, and can tell
@@ -44,6 +52,7 @@ func FuzzRing(f *testing.F) {
 	f.Add(uint32(0), []byte("abc"), []byte{})
 	f.Add(uint32(minRingSize-5), []byte("\x01\x02\x10\xff\x03"), []byte{1, 4, 0, 0xff})
 	f.Add(uint32(5*minRingSize), bytes.Repeat([]byte{0xfe}, 40), []byte{0, 9, 0, 1, 0, 17, 0, 2})
+	f.Add(uint32(minRingSize-100), []byte("\x01\x05\x09\x0d\x02\x11"), []byte{1, 50, 0, 4})
 	f.Add(uint32(77), []byte("\x01\x02\x03"), []byte{0, 0, 0, 1, 0, 24, 0, 8, 1, 60, 0, 3})
 	f.Fuzz(func(t *testing.T, start uint32, script, damage []byte) {
 		r := ringInMemory(uint64(start))
@@ -66,7 +75,7 @@ func FuzzRing(f *testing.F) {
 		frames := frameReader{data: found.data, at: found.from, end: found.to}
 		for b, ok := frames.next(); ok; b, ok = frames.next() {
 			var got record
-			if !got.parse(b[1:]) || got.seq >= r.written || !bytes.Equal(b, records[got.seq]) {
+			if !got.read(b) || got.seq >= r.written || !isSame(got, records[got.seq]) {
 				t.Fatalf("%q was never written", b)
 			}
 			if got.seq > lastSeq {

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 )
 
-// oldRingMagic marks a spool of format 1. Its records are today's, each after a length of
+// oldRingMagic marks a spool of format 1. Its records are today's varints, each after a length of
 // four bytes and with no checksum. Its header has head, tail, shed and closed, in that order.
 const oldRingMagic = "bflmsp01"
 

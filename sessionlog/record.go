@@ -10,7 +10,7 @@ import (
 )
 
 // A record is an event with its label as a number: a row of the log table, and in
-// varints a record of the ring.
+// varints or as a briefFrame a record of the ring.
 type record struct {
 	seq, ns, label, back, wake, tick, duration, skew int64
 	extra                                            []byte
@@ -21,6 +21,7 @@ type record struct {
 const (
 	tagEvent = 1
 	tagLabel = 2
+	tagBrief = 0xb5
 )
 
 // maxSeq is what a ring's header has room for.
@@ -66,6 +67,19 @@ func (r *record) parse(b []byte) bool {
 		*v, b = int64(value), b[n:]
 	}
 	r.extra = b
+	return r.makesSense()
+}
+
+// read takes an event's record in either form, with its tag.
+func (r *record) read(b []byte) bool {
+	if b[0] == tagBrief && len(b) == briefSize {
+		*r = (*briefFrame)(b).record()
+		return r.makesSense()
+	}
+	return b[0] == tagEvent && r.parse(b[1:])
+}
+
+func (r *record) makesSense() bool {
 	return r.seq >= 0 && r.seq < maxSeq && r.back >= 0 && r.back <= r.seq && r.label > 0
 }
 

@@ -166,10 +166,26 @@ func (r *ring) tryAppend(first, second []byte) (ok bool) {
 	if len(second) > 0 {
 		r.data.write(r.head+uint64(len(first)), second)
 	}
-	r.header.head = end
-	r.header.written = check(r.written)
-	r.head = end
+	r.moveHead(end)
 	return true
+}
+
+// tryAppendBrief adds a record in the quick form, if that suits. A ring that is filling needs the small one.
+func (r *ring) tryAppendBrief(event *record) (ok bool) {
+	into := r.data.from(r.head)
+	if !event.isBrief() || len(into) < briefSize || r.used() > len(r.data)/4 {
+		return false
+	}
+	defer surviveFault(debug.SetPanicOnFault(true))
+	(*briefFrame)(into).put(r.head, event)
+	r.moveHead(r.head + briefSize)
+	return true
+}
+
+func (r *ring) moveHead(to uint64) {
+	r.header.head = to
+	r.header.written = check(r.written)
+	r.head = to
 }
 
 // saveMarks brings the header up to date.

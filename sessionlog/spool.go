@@ -234,7 +234,9 @@ func (s *spool) write(r *record) {
 	}
 	r.seq, r.skew = s.ring.written, s.skew
 	s.ring.written++
-	s.ring.append(r.appendTo(s.scratch), r.extra)
+	if !s.ring.tryAppendBrief(r) {
+		s.ring.append(r.appendTo(s.scratch), r.extra)
+	}
 	s.rouse()
 }
 
