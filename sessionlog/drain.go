@@ -84,9 +84,11 @@ func (d *drain) take(b []byte) error {
 	if err != nil {
 		return err
 	}
-	var g journal.Gap
-	if label.Type == event.Gap && json.Unmarshal(r.extra, &g) == nil && g.Reason != "" {
-		return d.addLoss(r.seq, g)
+	if label.Type == event.Gap {
+		var g journal.Gap // it is on the heap, which no other event should pay for
+		if json.Unmarshal(r.extra, &g) == nil && g.Reason != "" {
+			return d.addLoss(r.seq, g)
+		}
 	}
 	return d.add(&r)
 }
