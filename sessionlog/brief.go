@@ -2,6 +2,7 @@ package sessionlog
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 )
 
@@ -27,30 +28,22 @@ func (r *record) isBrief() bool {
 
 func (f *briefFrame) word(n int) uint64 { return binary.LittleEndian.Uint64(f[8*n:]) }
 
-// putWord returns the checksum so far.
-func (f *briefFrame) putWord(n int, word int64, sum uint64) uint64 {
-	binary.LittleEndian.PutUint64(f[8*n:], uint64(word))
-	return mix(sum, uint64(word))
-}
+func (f *briefFrame) setWord(n int, word uint64) { binary.LittleEndian.PutUint64(f[8*n:], word) }
 
 // put writes a record that isBrief.
 func (f *briefFrame) put(position uint64, r *record) {
-	sum := mix(0, position)
-	sum = f.putWord(0, tagBrief|r.label<<8|r.seq<<32, sum)
-	sum = f.putWord(1, r.back|r.duration<<32, sum)
-	sum = f.putWord(2, r.wake|r.tick<<32, sum)
-	sum = f.putWord(3, r.ns, sum)
-	binary.LittleEndian.PutUint64(f[8*4:], lastWord(uint32(r.skew), sum))
+	which := uint64(tagBrief | r.label<<8 | r.seq<<32)
+	since := uint64(r.back | r.duration<<32)
+	where := uint64(r.wake | r.tick<<32)
+	f.setWord(0, which)
+	f.setWord(1, since)
+	f.setWord(2, where)
+	f.setWord(3, uint64(r.ns))
+	f.setWord(4, withChecksum(position, which, since, where, uint64(r.ns), uint64(r.skew)))
 }
 
-func lastWord(skew uint32, sum uint64) uint64 { return uint64(skew) | mix(sum, uint64(skew))<<32 }
-
 func (f *briefFrame) isIntact(position uint64) bool {
-	sum := mix(0, position)
-	for n := range 4 {
-		sum = mix(sum, f.word(n))
-	}
-	return f.word(4) == lastWord(uint32(f.word(4)), sum)
+	return f.word(4) == withChecksum(position, f.word(0), f.word(1), f.word(2), f.word(3), f.word(4)&math.MaxUint32)
 }
 
 func (f *briefFrame) record() record {
@@ -65,8 +58,15 @@ func (f *briefFrame) record() record {
 	}
 }
 
-// mix adds a word to a checksum. With both halves of the product, each bit bears on all the others.
-func mix(sum, word uint64) uint64 {
-	high, low := bits.Mul64(sum^word, scatter)
+// withChecksum returns a frame's last word. The constants are random, and keep any factor from being small.
+func withChecksum(position, which, since, where, ns, skew uint64) uint64 {
+	return skew | (blend(position^0xd3a1f96c5b8e2747, which^0x8f4bc6e1a3795d2b)+
+		blend(since^0xb56d3a9f17c2e48d, where^0xe92c74b58d16fa63)+
+		blend(ns^0xa7f8519bce63d035, skew^0xc41e8bd7265fa9f1))<<32
+}
+
+// blend joins both halves of a product, so that each bit of a factor bears on every bit of the result.
+func blend(a, b uint64) uint64 {
+	high, low := bits.Mul64(a, b)
 	return high ^ low
 }

@@ -14,7 +14,10 @@ import (
 // and returns its zero values if that happens.
 func surviveFault(panicked bool) {
 	debug.SetPanicOnFault(panicked)
-	value := recover()
+	panicUnlessFault(recover())
+}
+
+func panicUnlessFault(value any) {
 	if _, isFault := value.(interface{ Addr() uintptr }); value != nil && !isFault {
 		panic(value)
 	}

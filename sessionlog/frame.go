@@ -17,12 +17,10 @@ import (
 // makes that quick, and keeps a frame of an earlier lap from being taken for a new one.
 const frameHead = 10
 
-// scatter is odd, and has no pattern in its bits.
-const scatter = 0x9e3779b97f4a7c15
-
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 func stampOf(position uint64, length uint32) uint16 {
+	const scatter = 0x9e3779b97f4a7c15
 	return uint16((position + uint64(length)<<32 + 1) * scatter >> 48)
 }
 

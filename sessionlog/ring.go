@@ -176,7 +176,13 @@ func (r *ring) tryAppendBrief(event *record) (ok bool) {
 	if !event.isBrief() || len(into) < briefSize || r.used() > len(r.data)/4 {
 		return false
 	}
-	defer surviveFault(debug.SetPanicOnFault(true))
+	panicked := debug.SetPanicOnFault(true)
+	defer func() { // as surviveFault, but with fewer calls when all is well
+		debug.SetPanicOnFault(panicked)
+		if !ok {
+			panicUnlessFault(recover())
+		}
+	}()
 	(*briefFrame)(into).put(r.head, event)
 	r.moveHead(r.head + briefSize)
 	return true
