@@ -342,3 +342,24 @@ func TestAttributesJoinTheEndOfTheInnermostOpenSpan(t *testing.T) {
 	Equal(t, string(record.Find("tick:complete")[0].Extra), `{"attributes":{"late":true}}`)
 	Holds(t, tooMuch, "over the limit of 64 KiB")
 }
+
+func TestNamesThatLookAlikeAreKeptApart(t *testing.T) {
+	var want []string
+	record := Run(t, Once(func(ctx context.Context) error {
+		for _, phase := range []string{"a1z", "a2z", "a1z"} {
+			_ = runtime.RunPhase(ctx, phase, func(ctx context.Context) error {
+				for _, system := range []string{"a1z", "a1z", "a2z", "a1z"} {
+					want = append(want, phase+" "+system)
+					_ = runtime.RunSystem(ctx, system, func(context.Context) error { return nil })
+				}
+				return nil
+			})
+		}
+		return nil
+	}), runtime.Options{}, "go")
+	var got []string
+	for _, e := range record.Find("system:complete") {
+		got = append(got, e.Phase+" "+e.System)
+	}
+	Equal(t, got, want)
+}

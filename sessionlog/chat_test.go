@@ -17,15 +17,25 @@ import (
 type scribe struct {
 	t        *testing.T
 	log      *sessionlog.Writer
-	wake     journal.Span
+	wake     scribedSpan
 	ticks    int
 	payloads map[int64]string
+}
+
+type scribedSpan struct {
+	journal.Span
+	journal.Stamp
+	ticket journal.Ticket
+}
+
+func spanIn(kind event.Kind, wake, tick int) scribedSpan {
+	return scribedSpan{Span: journal.Span{SpanLabel: &journal.SpanLabel{Kind: kind}}, Stamp: journal.Stamp{Wake: wake, Tick: tick}}
 }
 
 func newScribe(t *testing.T, log *sessionlog.Writer) *scribe {
 	s := &scribe{t: t, log: log, payloads: map[int64]string{}}
 	t.Cleanup(func() { _ = log.Close() })
-	s.wake = journal.Span{Kind: event.Wake, Wake: log.Journal().NextWake()}
+	s.wake = spanIn(event.Wake, log.Journal().NextWake(), 0)
 	s.start(&s.wake, event.None, "")
 	return s
 }
@@ -37,21 +47,26 @@ func (s *scribe) locked(write func(journal.Writer)) {
 	write(j)
 }
 
-func (s *scribe) start(span *journal.Span, parent int64, payload string) {
-	s.locked(func(j journal.Writer) { Equal(s.t, j.Start(span, parent, []byte(payload), journal.Entry), true) })
+func (s *scribe) start(span *scribedSpan, parent int64, payload string) {
+	s.locked(func(j journal.Writer) {
+		span.ticket = j.Start(&span.Span, span.Stamp, parent, []byte(payload), journal.Entry)
+	})
+	Equal(s.t, span.ticket != 0, true)
 	s.payloads[span.Seq] = payload
 }
 
-func (s *scribe) end(span *journal.Span, payload string) {
-	s.locked(func(j journal.Writer) { j.End(span, event.Complete, []byte(payload), journal.Entry) })
+func (s *scribe) end(span *scribedSpan, payload string) {
+	s.locked(func(j journal.Writer) {
+		j.End(&span.Span, span.Stamp, span.ticket, event.Complete, []byte(payload), journal.Entry)
+	})
 }
 
 // turn writes a tick with a model call. One with words to say is not the gate's to remove.
 func (s *scribe) turn(request string, words ...string) {
 	s.ticks++
-	tick := journal.Span{Kind: event.Tick, Wake: s.wake.Wake, Tick: s.ticks}
+	tick := spanIn(event.Tick, s.wake.Wake, s.ticks)
 	s.start(&tick, s.wake.Seq, "")
-	call := journal.Span{Kind: event.Engine, Wake: tick.Wake, Tick: tick.Tick}
+	call := spanIn(event.Engine, tick.Wake, tick.Tick)
 	s.start(&call, tick.Seq, request)
 	for _, word := range words {
 		payload := fmt.Sprintf(`{"content":"%s","chunk":{"of":"%d"}}`, word, call.Seq)

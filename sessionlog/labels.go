@@ -1,6 +1,8 @@
 package sessionlog
 
 import (
+	"strings"
+
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -11,10 +13,12 @@ const maxLabels = 1 << 15
 
 // labelTables give labels their ids. The spool's mutex guards them.
 type labelTables struct {
-	lastLabel   int64
-	labels      map[event.Label]*knownLabel
-	spans       map[spanLabel]*knownLabel
-	recentSpans [256]recentSpan
+	lastLabel int64
+	labels    map[event.Label]*knownLabel
+	// The memo of a span's label is its knownLabel, once that is defined.
+	spans map[spanName]*journal.SpanLabel
+	// The labels up to this id have to be defined again.
+	forgotten int64
 	// removable holds, by id, those that the gate may yet delete. It is nil without a gate.
 	removable map[int64]*knownLabel
 }
@@ -27,18 +31,13 @@ type knownLabel struct {
 	removed bool
 }
 
-type spanLabel struct {
+type spanName struct {
 	phase, system string
 	kind          event.Kind
 }
 
-type recentSpan struct {
-	label spanLabel
-	known *knownLabel
-}
-
 func newLabelTables(lastLabel int64) labelTables {
-	return labelTables{lastLabel: lastLabel, labels: map[event.Label]*knownLabel{}, spans: map[spanLabel]*knownLabel{}}
+	return labelTables{lastLabel: lastLabel, labels: map[event.Label]*knownLabel{}, spans: map[spanName]*journal.SpanLabel{}}
 }
 
 func (k *knownLabel) usable() bool { return k != nil && !k.removed }
@@ -57,39 +56,40 @@ func (s *spool) labelID(label event.Label) int64 {
 	return known.first
 }
 
-// spanID is labelID for a start. It looks among the recent labels first, which saves hashing their names.
-func (s *spool) spanID(span *journal.Span) int64 {
-	slot := uint(span.Kind)
-	for _, name := range [...]string{span.Phase, span.System} {
-		if n := len(name); n > 0 {
-			slot = slot*31 + uint(n) + uint(name[0])*7 + uint(name[n-1])*131
-		}
-	}
-	recent := &s.recentSpans[slot%uint(len(s.recentSpans))]
-	label := spanLabel{span.Phase, span.System, span.Kind}
-	if recent.label != label || !recent.known.usable() {
-		*recent = recentSpan{label, s.knownSpan(label)}
-	}
-	recent.known.latestUse = s.ring.written
-	return recent.known.first
-}
-
-func (s *spool) knownSpan(span spanLabel) *knownLabel {
-	known := s.spans[span]
-	if known.usable() {
-		return known
-	}
-	label := ownLabel(event.Label{Phase: span.phase, System: span.system})
-	var outcomes [event.Interrupted + 1]event.Label
-	for outcome := range outcomes {
-		label.Type = span.kind.Type(event.Outcome(outcome))
-		outcomes[outcome] = label
+func (s *spool) SpanLabel(kind event.Kind, phase, system string) *journal.SpanLabel {
+	name := spanName{phase, system, kind}
+	label := s.spans[name]
+	if label != nil {
+		return label
 	}
 	if len(s.spans) >= maxLabels {
 		clear(s.spans)
 	}
-	known = s.define(outcomes[:]...)
-	s.spans[spanLabel{label.Phase, label.System, span.kind}] = known
+	// The copies keep nothing larger that the names were cut from.
+	name.phase = strings.Clone(phase)
+	name.system = strings.Clone(system)
+	label = &journal.SpanLabel{Kind: kind, Phase: name.phase, System: name.system}
+	s.spans[name] = label
+	return label
+}
+
+// spanID is labelID for a start.
+func (s *spool) spanID(label *journal.SpanLabel) int64 {
+	known, isKnown := label.Memo.(*knownLabel)
+	if !isKnown || known.removed || known.last <= s.forgotten {
+		known = s.defineSpan(label)
+	}
+	known.latestUse = s.ring.written
+	return known.first
+}
+
+func (s *spool) defineSpan(span *journal.SpanLabel) *knownLabel {
+	var outcomes [event.Interrupted + 1]event.Label
+	for outcome := range outcomes {
+		outcomes[outcome] = event.Label{Type: span.Kind.Type(event.Outcome(outcome)), Phase: span.Phase, System: span.System}
+	}
+	known := s.define(outcomes[:]...)
+	span.Memo = known
 	return known
 }
 
@@ -112,8 +112,7 @@ func (s *spool) forgetLabels() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	clear(s.labels)
-	clear(s.spans)
-	clear(s.recentSpans[:])
+	s.forgotten = s.lastLabel
 	clear(s.removable)
 }
 

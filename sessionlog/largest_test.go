@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brainflame/brainflame/internal/journal"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -26,7 +25,7 @@ func TestTheLargestCallSurvivesTheDrainAKillAndAnImport(t *testing.T) {
 	s := newScribe(t, create(t, sessionlog.Options{}))
 	s.awaitCommit()
 	release := holdLock(t, s.log.Path())
-	call := journal.Span{Kind: event.Engine, Wake: s.wake.Wake}
+	call := spanIn(event.Engine, s.wake.Wake, 0)
 	s.start(&call, s.wake.Seq, start)
 	s.end(&call, end)
 	s.payloads[call.Seq+1] = end

@@ -251,3 +251,30 @@ func TestASessionThatWasClosedUnderALockIsClosedAndWhole(t *testing.T) {
 	Equal(t, info.Status, sessionlog.Closed)
 	Equal(t, Read(t, rig.Log.Path()).Lines("log"), []string{"log:info the last word"})
 }
+
+func TestASpanWhoseNameWasDamagedIsRecordedTheNextTime(t *testing.T) {
+	t.Parallel()
+	ran := make(chan struct{})
+	rig := Start(t, Once(func(ctx context.Context) error {
+		defer func() { ran <- struct{}{} }()
+		return runtime.RunSystem(ctx, "victim", nothing)
+	}), plainOptions)
+	rig.Await("load:complete", 1)
+	release := holdLock(t, rig.Log.Path())
+	Check(t, rig.Send(t.Context(), "first"))
+	<-ran
+	spool, err := os.OpenFile(rig.Log.Path()+"-spool", os.O_WRONLY, 0)
+	Check(t, err)
+	defer spool.Close()
+	_, err = spool.WriteAt([]byte("?"), int64(bytes.Index(read(t, spool.Name()), []byte("victim"))))
+	Check(t, err)
+	release()
+
+	rig.Await("run:complete", 1)
+	Eventually(t, "the log at rest", rig.Log.IsIdle)
+	Check(t, rig.Send(t.Context(), "second"))
+	<-ran
+	rig.Await("run:complete", 2)
+	Holds(t, rig.Log.Close(), "cost it 1 event")
+	Equal(t, Read(t, rig.Log.Path()).Lines("system:start", "log:gap"), []string{"log:gap", "system:start victim"})
+}

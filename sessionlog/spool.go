@@ -110,31 +110,42 @@ func (s *spool) NextLoad() int {
 }
 
 func (s *spool) fits(size int, class journal.Class) bool {
-	return !s.ring.closed && s.ring.used()+s.reserved+size <= share(len(s.ring.data), class) || s.grow(size, class)
+	return s.hasRoom(size, class) || s.grow(size, class)
+}
+
+func (s *spool) hasRoom(size int, class journal.Class) bool {
+	return !s.ring.closed && s.ring.used()+s.reserved+size <= share(len(s.ring.data), class)
 }
 
 func (s *spool) Stalled() bool { return s.stalled.Load() }
 
-func (s *spool) Start(span *journal.Span, parent int64, extra []byte, class journal.Class) bool {
+// Start's ticket is the id of the start's label, which those of the outcomes follow.
+func (s *spool) Start(span *journal.Span, at journal.Stamp, parent int64, extra []byte, class journal.Class) journal.Ticket {
 	ns := s.Now()
 	late := span.Ns != 0
 	if !late {
 		span.Ns = ns
 	}
-	if !s.fits(labelRoom+maxRecordSize+len(extra)+endRoom, class) {
-		return false
+	size := labelRoom + maxRecordSize + len(extra) + endRoom
+	if !s.hasRoom(size, class) && !s.grow(size, class) {
+		return 0
 	}
 	if late {
 		extra = withLateness(extra, ns-span.Ns)
 	}
-	id := s.spanID(span)
-	span.Seq, span.Label = s.ring.written, id
+	id := s.spanID(span.SpanLabel)
+	span.Seq = s.ring.written
 	s.reserved += endRoom
-	r := record{ns: ns, label: id, back: backTo(s.ring.written, parent), wake: int64(span.Wake), tick: int64(span.Tick), extra: extra}
+	var r record // a literal would be built and then copied, which stalls the processor
+	r.ns = ns
+	r.label = id
+	r.back = backTo(span.Seq, parent)
+	r.wake, r.tick = int64(at.Wake), int64(at.Tick)
+	r.extra = extra
 	if s.write(&r); isRoot(span.Kind) {
 		s.highlight(&r, event.Label{Type: span.Kind.Type(event.Running)})
 	}
-	return true
+	return journal.Ticket(id)
 }
 
 // withLateness adds lateMs to the payload of a start, which is empty or an object.
@@ -146,7 +157,7 @@ func withLateness(extra []byte, ns int64) []byte {
 	return append(append(noted, ','), extra[1:]...)
 }
 
-func (s *spool) End(span *journal.Span, outcome event.Outcome, extra []byte, class journal.Class) {
+func (s *spool) End(span *journal.Span, at journal.Stamp, ticket journal.Ticket, outcome event.Outcome, extra []byte, class journal.Class) {
 	if s.ring.closed {
 		return
 	}
@@ -156,11 +167,13 @@ func (s *spool) End(span *journal.Span, outcome event.Outcome, extra []byte, cla
 		}
 	}
 	s.reserved -= endRoom
-	ns := s.Now()
-	r := record{
-		ns: ns, label: span.Label + int64(outcome), back: s.ring.written - span.Seq,
-		wake: int64(span.Wake), tick: int64(span.Tick), duration: ns - span.Ns, extra: extra,
-	}
+	var r record // as in Start
+	r.ns = s.Now()
+	r.label = int64(ticket) + int64(outcome)
+	r.back = s.ring.written - span.Seq
+	r.wake, r.tick = int64(at.Wake), int64(at.Tick)
+	r.duration = r.ns - span.Ns
+	r.extra = extra
 	if s.write(&r); isRoot(span.Kind) {
 		s.highlight(&r, event.Label{Type: span.Kind.Type(outcome)})
 	}
@@ -226,11 +239,7 @@ func (s *spool) retryPostponed() {
 // write numbers the record and publishes it.
 func (s *spool) write(r *record) {
 	if r.ns-s.checked >= skewCheck || s.stopped {
-		s.checked = r.ns
-		// The two clocks are read apart and rounded apart, so a small difference means nothing.
-		if skew := time.Now().UnixMilli() - s.startedMs - s.Now()/1e6; skew > s.skew+20 || skew < s.skew-20 {
-			s.skew = skew
-		}
+		s.checkSkew(r.ns)
 	}
 	r.seq, r.skew = s.ring.written, s.skew
 	s.ring.written++
@@ -238,6 +247,15 @@ func (s *spool) write(r *record) {
 		s.ring.append(r.appendTo(s.scratch), r.extra)
 	}
 	s.rouse()
+}
+
+func (s *spool) checkSkew(ns int64) {
+	s.checked = ns
+	// The two clocks are read apart and rounded apart, so a small difference means nothing.
+	skew := time.Now().UnixMilli() - s.startedMs - s.Now()/1e6
+	if skew > s.skew+20 || skew < s.skew-20 {
+		s.skew = skew
+	}
 }
 
 func (s *spool) rouse() {

@@ -49,18 +49,27 @@ func Cut(text string, limit int) string {
 	return strings.Clone(strings.ToValidUTF8(text[:limit], ""))
 }
 
-// A Span is the writer's view of one span. The kernel fills in the first group
-// of fields and the writer the second.
-type Span struct {
+// A SpanLabel is what the spans of one kind and name share. Only its Memo ever changes.
+type SpanLabel struct {
 	Kind          event.Kind
 	Phase, System string
-	Wake, Tick    int
+	// Memo is the writer's own.
+	Memo any
+}
 
+// A Span is the writer's view of one span. The kernel gives it a label, and the writer the rest.
+type Span struct {
+	*SpanLabel
 	Seq int64
 	// Ns is when the span began. A start that is written late says by how much.
-	Ns    int64
-	Label int64
+	Ns int64
 }
+
+// A Stamp says which wake and tick an event is part of.
+type Stamp struct{ Wake, Tick int }
+
+// A Ticket is given for a span's start, and handed back with its end. It is 0 for none.
+type Ticket int64
 
 // A Writer appends to one session. The methods from Now to Postponed need its Mutex
 // held. They never wait for SQLite or a reader, and keep no slice past the call.
@@ -72,12 +81,14 @@ type Writer interface {
 	Now() int64
 	// SetClockStopped makes that clock stand still, or go on from where it stood.
 	SetClockStopped(stopped bool)
-	// Start writes a span's start and sets room aside for its end. It reports
-	// false, having written nothing, if the class has no room.
-	Start(s *Span, parent int64, extra []byte, class Class) bool
+	// SpanLabel allocates nothing for names that it knows, and writes nothing.
+	SpanLabel(kind event.Kind, phase, system string) *SpanLabel
+	// Start writes a span's start and sets room aside for its end. It gives
+	// no ticket, having written nothing, if the class has no room.
+	Start(s *Span, at Stamp, parent int64, extra []byte, class Class) Ticket
 	// End ends a span that Start accepted. It always succeeds, but if the class
 	// has no room for extra, a short note takes its place.
-	End(s *Span, outcome event.Outcome, extra []byte, class Class)
+	End(s *Span, at Stamp, ticket Ticket, outcome event.Outcome, extra []byte, class Class)
 	// Append writes any other event and returns it with its number and times.
 	Append(e event.Event, class Class) (event.Event, bool)
 	// Shed counts events that will never be written.

@@ -25,8 +25,7 @@ func Enter(ctx context.Context, kind event.Kind, name string) (*Span, error) {
 	if l.Rerun != nil || l.holder.isActive.Load() {
 		Approach(ctx, kind, name)
 	}
-	s.setName(name)
-	return s.start(nil)
+	return s.start(kind, name, nil)
 }
 
 // Approach comes before the start of a phase or a system.
@@ -94,7 +93,7 @@ func (s *Span) AfterFailure(err error) {
 
 func (s *Span) name() string {
 	if s.record.Kind == event.Tick {
-		return tickName(s.record.Tick)
+		return tickName(s.stamp.Tick)
 	}
 	return cmp.Or(s.record.System, s.record.Phase)
 }

@@ -29,12 +29,22 @@ func (c *spanContext) Value(key any) any {
 
 // From returns the span that ctx runs in. call names the caller in the error.
 func From(ctx context.Context, call string) (*Span, error) {
-	c, ok := ctx.(*spanContext)
-	if !ok {
-		c, ok = ctx.Value(spanKey{}).(*spanContext)
-	}
-	if !ok {
-		return nil, Errorf(CodeBeforeLoad, "%s needs the context that the runtime gave the brain", call)
+	c := contextIn(ctx)
+	if c == nil {
+		return nil, errNoContext(call)
 	}
 	return (*Span)(c), nil
+}
+
+// contextIn returns the nearest span's context, or nil.
+func contextIn(ctx context.Context) *spanContext {
+	c, ok := ctx.(*spanContext)
+	if !ok {
+		c, _ = ctx.Value(spanKey{}).(*spanContext)
+	}
+	return c
+}
+
+func errNoContext(call string) error {
+	return Errorf(CodeBeforeLoad, "%s needs the context that the runtime gave the brain", call)
 }

@@ -34,6 +34,9 @@ func Begin(ctx context.Context, kind event.Kind, request any) (*Effect, error) {
 		return nil, err
 	}
 	l := s.Load()
+	l.lockInTurn()
+	s.setLabel(kind, "")
+	l.Mutex.Unlock()
 	extra := l.payloadUpTo(limitFor(kind), request)
 	s.parent.approachEffect(kind, extra)
 	match := rerun.Match{IsReal: true}
@@ -74,9 +77,8 @@ func WhenBegun(ctx context.Context, begun func(*Effect)) context.Context {
 func (l *Load) openEffect(s *Span, extra []byte) bool {
 	l.keepLate(s.parent, journal.Entry)
 	s.record.Ns = 0 // an attempt that found no room has set it
-	s.kept = l.Log.Start(&s.record, s.parent.nearestKept(), extra, s.class())
-	if s.kept {
-		l.recorded.add(s)
+	ticket := l.Log.Start(&s.record, s.stamp, s.parent.nearestKept(), extra, s.class())
+	if l.keep(s, ticket) {
 		l.noteEffect(s)
 	}
 	return s.kept

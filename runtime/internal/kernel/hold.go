@@ -102,7 +102,7 @@ func (l *Load) join(at *stop) bool {
 	h := &l.holder
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if at.in.record.Wake == 0 || at.in.isTooLate() || at.in.Aborted() || !l.hasScreen() {
+	if at.in.stamp.Wake == 0 || at.in.isTooLate() || at.in.Aborted() || !l.hasScreen() {
 		return false
 	}
 	isFirst := len(h.stops) == 0

@@ -70,6 +70,7 @@ type Load struct {
 	// Each open span is in one of these.
 	recorded  spanList
 	postponed postponed
+	labels    recentLabels
 	closed    bool
 	shared    map[any]any
 	notes     map[*Span]*notes
@@ -82,9 +83,12 @@ type Load struct {
 // lockInTurn locks Mutex for the brain. However many of its goroutines want it, only
 // one waits there, so that an abort and the log's drain never queue behind the rest.
 func (l *Load) lockInTurn() {
-	if l.Mutex.TryLock() {
-		return
+	if !l.Mutex.TryLock() {
+		l.queueForLock()
 	}
+}
+
+func (l *Load) queueForLock() {
 	l.turnstile.Lock()
 	defer l.turnstile.Unlock()
 	l.Mutex.Lock()
@@ -115,12 +119,11 @@ func (l *Load) InSource(name string) string {
 
 // An episode is what the spans under one root share: a wake, the load or the unload.
 type episode struct {
-	load *Load
 	// signal is done once the episode is aborted, and never because it ended.
 	signal context.Context
-	// abortedBy is set, with load.Mutex held, just before [Span.Abort] cancels signal.
+	// abortedBy is set, with the load's mutex held, just before [Span.Abort] cancels signal.
 	abortedBy atomic.Pointer[Abort]
-	ended     bool // guarded by load.Mutex
+	ended     bool // guarded by the load's mutex
 }
 
 // cause returns why the episode has been aborted, or nil.
@@ -149,11 +152,11 @@ func (a Abort) Unwrap() error { return context.Canceled }
 // Root starts a span with no parent: a wake, the load or the unload. Cancelling
 // signal aborts it.
 func (l *Load) Root(signal context.Context, kind event.Kind, wake int, data any) *Span {
-	s := &Span{outer: signal, episode: &episode{load: l, signal: signal}}
-	s.record = journal.Span{Kind: kind, Wake: wake}
+	s := inScope(scope{outer: signal, load: l, episode: &episode{signal: signal}, stamp: journal.Stamp{Wake: wake}})
 	extra := l.Payload(data)
 	l.Mutex.Lock()
 	defer l.Mutex.Unlock()
+	s.record.SpanLabel = l.Log.SpanLabel(kind, "", "")
 	l.open(s, extra)
 	return s
 }
@@ -163,7 +166,7 @@ func (l *Load) InterruptOpen() {
 	l.Mutex.Lock()
 	defer l.Mutex.Unlock()
 	for {
-		s := cmp.Or(l.postponed.newest, l.recorded.newest)
+		s := cmp.Or(l.postponed.newest(), l.recorded.newest())
 		if s == nil {
 			return
 		}

@@ -161,14 +161,11 @@ func (p *Playback) write(inner event.Event, match rerun.Match) {
 }
 
 func (s *Span) startAsRecorded(kind event.Kind, start event.Event) *Span {
-	inner := &Span{outer: s.outer, episode: s.episode, parent: s, depth: s.depth + 1}
-	inner.record = journal.Span{Kind: kind, Phase: s.record.Phase, System: s.record.System, Wake: s.record.Wake, Tick: s.record.Tick}
-	if kind == event.Phase || kind == event.System {
-		inner.setName(cmp.Or(start.System, start.Phase))
-	}
+	inner := s.adopt(&Span{scope: s.scope})
 	l := s.Load()
 	l.lockInTurn()
 	defer l.Mutex.Unlock()
+	inner.setLabel(kind, cmp.Or(start.System, start.Phase))
 	inner.ended = l.closed
 	if !l.closed {
 		l.open(inner, start.Extra)

@@ -9,38 +9,6 @@ import "github.com/brainflame/brainflame/internal/journal"
 // retriesAtOnce bounds how long the log may hold the brain's mutex for one try.
 const retriesAtOnce = 2048
 
-// A spanList holds open spans, in the order that they joined it.
-type spanList struct {
-	oldest, newest *Span
-	length         int
-}
-
-func (list *spanList) add(s *Span) {
-	s.older = list.newest
-	if s.older != nil {
-		s.older.newer = s
-	} else {
-		list.oldest = s
-	}
-	list.newest = s
-	list.length++
-}
-
-func (list *spanList) remove(s *Span) {
-	if s.older != nil {
-		s.older.newer = s.newer
-	} else {
-		list.oldest = s.newer
-	}
-	if s.newer != nil {
-		s.newer.older = s.older
-	} else {
-		list.newest = s.older
-	}
-	s.older, s.newer = nil, nil
-	list.length--
-}
-
 // postponed is the open spans whose starts are not in the log.
 type postponed struct {
 	spanList
@@ -49,7 +17,7 @@ type postponed struct {
 }
 
 func (l *Load) postpone(s *Span, extra []byte) {
-	l.postponed.add(s)
+	l.postponed.add(s, 0)
 	if len(extra) > 0 {
 		if l.postponed.payloads == nil {
 			l.postponed.payloads = map[*Span][]byte{}
@@ -70,11 +38,8 @@ type retrier Load
 
 func (r *retrier) Retry() {
 	l := (*Load)(r)
-	s := l.postponed.oldest
-	for tries := 0; s != nil && tries < retriesAtOnce; tries++ {
-		next := s.newer
+	for _, s := range l.postponed.oldest(retriesAtOnce) {
 		l.keepLate(s, journal.Late)
-		s = next
 	}
 }
 
@@ -87,10 +52,9 @@ func (l *Load) keepLate(s *Span, class journal.Class) bool {
 	if !l.keepLate(s.parent, class) {
 		return false
 	}
-	s.kept = l.Log.Start(&s.record, s.parent.nearestKept(), l.postponed.payloads[s], max(class, s.class()))
-	if s.kept {
+	ticket := l.Log.Start(&s.record, s.stamp, s.parent.nearestKept(), l.postponed.payloads[s], max(class, s.class()))
+	if ticket != 0 {
 		l.unpostpone(s)
-		l.recorded.add(s)
 	}
-	return s.kept
+	return l.keep(s, ticket)
 }

@@ -20,7 +20,7 @@ func (l *Load) IsDry() bool { return l.Rerun != nil && !l.Rerun.IsLive() }
 
 // Place is where the span's code runs.
 func (s *Span) Place() rerun.Place {
-	return rerun.Place{Wake: s.record.Wake, Tick: s.record.Tick, Phase: s.record.Phase, System: s.record.System}
+	return rerun.Place{Wake: s.stamp.Wake, Tick: s.stamp.Tick, Phase: s.record.Phase, System: s.record.System}
 }
 
 func (s *Span) match(typ string, extra []byte) rerun.Match {

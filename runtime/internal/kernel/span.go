@@ -12,22 +12,42 @@ import (
 const maxDepth = 256
 
 // A Span is an open or ended span. Brain code never gets one: see [Span.Context].
+//
+// It has 48 bytes. Each more brings the next garbage collection nearer, and that is much of its cost.
 type Span struct {
-	outer   context.Context
-	episode *episode
-	parent  *Span
-	record  journal.Span
-	depth   int16
+	*scope
+	parent *Span
+	record journal.Span
+	depth  uint8
 
 	// The rest is guarded by the load's mutex.
-	kept         bool // its start is in the log
-	ended        bool
-	noted        bool // the load has notes on it
-	older, newer *Span
+	kept  bool // its start is in the log
+	ended bool
+	noted bool  // the load has notes on it
+	slot  int32 // its place in a spanList, while it is open
+}
+
+// A scope is what a span nearly always shares with its parent. It does not change once it is in use.
+type scope struct {
+	// outer is the nearest context around the span that is not itself a span's.
+	outer   context.Context
+	load    *Load
+	episode *episode
+	stamp   journal.Stamp
+}
+
+// inScope makes a span with a scope of its own, in one allocation.
+func inScope(own scope) *Span {
+	both := &struct {
+		span  Span
+		scope scope
+	}{scope: own}
+	both.span.scope = &both.scope
+	return &both.span
 }
 
 // Load returns the load that the span belongs to.
-func (s *Span) Load() *Load { return s.episode.load }
+func (s *Span) Load() *Load { return s.load }
 
 // Signal returns the context that is done once the span's wake is aborted.
 func (s *Span) Signal() context.Context { return s.episode.signal }
@@ -74,53 +94,54 @@ func Start(ctx context.Context, kind event.Kind, name string) (*Span, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.setName(name)
-	return s.start(nil)
-}
-
-func (s *Span) setName(name string) {
-	if s.record.Kind == event.Phase {
-		s.record.Phase, s.record.System = Name(name), ""
-	} else {
-		s.record.System = Name(name)
-	}
+	return s.start(kind, name, nil)
 }
 
 // StartTick opens tick n of the wake, unless the wake has been aborted.
 func (s *Span) StartTick(n int, data any) (*Span, error) {
-	tick, err := child(s.Context(), event.Tick)
-	if err != nil {
-		return nil, err
-	}
-	tick.record.Tick = n
-	return tick.start(s.Load().Payload(data))
+	own := *s.scope
+	own.stamp.Tick = n
+	return s.adopt(inScope(own)).start(event.Tick, "", s.Load().Payload(data))
 }
 
+// child makes a span under the one that ctx runs in. It has no label yet.
 func child(ctx context.Context, kind event.Kind) (*Span, error) {
-	parent, err := From(ctx, kind.String())
-	if err != nil {
-		return nil, err
+	c := contextIn(ctx)
+	if c == nil {
+		return nil, errNoContext(kind.String())
 	}
-	if parent.depth+1 >= maxDepth {
+	parent := (*Span)(c)
+	if parent.depth == maxDepth-1 {
 		return nil, Errorf("COGNET_MAX_DEPTH", "spans nest at most %d deep; is a %s calling itself?", maxDepth, kind)
 	}
-	s := &Span{outer: ctx, episode: parent.episode, parent: parent, depth: parent.depth + 1}
-	from := &parent.record
-	s.record = journal.Span{Kind: kind, Phase: from.Phase, System: from.System, Wake: from.Wake, Tick: from.Tick}
-	return s, nil
+	if ctx == context.Context(c) {
+		return parent.adopt(&Span{scope: parent.scope}), nil
+	}
+	own := *parent.scope
+	own.outer = ctx
+	return parent.adopt(inScope(own)), nil
 }
 
-func (s *Span) start(extra []byte) (*Span, error) {
-	l, kind := s.Load(), s.record.Kind
+func (s *Span) adopt(child *Span) *Span {
+	child.parent = s
+	child.depth = s.depth + 1
+	return child
+}
+
+func (s *Span) start(kind event.Kind, name string, extra []byte) (*Span, error) {
+	l := s.Load()
 	l.lockInTurn()
-	defer l.Mutex.Unlock()
-	switch {
-	case s.episode.ended || l.closed || s.record.Wake == 0 && (kind == event.Phase || kind == event.System):
+	if s.episode.ended || l.closed || s.stamp.Wake == 0 && (kind == event.Phase || kind == event.System) {
+		l.Mutex.Unlock()
 		return nil, errNoWake(kind)
-	case kind == event.Tick && s.episode.cause() != nil:
+	}
+	if kind == event.Tick && s.episode.cause() != nil {
+		l.Mutex.Unlock()
 		return nil, s.episode.cause()
 	}
+	s.setLabel(kind, name)
 	l.open(s, extra)
+	l.Mutex.Unlock()
 	return s, nil
 }
 
@@ -130,17 +151,25 @@ func errNoWake(kind event.Kind) error {
 
 // open writes the span's start, or postpones it. l.Mutex is held.
 func (l *Load) open(s *Span, extra []byte) {
+	var ticket journal.Ticket
 	class := s.class()
 	if class == journal.Telemetry && !s.parent.kept {
 		s.record.Ns = l.Log.Now()
 	} else {
-		s.kept = l.Log.Start(&s.record, s.parent.nearestKept(), extra, class)
+		ticket = l.Log.Start(&s.record, s.stamp, s.parent.nearestKept(), extra, class)
 	}
-	if s.kept {
-		l.recorded.add(s)
-	} else {
+	if !l.keep(s, ticket) {
 		l.postpone(s, extra)
 	}
+}
+
+// keep reports whether the log has taken the span's start, and if so counts the span as open there.
+func (l *Load) keep(s *Span, ticket journal.Ticket) bool {
+	s.kept = ticket != 0
+	if s.kept {
+		l.recorded.add(s, ticket)
+	}
+	return s.kept
 }
 
 func (s *Span) class() journal.Class {
@@ -164,17 +193,17 @@ func (s *Span) nearestKept() int64 {
 }
 
 // Settle ends the span when its callback is over. It must be deferred directly,
-// with the callback's error in *err; it leaves there what goes outward.
+// with the callback's error in *err, or [ErrExited] if that has not returned. It leaves there what goes outward.
 func (s *Span) Settle(err *error) {
-	if value := recover(); value != nil {
-		*err = Panicked(value)
-	}
 	l := s.Load()
 	if *err == nil && l.Rerun == nil { // as nearly all spans end
 		l.lockInTurn()
 		l.end(s, event.Complete, nil)
 		l.Mutex.Unlock()
 		return
+	}
+	if value := recover(); value != nil {
+		*err = Panicked(value)
 	}
 	var outcome event.Outcome
 	outcome, *err = s.End(*err, nil)
@@ -238,7 +267,7 @@ func (l *Load) end(s *Span, outcome event.Outcome, extra []byte) {
 		extra = l.withTape(extra)
 	}
 	if l.Rerun != nil && s.takesTape() {
-		l.Rerun.PassDates(rerun.EndOf(s.record.Kind, s.record.Wake, s.record.Tick))
+		l.Rerun.PassDates(rerun.EndOf(s.record.Kind, s.stamp.Wake, s.stamp.Tick))
 	}
 	if s.noted {
 		extra = l.closeNotes(s, extra)
@@ -247,8 +276,8 @@ func (l *Load) end(s *Span, outcome event.Outcome, extra []byte) {
 		l.keepLate(s, journal.Notable)
 	}
 	if s.kept {
-		l.Log.End(&s.record, outcome, extra, max(s.class(), journal.Notable))
-		l.recorded.remove(s)
+		ticket := l.recorded.remove(s)
+		l.Log.End(&s.record, s.stamp, ticket, outcome, extra, max(s.class(), journal.Notable))
 	} else {
 		l.unpostpone(s)
 		l.Log.Shed(2)

@@ -79,7 +79,10 @@ func (e *Effect) NoteResult() bool {
 // begun. A continuous brain's tick is taped instead, since whole effects may come before its call. l.Mutex is held.
 func (l *Load) scriptNs() int64 {
 	ns := l.Log.Now()
-	for s := l.recorded.newest; s != nil && s.record.Ns > l.calledNs; s = s.older {
+	for s := range l.recorded.newestFirst {
+		if s.record.Ns <= l.calledNs {
+			break
+		}
 		if s.record.Kind == event.Tick && l.Continuous {
 			l.tape.isCallLate = true
 			break

@@ -95,7 +95,7 @@ func (s *Span) place(label event.Label, extra []byte) (e event.Event, inShed boo
 	}
 	e = event.Event{Label: label, Ref: s.nearestKept(), Extra: extra}
 	if s != nil {
-		e.Phase, e.System, e.Wake, e.Tick = s.record.Phase, s.record.System, s.record.Wake, s.record.Tick
+		e.Phase, e.System, e.Wake, e.Tick = s.record.Phase, s.record.System, s.stamp.Wake, s.stamp.Tick
 	}
 	return e, s != nil && !s.kept
 }
