@@ -26,14 +26,12 @@ func System[T any](ctx context.Context, name string, fn func(context.Context) (T
 
 // RunPhase is [Phase] for a stage that has no result.
 func RunPhase(ctx context.Context, name string, fn func(context.Context) error) error {
-	_, err := bracket(ctx, event.Phase, name, func(ctx context.Context) (struct{}, error) { return struct{}{}, fn(ctx) })
-	return err
+	return run(ctx, event.Phase, name, fn)
 }
 
 // RunSystem is [System] for work that has no result.
 func RunSystem(ctx context.Context, name string, fn func(context.Context) error) error {
-	_, err := bracket(ctx, event.System, name, func(ctx context.Context) (struct{}, error) { return struct{}{}, fn(ctx) })
-	return err
+	return run(ctx, event.System, name, fn)
 }
 
 // Annotate adds attributes to the end of the span that ctx runs in. It is the place for
@@ -54,6 +52,17 @@ func bracket[T any](ctx context.Context, kind event.Kind, name string, fn func(c
 	span, err := kernel.Enter(ctx, kind, name)
 	if err != nil {
 		return value, err
+	}
+	defer span.Settle(&err)
+	err = kernel.ErrExited
+	return fn(span.Context())
+}
+
+// run is bracket with no value. It saves the closure that would join the two.
+func run(ctx context.Context, kind event.Kind, name string, fn func(context.Context) error) (err error) {
+	span, err := kernel.Enter(ctx, kind, name)
+	if err != nil {
+		return err
 	}
 	defer span.Settle(&err)
 	err = kernel.ErrExited
