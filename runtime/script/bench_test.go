@@ -28,9 +28,16 @@ func BenchmarkPhase(b *testing.B) {
 			return nil
 		}))
 	})
-	b.Run("typescript", func(b *testing.B) {
-		Bursts(b, 20_000, body(b, `for (let i = 0; i < 20_000; i++) await phase("p", async () => {})`))
-	})
+	// Each phase has the same work with no span as its baseline.
+	for _, c := range []struct{ name, awaited string }{
+		{"typescript", `phase("p", async () => {})`},
+		{"typescript-no-span", `(async () => {})()`},
+		{"typescript-waiting", `phase("p", async () => { await 0 })`},
+		{"typescript-waiting-no-span", `(async () => { await 0 })()`},
+		{"typescript-plain-function", `phase("p", () => {})`},
+	} {
+		b.Run(c.name, func(b *testing.B) { Bursts(b, 20_000, body(b, "for (let i = 0; i < 20_000; i++) await "+c.awaited)) })
+	}
 }
 
 // BenchmarkTool calls a tool that does nothing, with its arguments checked and its four events recorded. Its baseline is BenchmarkPhase.

@@ -217,13 +217,24 @@ func (m *machine) enter(in goja.FunctionCall) goja.Value {
 	return m.vm.ToValue(id)
 }
 
-func (m *machine) leave(goja.FunctionCall) goja.Value {
-	m.current = m.current.outer
-	return goja.Undefined()
+func (m *machine) leave(in goja.FunctionCall) goja.Value {
+	left := m.current
+	m.current = left.outer
+	result, isPromise := in.Argument(0).Export().(*goja.Promise)
+	isDone := isPromise && result.State() == goja.PromiseStateFulfilled
+	if isDone {
+		m.endSpan(left.id, nil)
+	}
+	return m.vm.ToValue(isDone)
 }
 
 func (m *machine) end(in goja.FunctionCall) goja.Value {
-	id, err := in.Argument(0).ToInteger(), m.failure(in.Argument(1))
+	outcome := m.endSpan(in.Argument(0).ToInteger(), m.failure(in.Argument(1)))
+	return m.vm.ToValue(outcome == event.Interrupted)
+}
+
+// endSpan takes a span that a forced stop has ended for interrupted.
+func (m *machine) endSpan(id int64, err error) event.Outcome {
 	outcome := event.Interrupted
 	m.mu.Lock()
 	f := m.spans[id]
@@ -235,7 +246,7 @@ func (m *machine) end(in goja.FunctionCall) goja.Value {
 	if outcome == event.Failed {
 		f.span.AfterFailure(err)
 	}
-	return m.vm.ToValue(outcome == event.Interrupted)
+	return outcome
 }
 
 // failure turns the prelude's description of a throw into an error, and undefined into nil.

@@ -259,3 +259,31 @@ func TestRenderDoesNotEncodeWhatIsFarTooOldToShow(t *testing.T) {
 		"[earlier messages are left out]\n\nsays 96|says 97|says 98|says 99",
 	})
 }
+
+func TestASpanEndsWhenItsWorkIsDoneAndAlwaysGivesAPromise(t *testing.T) {
+	record := Run(t, body(t, `
+		class Lazy extends Promise<string> { // as some SDKs' are: fulfilled from the start, with the work in then
+			constructor() { super(done => done("too soon")) }
+			then(done: any): any { return nap(1).then(() => done("lazy")) }
+		}
+		const all = [
+			system("waits", async () => { await 0; return "later" }),
+			system("plain", () => "value"),
+			system("async", async () => "promise"),
+			system("lazy", () => new Lazy()),
+			system("throws", () => { throw "thrown" }),
+			system({ toString() { throw "unnamed" } } as any, () => {}),
+		]
+		console.log(all.every(one => one instanceof Promise))
+		console.log((await Promise.allSettled(all)).map((one: any) => one.value ?? one.reason.message ?? one.reason).join(" "))`), plain, "go")
+	Equal(t, record.Lines("system", "log"), []string{
+		"system:start waits",
+		"system:start plain", "system:complete plain",
+		"system:start async", "system:complete async",
+		"system:start lazy",
+		"system:start throws", "system:failed throws UNKNOWN",
+		"log:info true",
+		"system:complete waits", "system:complete lazy",
+		"log:info later value promise lazy thrown unnamed",
+	})
+}

@@ -13,24 +13,45 @@ export { recordable as stringify } from "./values"
 
 lazyGlobals("process", ["process"])
 
+const { enter, leave } = host
+const promised = Promise.resolve.bind(Promise)
+
+/** A call of an async function costs as much as all the rest, so a span whose work is done by the time that it returns makes none. */
 function bracket(isPhase: boolean): typeof phase {
-    return async <T>(name: string, fn: () => T | Promise<T>): Promise<T> => {
-        const span = host.enter(isPhase, String(name))
-        let result: T | Promise<T>
+    return <T>(name: string, fn: () => T | Promise<T>): Promise<T> => {
+        let span: number | undefined
+        let result: Promise<T>
         try {
-            try {
-                result = fn()
-            } finally {
-                host.leave()
-            }
-            result = await result
+            span = enter(isPhase, typeof name === "string" ? name : String(name))
+            result = promised(fn())
         } catch (cause) {
-            const failure = wrap(cause)
-            throw host.end(span, describe(failure)) ? cause : failure
+            if (span === undefined) return rejected(cause)
+            leave()
+            return rejected(fail(span, cause))
         }
-        host.end(span)
-        return result
+        return leave(result) ? result : finish(span, result)
     }
+}
+
+async function rejected(reason: unknown): Promise<never> {
+    throw reason
+}
+
+async function finish<T>(span: number, result: Promise<T>): Promise<T> {
+    let value: T
+    try {
+        value = await result
+    } catch (cause) {
+        throw fail(span, cause)
+    }
+    host.end(span)
+    return value
+}
+
+/** Ends a span whose work has thrown, and returns what to throw on. */
+function fail(span: number, cause: unknown): unknown {
+    const failure = wrap(cause)
+    return host.end(span, describe(failure)) ? cause : failure
 }
 
 type Handler = (argument: never) => unknown

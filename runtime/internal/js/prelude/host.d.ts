@@ -16,7 +16,8 @@ type HostToolRun = (call: number, deliver: (json: string) => void, checkedOrJSON
 interface Host {
     /** Opens a span and makes it current, until leave. */
     enter(isPhase: boolean, name: string): number
-    leave(): void
+    /** If the result is fulfilled already, this ends the span too, and tells so. */
+    leave(result?: Promise<unknown>): boolean
     /** Ends a span, and tells whether it was interrupted. */
     end(span: number, failure?: string): boolean
     /** Ends the call that Go is waiting for. */
