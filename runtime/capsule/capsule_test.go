@@ -58,7 +58,7 @@ func TestCodeGivesItsLastValueOrItsFault(t *testing.T) {
 		{`import fs from "fs"`, "exception: SyntaxError: the capsule has nothing to import"},
 		{`await new Promise(() => {})`, "exception: the code awaits a promise"},
 		{`const f = () => f() + 1; f()`, "exception: RangeError: Maximum call stack"},
-		{`const a = []; a[0] = a; a.flat(Infinity)`, "exception: the capsule crashed: stack overflow"},
+		{`const a = []; a.join = a.toString; String(a)`, "exception: the capsule crashed: stack overflow"},
 		{`const all = []; for (;;) all.push(new ArrayBuffer(1 << 26))`, "exception: the run was stopped at its memory limit"},
 		{`Object.keys(globalThis)`, `["console","files"]`},
 	})

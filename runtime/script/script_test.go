@@ -149,6 +149,26 @@ func TestEndlessRecursionFailsTheSpan(t *testing.T) {
 	Holds(t, record.Find("system:f")[0].Failure().Stack, "main.ts:3")
 }
 
+func TestRecursionInsideABuiltInIsARangeError(t *testing.T) {
+	for code, want := range map[string]string{
+		`const a: any = [1]; a.push([a, a]); return a.flat(Infinity)`:                  "RangeError",
+		`const a: any = [1]; a.push(a); return a.flat(2).length`:                       "4",
+		`const twice = [2, [3]]; return [1, twice, , [twice]].flat(Infinity).join("")`: "12323",
+		`return [].flat.name + [].flat.length + Object.keys(Array.prototype)`:          "flat0",
+		`const e: any = new Error(); e.message = e; return String(e)`:                  "RangeError",
+		`const e: any = new Error(); e.name = e; try { String(e) } catch {}
+		 return String(new TypeError("the next"))`: "TypeError: the next",
+		`return JSON.parse("[".repeat(100_001))`:                                                 "RangeError",
+		`return JSON.parse('{"a":'.repeat(100_001), (_, value) => value)`:                        "RangeError",
+		`return JSON.parse("[".repeat(100_000) + "]".repeat(100_000)).length`:                    "1",
+		`return JSON.parse("[" + "[],".repeat(100_001) + "0]", (_, value) => value).length`:      "100002",
+		`return JSON.parse(JSON.stringify('"' + "[".repeat(100_001)), (_, text) => text.length)`: "100002",
+	} {
+		brain := body(t, "try { console.log((() => {"+code+"})()) } catch (error: any) { console.log(error.name) }")
+		Equal(t, logs(Run(t, brain, plain, "go")), []string{want})
+	}
+}
+
 func TestACrashEndsTheOpenSpansOfItsOwnWakeNewestFirst(t *testing.T) {
 	record := Run(t, body(t, `const dive = (): number => dive() + 1
 		if (stimuli[0].data.content === "leave") return void system("earlier", () => nap(1e9))
@@ -270,8 +290,8 @@ func TestASpanEndsWhenItsWorkIsDoneAndAlwaysGivesAPromise(t *testing.T) {
 			system("waits", async () => { await 0; return "later" }),
 			system("plain", () => "value"),
 			system("async", async () => "promise"),
-			system("lazy", () => new Lazy()),
 			system("throws", () => { throw "thrown" }),
+			system("lazy", () => new Lazy()),
 			system({ toString() { throw "unnamed" } } as any, () => {}),
 		]
 		console.log(all.every(one => one instanceof Promise))
@@ -280,10 +300,13 @@ func TestASpanEndsWhenItsWorkIsDoneAndAlwaysGivesAPromise(t *testing.T) {
 		"system:start waits",
 		"system:start plain", "system:complete plain",
 		"system:start async", "system:complete async",
-		"system:start lazy",
 		"system:start throws", "system:failed throws UNKNOWN",
+		"system:start lazy",
 		"log:info true",
 		"system:complete waits", "system:complete lazy",
-		"log:info later value promise lazy thrown unnamed",
+		"log:info later value promise thrown lazy unnamed",
 	})
+	for _, start := range record.Find("system:start") {
+		Equal(t, start.Ref, record.Find("tick:start")[0].Seq)
+	}
 }

@@ -31,6 +31,7 @@ func builtins(vm *goja.Runtime) map[string]any {
 		"changeCase": changeCase,
 
 		"mayHoldSurrogate": mayHoldSurrogate,
+		"nestsTooDeeply":   nestsTooDeeply,
 		"parseJSON":        (&jsonReader{vm: vm}).parse,
 
 		"needsMending": bundle.NeedsMending,

@@ -21,7 +21,9 @@ import (
 const maxCallDepth = 5000
 
 // Overflow is the message for a goja.StackOverflowError, which has none.
-const Overflow = "RangeError: Maximum call stack size exceeded"
+const Overflow = "RangeError: " + overflowMessage
+
+const overflowMessage = "Maximum call stack size exceeded"
 
 //go:embed prelude/*.ts
 var preludes embed.FS
@@ -31,6 +33,7 @@ func New() *goja.Runtime {
 	vm := goja.New()
 	vm.SetMaxCallStackSize(maxCallDepth)
 	vm.SetParserOptions(parser.WithDisableSourceMaps) // or eval would open any file that a comment names
+	guardRecursion(vm)
 	return vm
 }
 

@@ -24,6 +24,7 @@ interface Host {
     mayHoldSurrogate(json: string): boolean
     /** Gives undefined for a text that it leaves to the engine. */
     parseJSON(json: string): unknown
+    nestsTooDeeply(json: string): boolean
     parseDate(text: string): number
     /** A wall time is what the local clock shows, counted as if that were UTC. */
     toWall(time: number): number

@@ -88,6 +88,7 @@ define(JSON, "parse", (json: unknown, reviver?: Method): unknown => {
     const text = `${json}`
     const value = reviver === undefined ? host.parseJSON(text) : undefined
     if (value !== undefined) return value
+    if (host.nestsTooDeeply(text)) throw new RangeError("JSON nests at most 100,000 deep")
     return host.mayHoldSurrogate(text) ? parseSurrogates(nativeParse, text, reviver) : nativeParse(text, reviver)
 })
 
