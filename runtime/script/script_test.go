@@ -169,6 +169,17 @@ func TestRecursionInsideABuiltInIsARangeError(t *testing.T) {
 	}
 }
 
+func TestAnErrorThatCannotBeReadStillFailsItsSpan(t *testing.T) {
+	for _, spoil := range []string{
+		`e.name = e`,
+		`Object.defineProperty(e, "message", { get() { throw e } })`,
+		`Object.defineProperty(e, "cause", { get() { throw e } })`,
+	} {
+		record := Run(t, body(t, `const e: any = new Error("odd"); `+spoil+`; await phase("p", () => { throw e })`), plain, "go")
+		Equal(t, record.Lines("phase:f", "run:f"), []string{"phase:failed p UNKNOWN", "run:failed UNKNOWN"})
+	}
+}
+
 func TestACrashEndsTheOpenSpansOfItsOwnWakeNewestFirst(t *testing.T) {
 	record := Run(t, body(t, `const dive = (): number => dive() + 1
 		if (stimuli[0].data.content === "leave") return void system("earlier", () => nap(1e9))

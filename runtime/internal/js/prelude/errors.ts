@@ -9,21 +9,31 @@ export class Failure extends Error implements AxonError {
     }
 }
 
+/** Reading a part of an error can throw too, and its span has to end all the same. */
+function partOf<E extends Error, Name extends keyof E>(error: E, name: Name): E[Name] | undefined {
+    try {
+        return error[name]
+    } catch {
+        return undefined
+    }
+}
+
 /** A throw is wrapped once, however many spans it passes through. */
 export function wrap(thrown: unknown): Failure {
     if (thrown instanceof Failure) return thrown
-    const failure = new Failure("UNKNOWN", text(thrown instanceof Error ? thrown.message : thrown), { cause: thrown })
-    if (thrown instanceof Error) failure.stack = thrown.stack
+    const failure = new Failure("UNKNOWN", text(thrown instanceof Error ? partOf(thrown, "message") : thrown), { cause: thrown })
+    if (thrown instanceof Error) failure.stack = partOf(thrown, "stack") ?? failure.stack
     return failure
 }
 
 function link(error: unknown, depth: number): HostFailure {
     if (!(error instanceof Error)) return { code: "UNKNOWN", message: text(error), stack: "" }
+    const cause = partOf(error, "cause")
     return {
         code: error instanceof Failure ? text(error.code) : "UNKNOWN",
-        message: text(error.message),
-        stack: depth === 0 ? text(error.stack) : "",
-        cause: error.cause !== undefined && depth < 8 ? link(error.cause, depth + 1) : undefined,
+        message: text(partOf(error, "message")),
+        stack: depth === 0 ? text(partOf(error, "stack")) : "",
+        cause: cause !== undefined && depth < 8 ? link(cause, depth + 1) : undefined,
     }
 }
 
@@ -43,6 +53,6 @@ export async function settle(call: number, work: () => unknown): Promise<void> {
 
 /** Logs a throw that nobody is there to catch. */
 export function report(where: string, thrown: unknown, level: string = "error"): void {
-    const stack = thrown instanceof Error ? host.trace(text(thrown.stack)) : ""
+    const stack = thrown instanceof Error ? host.trace(text(partOf(thrown, "stack"))) : ""
     host.emit(`cognet:log:${level}`, JSON.stringify({ value: `${where}: ${text(thrown)}\n${stack}`.trimEnd() }))
 }
