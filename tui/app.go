@@ -22,6 +22,8 @@ type app struct {
 	held []tea.Msg
 	// start runs a task for a layer.
 	start func(*layer, task)
+	// lend gives the terminal back while a loan runs.
+	lend func(loan) error
 	// commands are for Bubble Tea, at the end of this Update.
 	commands  []tea.Cmd
 	lastFrame []string
@@ -69,7 +71,6 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case background:
 		a.background = msg
 	case loanEnded:
-		a.commands = append(a.commands, tea.EnableMouseCellMotion) // Bubble Tea has forgotten it
 		if msg.err != nil {
 			msg.layer.notify(notice(msg.err.Error()))
 		}
@@ -185,7 +186,7 @@ func (a *app) carryOut(asker *layer, asked intent) {
 			a.enter()
 		}
 	case loan:
-		a.commands = append(a.commands, tea.Exec(terminalLoan{a.terminal, asked}, func(err error) tea.Msg {
+		a.commands = append(a.commands, tea.Exec(terminalLoan{a.lend, asked}, func(err error) tea.Msg {
 			return loanEnded{asker, err}
 		}))
 	}

@@ -17,11 +17,11 @@ type loan func(terminal) error
 
 // A terminalLoan is a loan as a tea.ExecCommand.
 type terminalLoan struct {
-	terminal
-	use loan
+	lend func(loan) error
+	use  loan
 }
 
-func (l terminalLoan) Run() error        { return l.use(l.terminal) }
+func (l terminalLoan) Run() error        { return l.lend(l.use) }
 func (terminalLoan) SetStdin(io.Reader)  {}
 func (terminalLoan) SetStdout(io.Writer) {}
 func (terminalLoan) SetStderr(io.Writer) {}

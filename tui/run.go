@@ -63,11 +63,11 @@ func Run(ctx context.Context, config Config) error {
 	input := wholeSequences{config.Input, func(behind background) { program.Send(behind) }}
 
 	defer guard(config.Input, config.Output)()
-	program = tea.NewProgram(a, tea.WithInput(input), tea.WithOutput(config.Output),
-		tea.WithAltScreen(), tea.WithMouseCellMotion(), tea.WithoutSignalHandler(), tea.WithoutCatchPanics(),
-		tea.WithFPS(25)) // its ticker runs even when nothing changes, and at 60 costs over 1% of a core
+	shown := newDisplay(a)
+	program = tea.NewProgram(shown, tea.WithInput(input), tea.WithOutput(config.Output),
+		tea.WithoutRenderer(), tea.WithoutSignalHandler(), tea.WithoutCatchPanics())
 	defer context.AfterFunc(ctx, program.Quit)()
-	if _, err := program.Run(); err != nil && ctx.Err() == nil {
+	if err := shown.run(program); err != nil && ctx.Err() == nil {
 		return err
 	}
 	return a.err

@@ -18,7 +18,7 @@ type terminal struct{ in, out *os.File }
 //
 // Bubble Tea's parser has no timeout. It would take the first half of an arrow key
 // for Escape, which aborts the wake, and the second half for typing. Embedding the
-// file keeps Bubble Tea's raw mode and cancellation working.
+// file keeps Bubble Tea's cancellation working.
 type wholeSequences struct {
 	*os.File
 	// onBackground is given the terminal's answer, which Bubble Tea would take for typing.
@@ -87,9 +87,6 @@ report=$(cat)
 stty "$modes" <&3
 printf '%s' "$1" >&2
 [ -z "$report" ] || printf '%s\n' "$report" >&2`
-
-const resetModes = ansi.ResetModeMouseButtonEvent + ansi.ResetModeMouseExtSgr + ansi.ResetModeBracketedPaste +
-	ansi.ResetStyle + ansi.ResetModeAltScreenSaveCursor + ansi.ShowCursor
 
 // guard restores the terminal even if this process is killed, or a goroutine of the
 // brain's own panics. Nothing inside a dying process can, so a shell stands by.

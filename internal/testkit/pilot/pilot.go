@@ -7,13 +7,13 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"regexp"
 	"strings"
 	"sync"
 	"syscall"
 	"time"
 
 	uv "github.com/charmbracelet/ultraviolet"
+	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
@@ -80,10 +80,9 @@ func Start(command *exec.Cmd, width, height int) (*Terminal, error) {
 
 type output struct{ *Terminal }
 
-// Bubble Tea starts a frame by sending the cursor home, and ends it by sending the cursor to a row.
 var (
-	frameStart = []byte("\x1b[H")
-	frameEnd   = regexp.MustCompile(`\x1b\[\d+;\d*H`)
+	frameStart = []byte(ansi.SetModeSynchronizedOutput)
+	frameEnd   = []byte(ansi.ResetModeSynchronizedOutput)
 )
 
 // Write shows whole frames only. A pty hands them over in pieces, and a look between two
@@ -96,7 +95,7 @@ func (o output) Write(p []byte) (int, error) {
 	o.raw = append(o.raw[max(len(o.raw)-4<<20, 0):], p...)
 	o.held = append(o.held, p...)
 	whole := bytes.LastIndex(o.held, frameStart)
-	if whole < 0 || frameEnd.Match(o.held[whole:]) {
+	if whole < 0 || bytes.Contains(o.held[whole:], frameEnd) {
 		whole = len(o.held)
 	}
 	_, err := o.screen.Write(o.held[:whole])
