@@ -5,14 +5,18 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/brainflame/brainflame/internal/journal"
 )
 
 const (
 	// commitEvery paces a busy log. An entry or a change in a wake's life is
-	// committed sooner, but no sooner than commitGap after the commit before.
+	// committed sooner, but on average no sooner than commitGap after the commit before.
 	commitEvery = 50 * time.Millisecond
 	commitGap   = 8 * time.Millisecond
+	// commitsAtOnce need no gap, so that a wake's end does not wait behind its abort and its last words.
+	commitsAtOnce = 4
 	// retryEvery paces a log whose commits fail.
 	retryEvery = 250 * time.Millisecond
 	// lookEvery is how often an idle log looks after its files.
@@ -23,6 +27,7 @@ const (
 func (w *Writer) keepDraining() {
 	defer close(w.stopped)
 	s := w.spool
+	pace := rate.NewLimiter(rate.Every(commitGap), commitsAtOnce)
 	for {
 		if s.rest() && !w.pause(lookEvery, s.stir) {
 			return
@@ -41,8 +46,11 @@ func (w *Writer) keepDraining() {
 			if !w.pause(retryEvery, nil) {
 				return
 			}
-		case !w.pause(commitGap, nil) || !w.pause(commitEvery-commitGap, s.urgent):
-			return
+		default:
+			gap := pace.Reserve().Delay()
+			if !w.pause(gap, nil) || !w.pause(commitEvery-gap, s.urgent) {
+				return
+			}
 		}
 	}
 }
