@@ -54,9 +54,13 @@ func weigh(args []string) {
 }
 
 func timeCommand(b *testing.B, u *user, args ...string) {
+	var used time.Duration
 	for b.Loop() {
-		Check(b, u.command(args...).Run())
+		command := u.command(args...)
+		Check(b, command.Run())
+		used += command.ProcessState.UserTime() + command.ProcessState.SystemTime()
 	}
+	b.ReportMetric(used.Seconds()*1e3/float64(b.N), "cpu-ms/op")
 	command := u.command(args...)
 	self, err := os.Executable()
 	Check(b, err)
@@ -98,6 +102,7 @@ func BenchmarkSessions(b *testing.B) {
 	}
 }
 
+// BenchmarkTransfer has the events command as its baseline.
 func BenchmarkTransfer(b *testing.B) {
 	for _, events := range []int{100_000, 1_000_000} {
 		u := newUser(b)
@@ -107,6 +112,7 @@ func BenchmarkTransfer(b *testing.B) {
 		command := u.command("events", path)
 		command.Stdout = file
 		Check(b, command.Run())
+		b.Run(fmt.Sprintf("events/events=%d", events), func(b *testing.B) { timeCommand(b, u, "events", path) })
 		b.Run(fmt.Sprintf("import/events=%d", events), func(b *testing.B) { timeCommand(b, u, "import", file.Name()) })
 		for _, format := range []string{"speedscope", "chrome", "otlp", "pprof", "folded"} {
 			b.Run(fmt.Sprintf("%s/events=%d", format, events), func(b *testing.B) { timeCommand(b, u, "export", path, "--format", format) })

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // MarshalJSON writes the envelope: {type, time, context, data}.
@@ -35,6 +36,47 @@ func (e Event) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON reads an envelope. A runId that is no wake number is left in
 // RunID, with Wake 0; an absent ns reads as -1.
 func (e *Event) UnmarshalJSON(data []byte) error {
+	scanned, ok := scanEnvelope(data)
+	if ok && e.open(scanned) == nil {
+		return nil
+	}
+	decoded, err := decodeEnvelope(data)
+	if err != nil {
+		return err
+	}
+	return e.open(decoded)
+}
+
+// An envelope is an event as JSON has it.
+type envelope struct {
+	typ, runID       string
+	seq, ms, ns, ref int64
+	data             []byte
+}
+
+func (e *Event) open(given envelope) error {
+	*e = Event{Label: Label{Type: given.typ}, Seq: given.seq, Ms: given.ms, Ns: given.ns, Ref: given.ref}
+	e.Wake = wakeNumber(given.runID)
+	if e.Wake == 0 {
+		e.RunID = given.runID
+	}
+	return e.SetData(given.data)
+}
+
+// wakeNumber returns 0 for an id that is none.
+func wakeNumber(runID string) int {
+	if runID == "" || runID[0] < '1' || runID[0] > '9' {
+		return 0
+	}
+	n, err := strconv.ParseInt(runID, 10, 32)
+	if err != nil {
+		return 0
+	}
+	return int(n)
+}
+
+// decodeEnvelope takes any layout, and says what is wrong with it.
+func decodeEnvelope(data []byte) (envelope, error) {
 	var wire struct {
 		Type    string
 		Time    struct{ Seq, Ms, Ns *whole }
@@ -46,33 +88,28 @@ func (e *Event) UnmarshalJSON(data []byte) error {
 	}
 	if err := json.Unmarshal(data, &wire); err != nil {
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			return fmt.Errorf("%s cannot be the JSON %s that it is", cmp.Or(strings.ToLower(wrong.Field), "an event"), wrong.Value)
+			err = fmt.Errorf("%s cannot be the JSON %s that it is", cmp.Or(strings.ToLower(wrong.Field), "an event"), wrong.Value)
 		}
-		return err
+		return envelope{}, err
 	}
 	switch {
 	case wire.Type == "":
-		return errors.New(`it has no "type"`)
+		return envelope{}, errors.New(`it has no "type"`)
 	case wire.Time.Seq == nil || *wire.Time.Seq < 0:
-		return errors.New(`it has no "time.seq" of 0 or more`)
+		return envelope{}, errors.New(`it has no "time.seq" of 0 or more`)
 	case wire.Time.Ms == nil:
-		return errors.New(`it has no "time.ms"`)
+		return envelope{}, errors.New(`it has no "time.ms"`)
 	}
 	none := whole(None)
-	*e = Event{
-		Label: Label{Type: wire.Type},
-		Seq:   int64(*wire.Time.Seq),
-		Ms:    int64(*wire.Time.Ms),
-		Ns:    int64(*cmp.Or(wire.Time.Ns, &none)),
-		Ref:   int64(*cmp.Or(wire.Context.Span, wire.Context.Parent, &none)),
-	}
-	id := wire.Context.RunID
-	if n, err := strconv.ParseInt(id, 10, 32); err == nil && n > 0 && strconv.FormatInt(n, 10) == id {
-		e.Wake = int(n)
-	} else {
-		e.RunID = id
-	}
-	return e.SetData(wire.Data)
+	return envelope{
+		typ:   wire.Type,
+		runID: wire.Context.RunID,
+		seq:   int64(*wire.Time.Seq),
+		ms:    int64(*wire.Time.Ms),
+		ns:    int64(*cmp.Or(wire.Time.Ns, &none)),
+		ref:   int64(*cmp.Or(wire.Context.Span, wire.Context.Parent, &none)),
+		data:  wire.Data,
+	}, nil
 }
 
 // A whole is an integer, which a program that has only floats may have written as 3.0.
@@ -141,10 +178,7 @@ func (e *Event) SetData(data json.RawMessage) error {
 	kind, outcome := e.Span()
 	stamped := kind == Tick || kind == Phase || kind == System
 	if e.IsWorld() {
-		var named struct {
-			Entity string `json:"entity"`
-		}
-		stamped = json.Unmarshal(data, &named) == nil && named.Entity != ""
+		stamped = namesEntity(data)
 	}
 	if !stamped && outcome == Running {
 		if string(data) != "{}" {
@@ -156,20 +190,13 @@ func (e *Event) SetData(data json.RawMessage) error {
 		e.Extra = append(append([]byte(`{"value":`), data...), '}')
 		return nil
 	}
-	rest := []byte{'{'}
-	members := json.NewDecoder(bytes.NewReader(data))
-	_, _ = members.Token() // the opening brace
-	for members.More() {
-		var value json.RawMessage
-		token, err := members.Token()
-		if err = cmp.Or(err, members.Decode(&value)); err != nil {
-			return err
-		}
-		key, _ := token.(string)
+	var rest []byte
+	for quoted, value := range members(data) {
+		key := string(unquoted(quoted))
 		switch {
 		case key == "durationMs" && outcome != Running:
-			var ms float64
-			if json.Unmarshal(value, &ms) != nil || ms > math.MaxInt64/2e6 {
+			ms, err := strconv.ParseFloat(string(value), 64)
+			if err != nil && string(value) != "null" || ms > math.MaxInt64/2e6 {
 				return errors.New(`its "durationMs" is not a number of milliseconds`)
 			}
 			e.Duration = time.Duration(math.Round(max(ms, 0) * 1e6))
@@ -188,22 +215,58 @@ func (e *Event) SetData(data json.RawMessage) error {
 		case key == "component" && stamped && kind == NoSpan:
 			e.Component = loose(value)
 		default:
-			rest = append(append(appendString(appendComma(rest), key), ':'), value...)
+			rest = appendMember(rest, loose(quoted), value)
 		}
 	}
-	if len(rest) > 1 {
+	if rest != nil {
 		e.Extra = append(rest, '}')
 	}
 	return nil
 }
 
+// namesEntity takes valid, compact JSON.
+func namesEntity(data []byte) (isNamed bool) {
+	if data[0] != '{' {
+		return false
+	}
+	for key, value := range members(data) {
+		if string(unquoted(key)) == "entity" {
+			isNamed = value[0] == '"' && len(value) > len(`""`)
+		}
+	}
+	return isNamed
+}
+
+// appendMember adds to an object that is not closed yet, or begins one.
+func appendMember(object []byte, key string, value []byte) []byte {
+	if object == nil {
+		object = append(make([]byte, 0, len(`{"":}`)+len(key)+len(value)), '{')
+	}
+	object = appendString(appendComma(object), key)
+	return append(append(object, ':'), value...)
+}
+
 // loose reads a JSON string as itself, null as nothing, and anything else as its JSON text.
 func loose(raw []byte) string {
-	var text string
-	if json.Unmarshal(raw, &text) != nil {
+	switch {
+	case bytes.HasPrefix(raw, []byte(`"`)):
+		return string(unquoted(raw))
+	case string(raw) == "null":
+		return ""
+	default:
 		return string(raw)
 	}
-	return text
+}
+
+// unquoted takes a valid JSON string, and may return a part of it.
+func unquoted(quoted []byte) []byte {
+	inner := quoted[1 : len(quoted)-1]
+	if bytes.IndexByte(inner, '\\') < 0 && utf8.Valid(inner) {
+		return inner
+	}
+	var text string
+	_ = json.Unmarshal(quoted, &text) // it is valid
+	return []byte(text)
 }
 
 func appendComma(b []byte) []byte {
@@ -219,7 +282,7 @@ func appendKey(b []byte, key string) []byte {
 
 func appendString(b []byte, s string) []byte {
 	for i := range len(s) {
-		if c := s[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
+		if !isPlain(s[i]) {
 			quoted, _ := marshal(s) // a string always encodes
 			return append(b, quoted...)
 		}
