@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -14,7 +15,17 @@ import (
 
 // Decode gives r as UTF-8, going by its byte order mark if it has one.
 func Decode(r io.Reader) io.Reader {
-	return transform.NewReader(r, prompt{unicode.BOMOverride(unicode.UTF8.NewDecoder())})
+	return transform.NewReader(r, prompt{unicode.BOMOverride(copyIfValid{unicode.UTF8.NewDecoder()})})
+}
+
+// copyIfValid spares UTF-8's decoder the text that it would not change, which is nearly all.
+type copyIfValid struct{ transform.Transformer }
+
+func (c copyIfValid) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
+	if len(src) <= len(dst) && utf8.Valid(src) {
+		return copy(dst, src), len(src), nil
+	}
+	return c.Transformer.Transform(dst, src, atEOF)
 }
 
 // prompt keeps the decoder from waiting for a third byte when it has a whole line of two.
@@ -38,7 +49,7 @@ func Lines(r io.Reader, limit int) *bufio.Scanner {
 			start = 1
 		}
 		searched = max(searched, start)
-		end := bytes.IndexAny(data[searched:], "\r\n")
+		end := lineEnd(data[searched:])
 		if end < 0 && atEOF && len(data) > start {
 			return len(data), data[start:], bufio.ErrFinalToken
 		}
@@ -52,6 +63,16 @@ func Lines(r io.Reader, limit int) *bufio.Scanner {
 		return end + 1, data[start:end], nil
 	})
 	return lines
+}
+
+// lineEnd returns the place of the first CR or LF, or -1. bytes.IndexAny would look at a byte at a time.
+func lineEnd(text []byte) int {
+	line, _, hasLF := bytes.Cut(text, []byte("\n"))
+	cr := bytes.IndexByte(line, '\r')
+	if cr < 0 && hasLF {
+		return len(line)
+	}
+	return cr
 }
 
 // Read returns the text of a regular file of at most limit bytes, a whole number of MiB, and closes it.

@@ -44,3 +44,12 @@ func TestLinesEndInAnyWayHoweverTheyArrive(t *testing.T) {
 		Equal(t, got, []string{"a", "b", "c", "", "", "é", "", "last"})
 	}
 }
+
+func TestOnlyInvalidBytesAreReplacedWhereverAReadEnds(t *testing.T) {
+	long := strings.Repeat("é€", 5000)
+	for _, r := range []io.Reader{strings.NewReader(long + "\xff."), iotest.OneByteReader(strings.NewReader(long + "\xff."))} {
+		got, err := io.ReadAll(textfile.Decode(r))
+		Check(t, err)
+		Equal(t, string(got) == long+"\uFFFD.", true)
+	}
+}

@@ -85,7 +85,10 @@ func (n *nester) place(e *event.Event, line []byte) error {
 	n.lastWake = max(n.lastWake, e.Wake)
 
 	kind, outcome := e.Span()
-	s := &openSpan{kind: kind}
+	var s *openSpan
+	if e.Ns < 0 || kind != event.NoSpan && outcome == event.Running {
+		s = &openSpan{kind: kind}
+	}
 	if e.Ns < 0 {
 		e.Ns = max(min(e.Ms-n.firstMs, maxMs)*1e6, n.lastNs)
 		n.infer(e, s, line)
