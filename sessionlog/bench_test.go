@@ -104,7 +104,8 @@ func timeClock(b *testing.B, goroutines int) {
 	origin := time.Now()
 	timeBursts(b, goroutines, func(count int) {
 		for range count {
-			if time.Since(origin) > time.Since(origin) {
+			began := time.Since(origin)
+			if time.Since(origin) < began {
 				b.Error("the clock went back")
 			}
 		}
