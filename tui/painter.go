@@ -11,7 +11,7 @@ import (
 
 // A few frames may come at once, such as those of a key and of what it does. A flood is held to one every paintEvery.
 const (
-	paintEvery  = time.Second / 60
+	paintEvery  = time.Second / 120
 	paintAtOnce = 8
 )
 
