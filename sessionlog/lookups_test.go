@@ -6,7 +6,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/brainflame/brainflame/internal/prompt"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -25,7 +24,11 @@ func TestPromptsAreReadAsTheyWereSent(t *testing.T) {
 		calls++
 		messages, rest, err := prompts.Read(reader, e.Seq)
 		Check(t, err)
-		Equal(t, messages, prompt.Messages(e.Extra))
+		var sent []string
+		for _, message := range gjson.GetBytes(e.Extra, "messages").Array() {
+			sent = append(sent, message.Raw)
+		}
+		Equal(t, messages, sent)
 		Equal(t, gjson.Get(rest, "tools").Raw, gjson.GetBytes(e.Extra, "tools").Raw)
 	}
 	Equal(t, calls, 160)

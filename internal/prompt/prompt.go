@@ -44,18 +44,6 @@ func (c Comparison) Count(status Status) (n int) {
 	return n
 }
 
-// Messages returns the JSON of each message in the payload of a call's start.
-func Messages(start []byte) (messages []string) {
-	list := gjson.GetBytes(start, "messages")
-	if !list.IsArray() {
-		return nil
-	}
-	for _, message := range list.Array() {
-		messages = append(messages, message.Raw)
-	}
-	return messages
-}
-
 // Compare compares two prompts. For a session's first call, before is empty.
 func Compare(before, now []string) Comparison {
 	m := matcher{before: before, now: now, taken: make([]bool, len(before)), fates: make([]Fate, len(now))}

@@ -17,7 +17,7 @@ func spelt(words string) (messages []string) {
 		content, kept, _ := strings.Cut(content, "+")
 		messages = append(messages, fmt.Sprintf(`{"role":%q,"content":%q,"for":%q,"kept":%q}`, role, content, call, kept))
 	}
-	return Messages([]byte(`{"model":"m","messages":[` + strings.Join(messages, ",") + `]}`))
+	return messages
 }
 
 func TestAPromptIsHeldAgainstTheOneBefore(t *testing.T) {
