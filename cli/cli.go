@@ -3,7 +3,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +15,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/sessionlog"
 )
@@ -103,18 +101,17 @@ func version() string {
 func (t *tool) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "brainflame",
-		Short: "Watch a brain think, interrupt it, and find out what it did",
-		Long: "Watch a brain think, interrupt it, and find out what it did.\n\n" +
-			"With no command, it shows the home screen: brains to launch, and past sessions.\n" +
-			"A SESSION is an id, the start of one, `last`, or the path of a session file.",
+		Short: "Watch an agent think, interrupt it, and find out what it did",
+		Long:  about, Example: waysIn,
 		Version: version(), SilenceErrors: true, SilenceUsage: true,
 		RunE: func(c *cobra.Command, _ []string) error { return t.home(c.Context()) },
 	}
 	root.PersistentFlags().StringVar(&t.dir, "data", "", "keep sessions in `DIR` (default $BRAINFLAME_DATA, or the platform's data folder)")
 	root.PersistentFlags().StringVar(&t.pricesFile, "prices", "", "price model calls by `FILE`, in LiteLLM's format (default $"+pricesVariable+")")
-	root.AddCommand(t.run(), t.open(), t.sessions(), t.show(), t.events(), t.stats(), t.diff(), t.interrupt(),
-		t.export(), t.importLog(), t.remove(), t.prune(), initCommand())
-	root.AddCommand(t.search(), t.label(), t.fork(), t.rerun(), t.watch(), t.listen())
+	t.addCommands(root)
+	for _, command := range root.Commands() {
+		completeAsUsageSays(command)
+	}
 	root.InitDefaultCompletionCmd()
 	for _, command := range append(root.Commands(), root) {
 		run := command.RunE
@@ -185,16 +182,4 @@ func (t *tool) onSession(use, short string, run func(context.Context, *sessionlo
 			return err
 		},
 	}
-}
-
-func (t *tool) completeSession(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	if strings.ContainsAny(typed, "/.") {
-		return nil, cobra.ShellCompDirectiveDefault
-	}
-	sessions, _, _ := sessionlog.List(t.dataDir()) // a shell has no place for an error
-	choices := []cobra.Completion{"last\tthe latest session"}
-	for _, s := range sessions {
-		choices = append(choices, plain.Line(s.ID)+"\t"+plain.Line(s.Brain+" "+cmp.Or(s.Label, s.FirstMessage)))
-	}
-	return choices, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 }

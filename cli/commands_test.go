@@ -136,6 +136,23 @@ func TestCompletion(t *testing.T) {
 	Holds(t, u.out("completion", "bash"), "__start_brainflame")
 	Holds(t, u.out("__complete", "show", ""), "last", u.sessions()[0].ID)
 	Holds(t, u.out("__complete", "run", ""), "planner", "./mine\tCounts the words")
+	Holds(t, u.out("__complete", ""), "watch\t", "listen\t", "fork\t", "rerun\t", "search\t", "label\t")
+	const files, nothing, folders = ":0\n", ":4\n", ":16\n"
+	for typed, want := range map[string]string{
+		"watch --": files, "rerun last --": files, "import": files, "run zero --mcp": files, "run zero --workspace": folders,
+		"listen": nothing, "listen --address": nothing, "fork last --wake": nothing, "watch --base-url": nothing,
+		"run zero --break": "failure\nslow\nengine\ntool\nwake\n" + nothing,
+	} {
+		Equal(t, typed+": "+u.out(append(strings.Fields("__complete "+typed), "")...), typed+": "+want)
+	}
+}
+
+func TestHelpGroupsTheCommandsByJob(t *testing.T) {
+	help := newUser(t).out("--help")
+	Holds(t, help, "Record an agent:\n  watch ", "Try it again:\n  fork ")
+	_, rest, _ := strings.Cut(help, "Additional Commands:\n")
+	ungrouped, _, _ := strings.Cut(rest, "\n\n")
+	Equal(t, strings.Count(ungrouped, "\n"), 1) // help and completion
 }
 
 func TestDiffIsARegressionCheck(t *testing.T) {

@@ -22,7 +22,7 @@ import (
 
 func (t *tool) importLog() *cobra.Command {
 	return &cobra.Command{
-		Use: "import FILE", Short: "Make a session of OTLP JSON, of what `events` printed, or of an Axon log; - is stdin", Args: takes,
+		Use: "import FILE", Short: "Make a session of OTLP JSON, printed events or an Axon log; - is stdin", Args: takes,
 		RunE: func(c *cobra.Command, args []string) error {
 			path, err := t.importFile(c.Context(), args[0])
 			if err == nil {

@@ -21,7 +21,7 @@ var templates embed.FS
 
 func initCommand() *cobra.Command {
 	var isAgent bool
-	command := &cobra.Command{Use: "init DIR", Short: "Write a small TypeScript brain to start from", Args: takes}
+	command := &cobra.Command{Use: "init DIR", Short: "Write a TypeScript brain to start from; with --agent, one with tools and a test", Args: takes}
 	command.Flags().BoolVar(&isAgent, "agent", false, "write a support agent, with tools, an approval and a test")
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		dir := args[0]

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -43,6 +44,9 @@ func (t *tool) rerun() *cobra.Command {
 			return nil
 		},
 		ValidArgsFunction: func(c *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			if slices.Contains(os.Args, "--") { // ArgsLenAtDash cannot tell: cobra adds a dash while it completes
+				return nil, cobra.ShellCompDirectiveDefault
+			}
 			if len(args) > 0 {
 				return t.completeBrain(c, args, typed)
 			}

@@ -52,6 +52,8 @@ func (f *runFlags) addTo(command *cobra.Command) {
 	flags.StringVar(&options.MCP, "mcp", "", "offer the tools of the MCP servers in `FILE` (default: the brain's mcp.json)")
 	flags.StringVar(&f.OTLP, "otlp", "", "send spans to the OTLP/HTTP backend at `URL`")
 	_ = command.RegisterFlagCompletionFunc("api", cobra.FixedCompletions(wire.Names(), cobra.ShellCompDirectiveNoFileComp)) // the flag is there
+	breakpoints := []string{"failure", "slow", "engine", "tool", "wake"}
+	_ = command.RegisterFlagCompletionFunc("break", cobra.FixedCompletions(breakpoints, cobra.ShellCompDirectiveNoFileComp)) // likewise
 }
 
 // accept checks the flags, and completes their launcher.

@@ -117,7 +117,7 @@ func (t *tool) diff() *cobra.Command {
 	var asJSON bool
 	var failOver string
 	command := &cobra.Command{
-		Use: "diff SESSION SESSION", Short: "Compare two sessions' time per tick or wake and failures, by path, and their usage",
+		Use: "diff SESSION SESSION", Short: "Compare two sessions' times, failures and usage",
 		Args: takes, ValidArgsFunction: t.completeSession,
 		RunE: func(c *cobra.Command, args []string) error {
 			var limit float64

@@ -43,7 +43,7 @@ func attendedLauncher() *launch.Launcher {
 func (t *tool) open() *cobra.Command {
 	var at int64
 	command := &cobra.Command{
-		Use: "open SESSION", Short: "Show a session in the UI: past, live in another process, or a file of events or OTLP JSON",
+		Use: "open SESSION", Short: "Show a session, past or live, or a file of events or OTLP JSON",
 		Args: takes, ValidArgsFunction: t.completeSession,
 		RunE: func(c *cobra.Command, args []string) error {
 			prices, err := t.prices()
