@@ -27,6 +27,9 @@ import (
 // reportFormats are for people to read. Those of package export are for other tools.
 var reportFormats = []string{"html", "markdown"}
 
+// formatOfExtension has those that can mean only one.
+var formatOfExtension = map[string]string{".html": "html", ".htm": "html", ".md": "markdown"}
+
 func (t *tool) export() *cobra.Command {
 	var format, path, address string
 	var wake uint
@@ -72,6 +75,7 @@ func (t *tool) export() *cobra.Command {
 		if path == "-" {
 			path = ""
 		}
+		format = cmp.Or(format, formatOfExtension[strings.ToLower(filepath.Ext(path))])
 		hasWake := c.Flags().Changed("wake")
 		if !c.Flags().Changed("content") {
 			content = nil
@@ -94,7 +98,7 @@ func (t *tool) export() *cobra.Command {
 	}
 	command.Flags().StringVar(&format, "format", "", "write `FORMAT`: "+strings.Join(formats, ", "))
 	command.Flags().UintVar(&wake, "wake", 0, "write only wake `N`, in "+strings.Join(reportFormats, " or "))
-	command.Flags().StringVarP(&path, "output", "o", "", "write to `FILE` instead of stdout")
+	command.Flags().StringVarP(&path, "output", "o", "", "write to `FILE` instead of stdout; .html and .md need no --format")
 	command.Flags().StringVar(&address, "otlp", "", "send it to the OTLP/HTTP backend at `URL`")
 	content = command.Flags().Bool("content", false,
 		"put prompts, replies, and tools' arguments and results in OTLP (default $OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT)")
