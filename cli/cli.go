@@ -141,6 +141,8 @@ func takes(c *cobra.Command, args []string) error {
 	switch {
 	case len(args) < len(names):
 		return fmt.Errorf("%s needs %s", c.Name(), strings.Join(names, " "))
+	case len(args) > len(names) && strings.HasSuffix(c.Use, "TEXT"):
+		return fmt.Errorf("%s has no use for %q: put a text of several words in quotes", c.Name(), args[len(names)])
 	case len(args) > len(names) && !strings.HasSuffix(c.Use, "…"):
 		return fmt.Errorf("%s has no use for %q", c.Name(), args[len(names)])
 	}
@@ -157,6 +159,9 @@ func (t *tool) onSession(use, short string, run func(context.Context, *sessionlo
 				return err
 			}
 			reader, err := sessionlog.Open(path)
+			if err != nil && hasImportableName(path) {
+				return fmt.Errorf("%w: `brainflame import` makes one of a trace or of events", err)
+			}
 			if err != nil {
 				return err
 			}

@@ -79,7 +79,15 @@ func TestMistakesGetOneClearLine(t *testing.T) {
 	u.run(0, "run", "faulty", "-m", "x")
 	u.run(0, "init", "brain")
 	Check(t, os.WriteFile(filepath.Join(u.dir, "note.txt"), []byte("some text that is long enough to have a header"), 0o644))
+	u.write("trace.json", `{"resourceSpans":[]}`)
 	for line, want := range map[string]string{
+		"ls":                                     "2 Did you mean this? sessions",
+		"search order 1042":                      "2 several words in quotes",
+		"rerun last node agent.js":               "2 a command after --",
+		"open trace.json":                        "2 use `import`, and then",
+		"show trace.json":                        "1 `brainflame import` makes one",
+		"run trace.json":                         "1 use `brainflame watch -- COMMAND`",
+		"export last -o out.json":                "2 one of chrome",
 		"":                                       "2 needs a terminal",
 		"sesions":                                "2 Did you mean this? sessions",
 		"run":                                    "2 run needs BRAIN",
@@ -113,6 +121,17 @@ func TestMistakesGetOneClearLine(t *testing.T) {
 		Equal(t, []any{line, stdout, strings.Count(stderr, "\n")}, []any{line, "", 1})
 	}
 	Equal(t, len(u.sessions()), 1)
+}
+
+func TestAFilesExtensionChoosesAFormatForPeople(t *testing.T) {
+	u := newUser(t)
+	u.run(0, "run", "faulty", "-m", "x")
+	for name, format := range map[string]string{"bug.HTML": "html", "bug.md": "markdown"} {
+		u.run(0, "export", "last", "-o", name)
+		written, err := os.ReadFile(filepath.Join(u.dir, name))
+		Check(t, err)
+		Equal(t, string(written), u.out("export", "last", "--format", format))
+	}
 }
 
 func TestAClosedPipeEndsQuietly(t *testing.T) {

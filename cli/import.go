@@ -33,14 +33,18 @@ func (t *tool) importLog() *cobra.Command {
 	}
 }
 
+func hasImportableName(path string) bool {
+	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
+	return slices.Contains([]string{".jsonl", ".json", ".ndjson"}, extension)
+}
+
 // isImportable tells a file that `open` imports from a session: by its name, or else by its beginning.
 func isImportable(path string) bool {
-	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
-	if slices.Contains([]string{".jsonl", ".json", ".ndjson"}, extension) {
+	if hasImportableName(path) {
 		return true
 	}
 	stat, err := os.Stat(path)
-	if err != nil || extension == ".db" || stat.IsDir() {
+	if err != nil || strings.EqualFold(filepath.Ext(path), ".db") || stat.IsDir() {
 		return false
 	}
 	if !stat.Mode().IsRegular() { // a pipe can be read only once, and is no session

@@ -39,7 +39,7 @@ func (t *tool) rerun() *cobra.Command {
 				return errors.New("rerun needs a command after --")
 			case c.ArgsLenAtDash() == 1:
 			case len(args) > 2:
-				return fmt.Errorf("rerun has no use for %q", args[2])
+				return fmt.Errorf("rerun has no use for %q: it takes one brain, or a command after --", args[2])
 			}
 			return nil
 		},

@@ -79,12 +79,13 @@ func (t *tool) sessions() *cobra.Command {
 			return nil
 		}
 		if len(sessions) == 0 {
-			say("There are no sessions to list in %s. `brainflame` launches a brain.", t.dataDir())
+			say("There are no sessions to list in %s. `brainflame --help` says how to record one.", t.dataDir())
 			return nil
 		}
 		return printSessions(sessions)
 	}}
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	command.SuggestFor = []string{"ls", "list"}
 	command.Flags().BoolVar(&onlyFailed, "failed", false, "list only those with a failed span anywhere, even if its wake completed")
 	return command
 }

@@ -56,7 +56,11 @@ func (t *tool) open() *cobra.Command {
 				_, err = sessionlog.Stat(path)
 			}
 			if err == nil && !isTerminal(os.Stdout) {
-				err = usagef("open needs a terminal; without one, use `show` or `events`")
+				instead := "`show` or `events`"
+				if isLog {
+					instead = "`import`, and then " + instead
+				}
+				err = usagef("open needs a terminal; without one, use %s", instead)
 			}
 			if err == nil && isLog {
 				path, err = t.importFile(c.Context(), path)

@@ -131,7 +131,7 @@ func (h *home) sessionRows(width, height, at int) []string {
 	case len(sessions) == 0 && h.search.text != "":
 		return h.hint("  No session matches. Escape clears the search.", width)
 	case len(sessions) == 0:
-		return h.hint("  None yet. Press Enter to launch a brain; all that it does is kept here.", width)
+		return h.hint("  None yet. Press Enter to launch a brain, or run: brainflame watch -- COMMAND", width)
 	}
 	from, to := h.history.show(len(sessions), (height-1)/h.linesPerSession())
 	table := h.tableFor(sessions[from:to], width)

@@ -147,7 +147,8 @@ func failure(dir string, problems []api.Message) error {
 		text := problem.Text
 		if name := unresolved.FindStringSubmatch(text); name != nil && (strings.HasPrefix(name[1], `"node:`) ||
 			slices.ContainsFunc(problem.Notes, func(note api.Note) bool { return strings.Contains(note.Text, "built into node") })) {
-			text = name[1] + " is built into Node, and a brain does not run on Node: it reaches the outside through `kernel`, `fetch` and tools"
+			text = name[1] + " is built into Node, and a brain does not run on Node: it reaches the outside through `kernel`, `fetch` and tools. " +
+				"For a Node program, use `brainflame watch -- COMMAND`"
 		}
 		if at := problem.Location; at != nil && at.File != "(entry)" {
 			column := len([]rune(at.LineText[:min(at.Column, len(at.LineText))])) + 1

@@ -44,7 +44,8 @@ func Find(path string) (Layout, error) {
 	case err != nil:
 		return l, err
 	case !stat.IsDir() && !IsScript(source):
-		return l, fmt.Errorf("%s is no brain: a brain is a .ts or .js file, or a folder with src/main.ts", path)
+		return l, fmt.Errorf("%s is no brain: a brain is a .ts or .js file, or a folder with src/main.ts. "+
+			"For any other agent, use `brainflame watch -- COMMAND`", path)
 	case !stat.IsDir():
 		l.Name, l.Dir, l.Main = strings.TrimSuffix(l.Name, filepath.Ext(source)), filepath.Dir(source), source
 		return l, nil

@@ -30,7 +30,8 @@ const (
 )
 
 const noCallsNotice = "none of the program's calls came through. It may set a base URL in its own code, or use a provider " +
-	"with another API, such as Gemini or Bedrock. Have it read OPENAI_BASE_URL or ANTHROPIC_BASE_URL, and put the real address there"
+	"with another API, such as Gemini or Bedrock. Have it read OPENAI_BASE_URL or ANTHROPIC_BASE_URL, and put the real address there. " +
+	"If it emits OpenTelemetry, `brainflame listen` can show that"
 
 // stopSignals ask a program to end. To do so is no crash.
 var stopSignals = []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE}
