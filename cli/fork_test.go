@@ -193,7 +193,7 @@ func TestASessionThatDiedIsForkedAtItsLastWake(t *testing.T) {
 
 func TestAReleasedSessionIsForkedAndNotUpgraded(t *testing.T) {
 	u := newUser(t)
-	Check(t, os.CopyFS(u.data(), os.DirFS(filepath.Join(firstRelease, "data"))))
+	firstRelease.unpack(u)
 	path := filepath.Join(u.data(), "sessions", "74266785.db")
 	before := bytesOf(t, path)
 	_, stderr := u.run(0, "fork", "74266785", "--wake", "2", "-m", "8")

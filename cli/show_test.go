@@ -3,8 +3,6 @@ package cli_test
 import (
 	"crypto/sha256"
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -18,11 +16,11 @@ var asides = regexp.MustCompile(`(?m)^ *│.*\n`)
 
 func TestShowKeepsTheReleasedLines(t *testing.T) {
 	u := newUser(t)
-	Check(t, os.CopyFS(u.data(), os.DirFS(filepath.Join(firstRelease, "data"))))
+	firstRelease.unpack(u)
 	for _, session := range u.sessions() {
 		spans := asides.ReplaceAllString(u.out("show", session.ID), "")
 		digest := fmt.Sprintf("%x\n", sha256.Sum256([]byte(spans)))
-		Equal(t, digest, printedByRelease(t, session.ID+".show.sha256"))
+		Equal(t, digest, firstRelease.printed(t, session.ID+".show.sha256"))
 	}
 }
 

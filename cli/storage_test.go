@@ -3,8 +3,6 @@ package cli_test
 import (
 	"crypto/sha256"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -14,11 +12,11 @@ import (
 func TestAnUpgradeCanBeKilledAtAnyStage(t *testing.T) {
 	const id = "74266785"
 	u := newUser(t)
-	Check(t, os.CopyFS(u.data(), os.DirFS(filepath.Join(firstRelease, "data"))))
+	firstRelease.unpack(u)
 	u.killAtEveryStage([]string{"stats", id}, func(*process) {
 		digest := fmt.Sprintf("%x", sha256.Sum256([]byte(u.quietly("events", id))))
-		Equal(t, digest, strings.TrimSpace(printedByRelease(t, id+".events.sha256")))
-		printsAsReleased(t, u, id+".stats.json", "stats", id, "--json")
+		Equal(t, digest, strings.TrimSpace(firstRelease.printed(t, id+".events.sha256")))
+		firstRelease.checkJSON(u, id+".stats.json", "stats", id, "--json")
 		Holds(t, u.out("run", "--resume", id, "-m", "8"), "from my best route so far")
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"html"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -135,7 +134,7 @@ func TestABadReportLeavesTheFileAlone(t *testing.T) {
 
 func TestTheReleasedSessionsMakeReports(t *testing.T) {
 	u := newUser(t)
-	Check(t, os.CopyFS(u.data(), os.DirFS(filepath.Join(firstRelease, "data"))))
+	firstRelease.unpack(u)
 	all := u.out("export", u.releasedSession(), "--format", "markdown")
 	for _, session := range u.sessions() {
 		all += u.out("export", session.ID, "--format", "markdown")

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -224,7 +223,7 @@ func TestALargeSessionGetsItsMergedGraphAndANote(t *testing.T) {
 func TestSessionsOfEveryShapeMakeAPageThatOpens(t *testing.T) {
 	u := newUser(t)
 	b := newBrowser(t)
-	Check(t, os.CopyFS(u.data(), os.DirFS(filepath.Join(firstRelease, "data"))))
+	firstRelease.unpack(u)
 	Store(t, u.data(), Support{}.Events)
 	Store(t, u.data(), Random(1, 2000))
 	Store(t, u.data(), OpenSpans(500))
