@@ -64,6 +64,7 @@ func TestMain(m *testing.M) {
 	if output, err := exec.Command("go", "build", "-o", binary, "..").CombinedOutput(); err != nil {
 		log.Panicf("%v: %s", err, output)
 	}
+	OverlapWaits()
 	m.Run()
 }
 
