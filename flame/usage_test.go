@@ -34,7 +34,7 @@ func asModelCall(e event.Event) event.Event {
 func usageOf(events []event.Event, wake int) usage.ByModel {
 	ends := map[int64][]byte{}
 	for _, e := range events {
-		if e.IsEnd() {
+		if e.IsEnd() && (wake == flame.AllWakes || e.Wake == wake) {
 			ends[e.Ref] = e.Extra
 		}
 	}
@@ -70,8 +70,9 @@ func TestUsageByWakeAndByPathAddUpToTheWhole(t *testing.T) {
 	events, trace := randomCalls(t, 4, everySystem)
 	byWake := trace.UsageByWake()
 	for wake := range events[len(events)-1].Wake + 1 {
-		Equal(t, len(byWake[wake]), len(usageOf(events, wake)))
-		for model, tally := range usageOf(events, wake) {
+		want := usageOf(events, wake)
+		Equal(t, len(byWake[wake]), len(want))
+		for model, tally := range want {
 			Equal(t, byWake[wake][model], tally)
 		}
 	}
