@@ -155,6 +155,7 @@ func (u *user) command(args ...string) *exec.Cmd {
 	command.Dir = u.dir
 	command.Env = append([]string{
 		"BRAINFLAME_DATA=" + u.data(), "PATH=" + os.Getenv("PATH"), "TERM=xterm-256color", "COLORTERM=truecolor", "GORACE=atexit_sleep_ms=0",
+		"GOCOVERDIR=" + os.Getenv("GOCOVERDIR"), // without which "stunts" warns, under go test -cover
 	}, u.env...)
 	return command
 }

@@ -82,7 +82,11 @@ func Stdio(t testing.TB, name string, mode Mode) mcpconfig.Server {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return mcpconfig.Server{Name: name, Transport: mcpconfig.Stdio, Command: self, Args: []string{serveFlag, string(mode)}}
+	server := mcpconfig.Server{Name: name, Transport: mcpconfig.Stdio, Command: self, Args: []string{serveFlag, string(mode)}}
+	if testing.CoverMode() != "" {
+		server.Env = map[string]string{"GOCOVERDIR": t.TempDir()} // or it warns on stderr as it exits
+	}
+	return server
 }
 
 // Handler serves a new server, by streamable HTTP or by SSE.
