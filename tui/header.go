@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/brainflame/brainflame/internal/plain"
@@ -27,21 +28,35 @@ func (s scene) header(width int) string {
 	l.fill("", " ", 3).runs(state...)
 
 	counts := s.usageRuns()
-	for _, count := range wakeCounts(s.info) {
-		tint := s.outcome[count.outcome]
-		if count.n == 0 {
-			tint = s.dim
-		}
-		if count.n > 0 || s.used.Calls == 0 || width >= roomForZeros {
-			counts = append(counts, run{tint, "  " + plain.Glyph(count.outcome) + " " + plain.Number(count.n)})
-		}
+	wakes := s.wakeRuns(s.used.Calls == 0 || width >= roomForZeros)
+	if !l.canFlush(slices.Concat(counts, wakes)) {
+		wakes = s.wakeRuns(false)
 	}
+	// The complete ones give way next, since their count alone would read as "all went well".
+	for len(wakes) > 0 && !l.canFlush(slices.Concat(counts, wakes)) {
+		wakes = wakes[1:]
+	}
+	counts = append(counts, wakes...)
 	if s.counts.Shed > 0 {
 		counts = append(counts, run{s.bold, "   " + plain.Number(s.counts.Shed) + " shed"})
 	}
 	counts = append(counts, run{s.dim, "   " + plain.Count(s.info.Events, "event")})
 	counts = append(counts, run{s.dim, " · " + plain.Size(s.info.Bytes)})
 	return l.flush(counts...).String()
+}
+
+// wakeRuns count the session's wakes by outcome.
+func (s scene) wakeRuns(withZeros bool) (runs []run) {
+	for _, count := range wakeCounts(s.info) {
+		tint := s.outcome[count.outcome]
+		if count.n == 0 {
+			tint = s.dim
+		}
+		if count.n > 0 || withZeros {
+			runs = append(runs, run{tint, "  " + plain.Glyph(count.outcome) + " " + plain.Number(count.n)})
+		}
+	}
+	return runs
 }
 
 // usageRuns give what is known of the session's tokens and cost.

@@ -86,3 +86,20 @@ func TestACallsDetailsHaveItsPriceAndItsToolsHoweverLongThoseAre(t *testing.T) {
 	config := Config{Session: testkit.Store(t, t.TempDir(), events), Prices: &usage.Prices{"small": {Input: 0.001, Output: 0.01}}}
 	testkit.Holds(t, startDriver(t, config, termenv.Ascii, 140, 60).words("mq"), "tokens 600 in · 40 out", "cost $1.00", "tools read")
 }
+
+func TestANarrowHeaderNeverCountsOnlyTheWakesThatWentWell(t *testing.T) {
+	path := testkit.Store(t, t.TempDir(), testkit.Agent)
+	withoutComplete := 0
+	for width := 30; width <= 110; width++ {
+		header, _, _ := strings.Cut(drive(t, path, termenv.Ascii, width, 24).press("1"), "\n")
+		switch {
+		case strings.Contains(header, "✓ 1"):
+			testkit.Holds(t, header, "■ 1", "✗ 1")
+		case strings.Contains(header, "✗ 1"):
+			withoutComplete++
+		}
+	}
+	if withoutComplete == 0 {
+		t.Error("at no width did the failures outlast the complete wakes")
+	}
+}

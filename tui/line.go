@@ -78,12 +78,14 @@ func (l *line) right(s style, text string, columns int) *line {
 // leaves out as many from their end as it has to.
 func (l *line) flush(runs ...run) *line {
 	for ; len(runs) > 0; runs = runs[:len(runs)-1] {
-		if width := runsWidth(runs); width+3 <= l.room() {
-			return l.to("", l.width-width-1).runs(runs...)
+		if l.canFlush(runs) {
+			return l.to("", l.width-runsWidth(runs)-1).runs(runs...)
 		}
 	}
 	return l
 }
+
+func (l *line) canFlush(runs []run) bool { return runsWidth(runs)+3 <= l.room() }
 
 func runsWidth(runs []run) (width int) {
 	for _, r := range runs {
