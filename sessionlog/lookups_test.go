@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/brainflame/brainflame/flame"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -63,4 +64,14 @@ func TestWritesAreThoseOfOneComponent(t *testing.T) {
 	}
 	Equal(t, len(got), 12_000)
 	Equal(t, got, want)
+}
+
+func TestDiffComparesTwoFilesByPath(t *testing.T) {
+	t.Parallel()
+	before := Store(t, t.TempDir(), Ticks{Count: 10, PerWake: 10}.Events)
+	after := Store(t, t.TempDir(), Ticks{Count: 10, PerWake: 10, Failed: 10}.Events)
+	changes, err := sessionlog.Diff(before, after)
+	Check(t, err)
+	tick := changes[slices.IndexFunc(changes, func(c flame.Change) bool { return c.Kind == event.Tick })]
+	Equal(t, []int64{tick.FailedBefore, tick.FailedAfter}, []int64{0, 1})
 }
