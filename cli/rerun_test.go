@@ -84,6 +84,8 @@ func TestARerunOpensOnItsDifference(t *testing.T) {
 
 	s := u.show("rerun", recorded)
 	s.press("", "+ Say no.")
+	s.gone("Message shop")
+	s.press("m", "Sent:") // with no input to take it, a key acts at once
 	s.Type("\x03")
 	s.ends(1)
 }

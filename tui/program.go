@@ -16,9 +16,12 @@ import (
 // notForAProgram answers the keys that need a brain of ours.
 const notForAProgram notice = "A watched program cannot be held or forked. `brainflame rerun SESSION -- COMMAND` runs it again."
 
-// refusesLines reports whether the session is of a program that nothing can be typed to.
+// refusesLines reports whether the session is of a program or a rerun that nothing can be typed to.
 func (f facts) refusesLines() bool {
-	return f.isRemote() || f.watched() && (f.exit != "" || !f.live() || !f.load.HasOutput || f.brain.NoInput != "")
+	if f.isRemote() || f.brain.NoInput != "" {
+		return true
+	}
+	return f.watched() && (f.exit != "" || !f.live() || !f.load.HasOutput)
 }
 
 // followProgram takes the focus from the input once that has gone.

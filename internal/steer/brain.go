@@ -25,7 +25,7 @@ type State struct {
 	MayLoad bool
 	// LivesOn means that a watched program has been interrupted, and has neither ended nor gone back to work.
 	LivesOn bool
-	// NoInput says why a watched program takes no typed lines. It is empty if it does.
+	// NoInput says why a watched program or a rerun takes no typed lines. It is empty if it does.
 	NoInput string
 	// Rerun is set once a rerun has met a difference, or has ended without one.
 	Rerun *Finding

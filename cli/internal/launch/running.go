@@ -146,6 +146,9 @@ func (r *Running) State() steer.State {
 	state.Continuous = r.brain.Continuous
 	state.Problem = r.problem
 	state.Rerun = r.finding()
+	if r.rerun != nil && !r.rerun.carriesOn {
+		state.NoInput = "a rerun takes only the messages of its record"
+	}
 	return state
 }
 
