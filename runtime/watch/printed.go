@@ -35,6 +35,15 @@ type printed struct {
 	gathered []passage
 	bytes    int
 	leftOut  int64
+	// answered have ended with a typed line, and are not recorded yet.
+	answered []stretch
+}
+
+// A stretch is some output, and the line that was typed after it, if any.
+type stretch struct {
+	passages []passage
+	leftOut  int64
+	typed    *payload.Printed
 }
 
 // A passage is what has come on one stream with nothing in between.
@@ -78,24 +87,44 @@ func (w streamWriter) Write(text []byte) (int, error) {
 // addTyped keeps a line whole and in its place, since a rerun types it again.
 func (p *printed) addTyped(line payload.Printed) {
 	line.Stream = payload.Stdin
-	p.queue.add(func() {
-		p.flush()
-		_ = p.load.Record(event.LogInfo, line, journal.Notable) // only the end refuses it
-	})
+	p.mu.Lock()
+	before := p.take()
+	before.typed = &line
+	p.answered = append(p.answered, before)
+	p.mu.Unlock()
+	p.queue.add(p.flush)
+}
+
+// take returns what has gathered. p.mu is held.
+func (p *printed) take() stretch {
+	taken := stretch{passages: p.gathered, leftOut: p.leftOut}
+	p.gathered, p.bytes, p.leftOut = nil, 0, 0
+	return taken
 }
 
 func (p *printed) flush() {
 	p.mu.Lock()
-	gathered, leftOut := p.gathered, p.leftOut
-	p.gathered, p.bytes, p.leftOut = nil, 0, 0
+	answered := p.answered
+	p.answered = nil
+	latest := p.take()
 	p.mu.Unlock()
-	if leftOut > 0 {
-		p.record(gathered[0].stream, fmt.Sprintf("\n[… %s came too fast to be kept …]\n", plain.Size(leftOut)))
+	for _, earlier := range answered {
+		p.recordStretch(earlier)
 	}
-	for _, passage := range gathered {
+	p.recordStretch(latest)
+}
+
+func (p *printed) recordStretch(s stretch) {
+	if s.leftOut > 0 {
+		p.record(s.passages[0].stream, fmt.Sprintf("\n[… %s came too fast to be kept …]\n", plain.Size(s.leftOut)))
+	}
+	for _, passage := range s.passages {
 		redactor := p.redactors[passage.stream]
 		redactor.Secrets = p.load.Secrets()
 		p.record(passage.stream, redactor.Add(string(passage.text)))
+	}
+	if s.typed != nil {
+		_ = p.load.Record(event.LogInfo, *s.typed, journal.Notable) // only the end refuses it
 	}
 }
 
