@@ -115,19 +115,21 @@ func request(path, line string) error {
 	return errors.Join(err, unix.Close(pipe))
 }
 
-// requestAll waits a little for room, since a long message is more than the pipe holds.
-func requestAll(path string, lines []string) (err error) {
-	deadline := time.Now().Add(2 * time.Second)
-	for len(lines) > 0 && err == nil {
-		err = request(path, lines[0])
-		if errors.Is(err, unix.EAGAIN) && time.Now().Before(deadline) {
-			err = nil
+// requestAll waits a little for room for each line, since a long message is more than the pipe holds.
+func requestAll(path string, lines []string) error {
+	const patience = 2 * time.Second
+	for _, line := range lines {
+		began := time.Now()
+		err := request(path, line)
+		for errors.Is(err, unix.EAGAIN) && time.Since(began) < patience {
 			time.Sleep(time.Millisecond)
-		} else {
-			lines = lines[1:]
+			err = request(path, line)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // checkWriterKnows refuses what the writer of a format 1 session would ignore: all but an interrupt.

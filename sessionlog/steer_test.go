@@ -25,6 +25,9 @@ func TestLongMessagesFromSeveralViewersCrossWhole(t *testing.T) {
 		senders.Go(func() { Check(t, viewer.Do(command)) })
 	}
 	senders.Wait()
+	if t.Failed() {
+		return // what was not sent would be awaited for ever
+	}
 	for range len(sent) {
 		Equal(t, sent[<-log.Journal().Commands()], 1)
 	}
