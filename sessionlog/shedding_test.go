@@ -193,5 +193,8 @@ func TestAnEffectIsNotShedAndDoesNotActOffTheRecord(t *testing.T) {
 	release()
 	rig.Await("run:complete", 1)
 	Equal(t, len(server.Requests()), 1)
-	Equal(t, rig.Stop().Lines("read", "system:start asking", "engine:"), []string{"read", "system:start asking", "engine:start", "engine:complete"})
+	// The postponed start may find room before the read, or only with the call.
+	record := rig.Stop()
+	Equal(t, record.Lines("read", "engine:"), []string{"read", "engine:start", "engine:complete"})
+	Equal(t, record.Lines("system:start asking", "engine:"), []string{"system:start asking", "engine:start", "engine:complete"})
 }

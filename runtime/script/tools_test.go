@@ -34,7 +34,7 @@ func TestToolsGiveResults(t *testing.T) {
 		{`run: () => 1`, `console.log(await kernel.call({ name: "t", arguments: "{oops" }))`, `kind: "invalid"`},
 		{doubling + `, run: ({ n, seen }) => [n, seen.size]`, callIt, `{ok: true, value: [2, 1]}`},
 		{doubling + `, run() {}`, `console.log(await kernel.call({ name: "t", arguments: { n: 0 } }))`, `input: n: too small`},
-		{`timeout: 5, run: (_, { signal }) => new Promise(() => signal.onabort = () => console.log(signal.reason))`, `await kernel.call({ name: "t" }); await nap(1)`, `timeout`},
+		{`timeout: 500, run: (_, { signal }) => new Promise(() => signal.onabort = () => console.log(signal.reason))`, `await kernel.call({ name: "t" }); await nap(1)`, `timeout`},
 		{`timeout: 5, run() { for (;;); }`, callIt, `kind: "timeout"`},
 		{`run: async () => { const s = AbortSignal.timeout(1); await nap(9); s.throwIfAborted() }`, callIt, `kind: "timeout"`},
 		{`run: () => nap(60_000)`, `console.log(await kernel.call({ name: "t" }, { signal: AbortSignal.timeout(1) }))`, `kind: "interrupt"`},
