@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -118,7 +119,7 @@ func (o origin) readText(take func(event.Event) bool) error {
 		}
 		var e event.Event
 		if err := e.UnmarshalJSON(line); err != nil {
-			return badLine(number, err)
+			return badLine(number, line, err)
 		}
 		if !take(e) {
 			return nil
@@ -134,8 +135,10 @@ func (o origin) readText(take func(event.Event) bool) error {
 	}
 }
 
-func badLine(number int, why error) error {
-	if strings.Contains(why.Error(), "unexpected end of JSON") {
+func badLine(number int, line []byte, why error) error {
+	// Only a Decoder tells a value that stops short from one that is wrong.
+	syntax := json.NewDecoder(bytes.NewReader(line)).Decode(new(json.RawMessage))
+	if errors.Is(syntax, io.ErrUnexpectedEOF) {
 		return fmt.Errorf("line %d is cut short: the file must have a whole event on each line, as `brainflame events` writes it", number)
 	}
 	return fmt.Errorf("line %d is no event: %w", number, why)

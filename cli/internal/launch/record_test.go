@@ -97,6 +97,16 @@ func TestARecordThatIsNotEnoughIsRefusedWithTheReason(t *testing.T) {
 	}
 }
 
+func TestALineIsCutShortWhereverItIsCut(t *testing.T) {
+	t.Parallel()
+	const line = `{"type":"cognet:log:info","time":{"seq":0,"ms":1.5},"data":{"a":[-1e+2,true,null],"b":"\u00e9\n"}}`
+	s := newStudio(t)
+	for length := 1; length < len(line); length++ {
+		_, err := s.prepareRerun(saved(t, "case.jsonl", line[:length]), "brain.ts", plain, false)
+		Holds(t, err, "line 1 is cut short")
+	}
+}
+
 func TestAFileChoosesNoCodePathOrServer(t *testing.T) {
 	t.Parallel()
 	secret := saved(t, "secret.md", "Top secret")
