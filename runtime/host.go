@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/rerun"
 	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
 // A Log is where a host records. *sessionlog.Writer is the implementation; the

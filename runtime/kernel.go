@@ -9,9 +9,9 @@ import (
 	"os"
 	"strings"
 
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/textfile"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
 // Emit records telemetry of the brain's own. It encodes data as JSON before it

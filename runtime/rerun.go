@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/rerun"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
 // In a rerun the record takes the place of the feed and the clock. Outside one, all here does nothing.

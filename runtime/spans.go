@@ -3,8 +3,8 @@ package runtime
 import (
 	"context"
 
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
 // Phase runs fn as a named stage of the current tick and returns what it returns.

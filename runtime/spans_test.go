@@ -12,10 +12,10 @@ import (
 	"testing"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/kernel"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 	"github.com/brainflame/brainflame/sessionlog"
 )
 

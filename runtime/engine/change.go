@@ -8,9 +8,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/wire"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
 // A change is one way to ask again after a refusal.

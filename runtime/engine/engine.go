@@ -12,8 +12,8 @@ import (
 	"errors"
 	"iter"
 
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/payload"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
 // A Message is one turn of what the model is shown. Package air makes them from a session's entries.

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/wire"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
 // A listener passes a reply's pieces on to the brain, without any key that they spell.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/payload"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 	"github.com/brainflame/brainflame/runtime/internal/schema"
 )
 

@@ -11,10 +11,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brainflame/brainflame/internal/kernel"
+	"github.com/brainflame/brainflame/internal/web"
 	"github.com/brainflame/brainflame/internal/wire"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
-	"github.com/brainflame/brainflame/runtime/internal/web"
 )
 
 // A problem is why one attempt failed.

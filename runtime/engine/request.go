@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/wire"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
 const codeBadRequest = "ENGINE_BAD_REQUEST"

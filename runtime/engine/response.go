@@ -4,9 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/wire"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
 func responseOf(reply payload.ModelReply) Response {

@@ -10,9 +10,9 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/wire"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
 // A server is where a load's model calls go.

@@ -4,7 +4,7 @@ package fetch
 import (
 	"net/http"
 
-	"github.com/brainflame/brainflame/runtime/internal/web"
+	"github.com/brainflame/brainflame/internal/web"
 )
 
 // Do is [http.Client.Do] as a kernel:fetch span, for a request whose context is the brain's.

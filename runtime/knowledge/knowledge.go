@@ -20,10 +20,10 @@ import (
 	"syscall"
 
 	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/textfile"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/runtime/internal/dotfile"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
 // An Item describes one file.

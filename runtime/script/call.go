@@ -8,8 +8,8 @@ import (
 
 	"github.com/dop251/goja"
 
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
+	"github.com/brainflame/brainflame/internal/kernel"
 )
 
 // Math.random, crypto and Date repeat in a rerun. A tool does not run then, so what it draws

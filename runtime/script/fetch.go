@@ -9,7 +9,7 @@ import (
 
 	"github.com/dop251/goja"
 
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
+	"github.com/brainflame/brainflame/internal/kernel"
 )
 
 // fetchHost is what prelude/fetch.ts may call. prelude/transfer.d.ts declares it.

@@ -5,7 +5,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/brainflame/brainflame/runtime/internal/web"
+	"github.com/brainflame/brainflame/internal/web"
 )
 
 // chunkLimit is the most that one read of a body gives.

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 
-	"github.com/brainflame/brainflame/runtime/internal/web"
+	"github.com/brainflame/brainflame/internal/web"
 )
 
 // A fetchRequest is a Request without its body. Like a fetchHead, it has a character for each byte of a header.

@@ -16,10 +16,10 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/runtime/capsule"
 	"github.com/brainflame/brainflame/runtime/engine"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 	"github.com/brainflame/brainflame/runtime/knowledge"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/dop251/goja"
 
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
+	"github.com/brainflame/brainflame/internal/kernel"
 )
 
 // An operation is work that a script has asked Go for, and that has a goroutine of its own.

@@ -18,10 +18,10 @@ import (
 	"github.com/dop251/goja"
 
 	"github.com/brainflame/brainflame/internal/bundle"
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/runtime/internal/js"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
 // configLimit is how long cognet.config.ts may run.

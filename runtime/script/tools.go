@@ -7,8 +7,8 @@ import (
 
 	"github.com/dop251/goja"
 
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/payload"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 	"github.com/brainflame/brainflame/runtime/internal/tools"
 )
 

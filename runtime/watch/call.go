@@ -8,10 +8,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/wire"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
 // A call is what is remembered of a model call, for those that go on from it.

@@ -12,11 +12,11 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/proxy"
 	"github.com/brainflame/brainflame/internal/rerun"
+	"github.com/brainflame/brainflame/internal/web"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
-	"github.com/brainflame/brainflame/runtime/internal/web"
 )
 
 var errNotKeptUp = errors.New("the log could not keep up with it")

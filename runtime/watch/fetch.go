@@ -7,11 +7,11 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/payload"
+	"github.com/brainflame/brainflame/internal/web"
 	"github.com/brainflame/brainflame/internal/wire"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
-	"github.com/brainflame/brainflame/runtime/internal/web"
 )
 
 const codeFetchFailed = "FETCH_FAILED"

@@ -7,11 +7,11 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/rerun"
 	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
 // longestCueWait bounds the pause before a recorded interrupt or quit, in which the program may show a request that is extra.

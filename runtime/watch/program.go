@@ -18,14 +18,14 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/brainflame/brainflame/internal/child"
 	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/proxy"
 	"github.com/brainflame/brainflame/internal/rerun"
 	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/runtime/internal/child"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
 // quitGrace is how long a program has to end by itself, once we quit.

@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/internal/wire"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
 // A recorder turns a program's exchanges into wakes. Unless it says otherwise, all of it is for the queue's goroutine.

@@ -10,12 +10,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/proxy"
+	"github.com/brainflame/brainflame/internal/web"
 	"github.com/brainflame/brainflame/internal/wire"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
-	"github.com/brainflame/brainflame/runtime/internal/web"
 )
 
 // How long a wake waits for a call to be made again.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/joho/godotenv"
 
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/textfile"
 	"github.com/brainflame/brainflame/internal/wire"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
 // hideSettings has the load hide the credentials that the program is started with.

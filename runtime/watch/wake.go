@@ -8,9 +8,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
 // maxAwaitedTools bounds the tools that a wake waits for. A program need never answer one.

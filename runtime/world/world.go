@@ -21,8 +21,8 @@ import (
 	"sync"
 
 	"github.com/brainflame/brainflame/internal/journal"
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
 // A World holds entities. The zero value is empty and ready; it is safe for

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/brainflame/brainflame/internal/child"
 	"github.com/brainflame/brainflame/internal/mcpconfig"
 	. "github.com/brainflame/brainflame/internal/testkit"
-	"github.com/brainflame/brainflame/runtime/internal/child"
 )
 
 // onLoopback has a Node server listen on a free port of loopback, and print that, where it would listen on every interface.

@@ -14,8 +14,8 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/brainflame/brainflame/internal/child"
 	"github.com/brainflame/brainflame/internal/mcpconfig"
-	"github.com/brainflame/brainflame/runtime/internal/child"
 )
 
 const (

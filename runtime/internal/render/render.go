@@ -9,10 +9,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/engine"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
 // A History is a session's entries, in order. Only the latest are read, so that a long

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/payload"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 	"github.com/brainflame/brainflame/runtime/internal/schema"
 )
 

@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/brainflame/brainflame/internal/child"
 	"github.com/brainflame/brainflame/internal/secret"
-	"github.com/brainflame/brainflame/runtime/internal/child"
 )
 
 // pipeCapacity is the most that a pipe can be made to hold.

@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/brainflame/brainflame/internal/child"
 	. "github.com/brainflame/brainflame/internal/testkit"
-	"github.com/brainflame/brainflame/runtime/internal/child"
 )
 
 const (

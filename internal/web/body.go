@@ -10,7 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
+	"github.com/brainflame/brainflame/internal/kernel"
 )
 
 // A body takes a response's as fast as it comes, and gives it as fast as it is read.

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/payload"
-	"github.com/brainflame/brainflame/runtime/internal/kernel"
 )
 
 // playBack answers a request from a rerun's record.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	goruntime "runtime"
+	"slices"
 	"strings"
 
 	"github.com/brainflame/brainflame/runtime/event"
@@ -69,9 +70,13 @@ func Describe(err error) *event.Error {
 	return failure
 }
 
+const module = "github.com/brainflame/brainflame/"
+
+// runtimePrefixes begin the names of the functions that run a brain, or that it calls.
+var runtimePrefixes = []string{"runtime.", module + "runtime.", module + "runtime/", module + "internal/kernel.", module + "internal/web."}
+
 // brainStack lists the calling goroutine's frames, without Go's and this runtime's own.
 func brainStack() string {
-	const own = "github.com/brainflame/brainflame/runtime"
 	callers := make([]uintptr, 64)
 	frames := goruntime.CallersFrames(callers[:goruntime.Callers(2, callers)])
 	var lines []string
@@ -79,10 +84,10 @@ func brainStack() string {
 		var frame goruntime.Frame
 		frame, more = frames.Next()
 		name := frame.Function
-		if strings.HasPrefix(name, "runtime.") || strings.HasPrefix(name, own+".") || strings.HasPrefix(name, own+"/") {
+		if slices.ContainsFunc(runtimePrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
 			continue
 		}
-		if strings.HasPrefix(name, "github.com/dop251/goja") || strings.HasPrefix(name, "github.com/brainflame/brainflame/internal/") {
+		if strings.HasPrefix(name, "github.com/dop251/goja") || strings.HasPrefix(name, module+"internal/") {
 			break // from here outward is the host
 		}
 		lines = append(lines, fmt.Sprintf("at %s (%s:%d)", name[strings.LastIndexByte(name, '/')+1:], frame.File, frame.Line))
