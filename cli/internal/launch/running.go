@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/brainflame/brainflame/cli/internal/watch"
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime"
-	"github.com/brainflame/brainflame/runtime/watch"
 	"github.com/brainflame/brainflame/sessionlog"
 )
 

@@ -8,11 +8,11 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/brainflame/brainflame/cli/internal/watch"
 	"github.com/brainflame/brainflame/internal/proxy"
 	"github.com/brainflame/brainflame/internal/rerun"
 	"github.com/brainflame/brainflame/internal/wire"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/runtime/watch"
 	"github.com/brainflame/brainflame/sessionlog"
 )
 

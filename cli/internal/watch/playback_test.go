@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/brainflame/brainflame/cli/internal/watch"
 	"github.com/brainflame/brainflame/internal/rerun"
 	"github.com/brainflame/brainflame/internal/steer"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/internal/testkit/model"
 	"github.com/brainflame/brainflame/internal/wire"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/runtime/watch"
 )
 
 func TestARerunGivesTheRecordedBytes(t *testing.T) {

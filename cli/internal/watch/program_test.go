@@ -11,11 +11,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brainflame/brainflame/cli/internal/watch"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/steer"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/internal/testkit/model"
-	"github.com/brainflame/brainflame/runtime/watch"
 )
 
 func failures(record Record) (lines []string) {

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/brainflame/brainflame/cli/internal/watch"
 	"github.com/brainflame/brainflame/internal/payload"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/internal/testkit/model"
-	"github.com/brainflame/brainflame/runtime/watch"
 )
 
 func TestCallsAreGroupedAsAnAgentMeantThem(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/brainflame/brainflame/cli/internal/watch"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/proxy"
 	"github.com/brainflame/brainflame/internal/rerun"
@@ -23,7 +24,6 @@ import (
 	"github.com/brainflame/brainflame/internal/testkit/model"
 	"github.com/brainflame/brainflame/internal/wire"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/runtime/watch"
 	"github.com/brainflame/brainflame/sessionlog"
 )
 

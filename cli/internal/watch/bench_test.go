@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brainflame/brainflame/cli/internal/watch"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/internal/testkit/model"
-	"github.com/brainflame/brainflame/runtime/watch"
 )
 
 var wayNames = []string{"direct", "bare", "watch"}

@@ -1,5 +1,5 @@
 // Package watch runs a program that was not written for brainflame, and records its model calls
-// as a brain's. It is the work of `brainflame watch`, and not for other callers.
+// as a brain's. It is the work of `brainflame watch`.
 //
 // The program's calls pass through package proxy, which hands copies to a queue. One goroutine, the
 // recorder's, takes them in the order that they happened, works out what they mean and writes
