@@ -16,6 +16,7 @@ import (
 
 	"github.com/brainflame/brainflame/cli/internal/report"
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
@@ -60,7 +61,7 @@ func (p *treePrinter) selection(ctx context.Context, wake, tick int) (found bool
 	isWhole := wake == 0 && tick == 0
 	scope := p.Trace.Root()
 	if wake != 0 {
-		scope, found = p.Trace.Numbered(scope, wake)
+		scope, found = inside.Of(p.Trace).Numbered(scope, wake)
 		if !found {
 			return false, nil
 		}
@@ -78,7 +79,7 @@ func (p *treePrinter) selection(ctx context.Context, wake, tick int) (found bool
 			found = true
 			err = p.root(ctx, root)
 		default:
-			span, ok := p.Trace.Numbered(root, tick)
+			span, ok := inside.Of(p.Trace).Numbered(root, tick)
 			if ok {
 				found = true
 				p.said.skipTo(span.Seq)

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -51,7 +52,7 @@ func (t *tool) stats() *cobra.Command {
 		err = withTrace(ctx, reader, func(trace *flame.Trace) error {
 			totals, _ = trace.Totals(flame.AllWakes)
 			counts = trace.Counts()
-			used = trace.Usage(flame.AllWakes)
+			used = inside.Of(trace).Usage(flame.AllWakes)
 			return nil
 		})
 		if err != nil {

@@ -9,10 +9,9 @@ import (
 
 // The index counts a model call in the block that it ends in. These find calls by their starts
 // all the same: one that started in a block without ends is open at the edge of the next that has some.
-// None of them is for callers outside brainflame.
 
 // NextCall returns the first model call to start after seq, or the last to start before it if back is set.
-func (t *Trace) NextCall(seq int64, back bool) (Span, bool) {
+func (t insideTrace) NextCall(seq int64, back bool) (Span, bool) {
 	seq = min(seq, t.LastSeq()+1)
 	found := event.None
 	here := t.locate(seq)
@@ -44,7 +43,7 @@ func (t *Trace) NextCall(seq int64, back bool) (Span, bool) {
 }
 
 // CallBefore returns the model call that the one at seq goes on from: the latest, unless it names another or none.
-func (t *Trace) CallBefore(seq int64) (Span, bool) {
+func (t insideTrace) CallBefore(seq int64) (Span, bool) {
 	follows, isNamed := payload.FollowsOf(t.Brief(seq).Extra)
 	if !isNamed {
 		return t.NextCall(seq, true)
@@ -54,7 +53,7 @@ func (t *Trace) CallBefore(seq int64) (Span, bool) {
 }
 
 // CallsBefore counts the model calls that started before seq.
-func (t *Trace) CallsBefore(seq int64) (count int64) {
+func (t insideTrace) CallsBefore(seq int64) (count int64) {
 	here := t.locate(seq)
 	t.walkSealed(here.index, false, func(n node) step {
 		count += t.endedCalls(n)
@@ -79,7 +78,7 @@ func (t *Trace) callSums(n node) callSums {
 }
 
 // Brief is [Trace.Event] without the messages of a model call, and perhaps without its reply's text.
-func (t *Trace) Brief(seq int64) (found event.Event) {
+func (t insideTrace) Brief(seq int64) (found event.Event) {
 	t.failed(eachEvent(t.source, seq, seq, func(e *event.Event) { found = *e }))
 	return found
 }

@@ -104,8 +104,8 @@ func readCovers(stored *salvager, number int64) covers {
 }
 
 // Cover returns the rollup to keep with a block's head, totals and usage, and the paths, before
-// the gate thins it. It fails unless those can all be read. It is not for callers outside brainflame.
-func Cover(source Source, block index.Block) (Rollup, error) {
+// the gate thins it. It fails unless those can all be read.
+func (upkeep) Cover(source Source, block index.Block) (Rollup, error) {
 	end, err := readSeed(source, block.Number+1, new(paths))
 	if err != nil {
 		return Rollup{}, err

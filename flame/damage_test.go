@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -103,7 +104,7 @@ func askEverything(s *shelf) error {
 		}
 		flame.Merged(roots, 40)
 		flame.Diff(totals, totals)
-		trace.Usage(wake)
+		inside.Of(trace).Usage(wake)
 	}
 	trace.Counts()
 	trace.Ticks(3)
@@ -130,7 +131,7 @@ func askEverything(s *shelf) error {
 	trace.Of(event.Tick)
 	trace.Ticks(20)
 	trace.Rewind(math.MaxInt64)
-	_, _ = flame.SalvageUsage(s) // which passes over damage
+	_, _ = inside.Of(flame.Roller{}).SalvageUsage(s) // which passes over damage
 
 	roller, err := flame.NewRoller(s, s.put)
 	if err == nil {

@@ -21,7 +21,6 @@
 // # Rollups are a cache
 //
 // A [Roller] can make them all again from the events, except where the gate has removed
-// some. [Cover] completes what must be kept of such a block, and [Roller.Restore] takes
-// that in place of its events. Those two, [ReadBlock] and [SalvageUsage] are for
-// sessionlog alone.
+// some. Before it does, sessionlog has this package complete what must be kept of the block,
+// and a rebuild takes that in place of its events.
 package flame

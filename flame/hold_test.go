@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -38,7 +39,7 @@ func TestAHoldAndTheBreakpointsAreKnownFromAnyLaterBlock(t *testing.T) {
 	for seq, want := range [][2]int64{{none, none}, {none, 1}, {2, 1}, {2, 1}, {2, 4}, {none, 4}, {none, 4}, {7, 4}, {none, none}} {
 		trace.Rewind(int64(seq))
 		status := trace.Status()
-		Equal(t, [2]int64{status.Hold, status.Breakpoints}, want)
+		Equal(t, [2]int64{inside.Of(status).Hold, inside.Of(status).Breakpoints}, want)
 	}
 	Check(t, trace.Err())
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -292,18 +293,17 @@ type Status struct {
 	Wake           Span
 	Awake, Aborted bool
 	AbortedAt      int64
-	// Approvals counts those without an end. If there are any, Approval is the seq of the oldest.
-	Approvals int
-	Approval  int64
-	// Hold is the seq of the kernel:hold that has had no release, and Breakpoints that of this
-	// load's latest kernel:breakpoints. Either may be event.None.
-	Hold, Breakpoints int64
+
+	statusPart
 }
 
 // Status returns the state of the brain at the trace's end.
 func (t *Trace) Status() Status {
 	b := t.tail
-	status := Status{Load: b.load, Loaded: b.loaded, Paused: b.paused, Waiting: b.waiting, Hold: b.hold, Breakpoints: b.breakpoints}
+	status := Status{Load: b.load, Loaded: b.loaded, Paused: b.paused, Waiting: b.waiting}
+	stopped := inside.Edit(&status)
+	stopped.Hold = b.hold
+	stopped.Breakpoints = b.breakpoints
 	for _, o := range b.fold.wakes {
 		if !status.Awake || o.Seq > status.Wake.Seq {
 			status.Wake, status.Awake = t.outliving(o.Seq)
@@ -312,15 +312,15 @@ func (t *Trace) Status() Status {
 	}
 	approvals := t.openDigest().approvals
 	if len(approvals) > 0 {
-		status.Approvals = len(approvals)
-		status.Approval = approvals[0].Seq
+		stopped.Approvals = len(approvals)
+		stopped.Approval = approvals[0].Seq
 	}
 	return status
 }
 
 // Numbered returns the wake with a number, if parent is the root, or else parent's tick with it.
-// It halves its way there, since there may be millions. It is not for callers outside brainflame.
-func (t *Trace) Numbered(parent Span, number int) (Span, bool) {
+// It halves its way there, since there may be millions.
+func (t insideTrace) Numbered(parent Span, number int) (Span, bool) {
 	// firstFrom returns the first such span after an offset into parent, and its number, which is 0 if there is none.
 	firstFrom := func(offset int) (Span, int) {
 		const page = 4

@@ -38,13 +38,13 @@ func (t *Trace) asOfNow(o *openSpan) Span {
 // Open returns the spans without an end, oldest first: running in a live session,
 // else unfinished. The slice is good until the trace next changes.
 func (t *Trace) Open() []Span {
-	open := slices.Collect(t.OpenBackward())
+	open := slices.Collect(insideTrace{t}.OpenBackward())
 	slices.Reverse(open)
 	return open
 }
 
 // OpenBackward yields what [Trace.Open] returns, newest first, and costs only what is taken from it.
-func (t *Trace) OpenBackward() iter.Seq[Span] {
+func (t insideTrace) OpenBackward() iter.Seq[Span] {
 	return func(yield func(Span) bool) {
 		for o := t.tail.fold.newest; o != nil; o = o.older {
 			if !yield(t.asOfNow(o)) {

@@ -8,8 +8,8 @@ import (
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
-// ReadBlock returns the edges of a stored block. It is not for callers outside brainflame.
-func ReadBlock(source Source, number int64) (index.Block, error) {
+// ReadBlock returns the edges of a stored block.
+func (upkeep) ReadBlock(source Source, number int64) (index.Block, error) {
 	var h head
 	err := need(source, partHead.key(0, number), h.code)
 	return index.Block{Number: number, FirstSeq: h.firstSeq, LastSeq: h.lastSeq, Events: h.Events}, err
@@ -38,8 +38,8 @@ func (s *salvager) read(key int64, code func(*codec)) bool {
 // block from what old has of it and from the events that are left, which end by latestNs. Any
 // events that the roller holds become a block of their own first.
 //
-// If it returns [index.Nothing], it has not taken the events. It is not for callers outside brainflame.
-func (r *Roller) Restore(old Source, thinned index.Block, left []event.Event, latestNs int64) (index.Salvage, error) {
+// If it returns [index.Nothing], it has not taken the events.
+func (upkeep) Restore(r *Roller, old Source, thinned index.Block, left []event.Event, latestNs int64) (index.Salvage, error) {
 	stored := &salvager{source: old}
 	whole, ok := r.readData(stored, thinned.Number)
 	if !ok || stored.err != nil {

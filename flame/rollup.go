@@ -136,6 +136,7 @@ func readSeed(source Source, index int64, known *paths) (seed, error) {
 
 // A Roller makes a session's rollups as its events are written.
 type Roller struct {
+	rollerPart
 	source Source
 	store  func(Rollup) error
 	blocks int64

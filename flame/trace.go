@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/brainflame/brainflame/internal/index"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -24,6 +25,7 @@ const (
 // Its methods return no errors. What cannot be read is left out of their answers,
 // and [Trace.Err] says why.
 type Trace struct {
+	tracePart
 	source Source
 	extent Extent
 	// horizon is the last event that the trace shows. Only a replay lowers it.
@@ -60,6 +62,7 @@ type cachedBlock struct {
 // NewTrace reads the end of source.
 func NewTrace(source Source) (*Trace, error) {
 	t := &Trace{source: source, horizon: math.MaxInt64, tail: newBlock(firstSeed(), nil)}
+	*inside.Edit(t) = insideTrace{t}
 	t.tail.fold.paths = &t.known
 	t.Refresh()
 	return t, t.err

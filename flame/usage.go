@@ -13,16 +13,15 @@ import (
 // Usage returns what the model calls of one wake, or of AllWakes, have used. A call without
 // an end counts, with no tokens. The gate takes nothing from it, even for a single wake,
 // unless it ran before the index kept usage: the calls that it removed then have no model and
-// no tokens, and no wake if their block had several. It is not for callers outside brainflame.
-func (t *Trace) Usage(wake int) usage.ByModel {
+// no tokens, and no wake if their block had several.
+func (t insideTrace) Usage(wake int) usage.ByModel {
 	used := usage.ByModel{}
 	t.eachCallGroup(wake, func(group callGroup, tally usage.Tally) { used.Add(group.model, tally) })
 	return used
 }
 
-// UsageOf gives what the model calls at each of a wake's [Trace.Totals] have used. It is not for
-// callers outside brainflame.
-func (t *Trace) UsageOf(totals []*Total, wake int) map[*Total]usage.ByModel {
+// UsageOf gives what the model calls at each of a wake's [Trace.Totals] have used.
+func (t insideTrace) UsageOf(totals []*Total, wake int) map[*Total]usage.ByModel {
 	byPath := map[int]usage.ByModel{}
 	t.eachCallGroup(wake, func(group callGroup, tally usage.Tally) { addUnder(byPath, group.path, group.model, tally) })
 	byTotal := map[*Total]usage.ByModel{}
@@ -34,8 +33,8 @@ func (t *Trace) UsageOf(totals []*Total, wake int) map[*Total]usage.ByModel {
 	return byTotal
 }
 
-// UsageByWake is [Trace.Usage] for each wake that has model calls. It is not for callers outside brainflame.
-func (t *Trace) UsageByWake() map[int]usage.ByModel {
+// UsageByWake is [insideTrace.Usage] for each wake that has model calls.
+func (t insideTrace) UsageByWake() map[int]usage.ByModel {
 	byWake := map[int]usage.ByModel{}
 	t.walk(false, func(n node) step {
 		if n.level > 0 && n.minWake != n.maxWake && t.endedCalls(n) > 0 {

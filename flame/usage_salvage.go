@@ -65,8 +65,8 @@ func (b *block) withRemovedCalls(whole totals) callSums {
 
 // SalvageUsage returns the usage that a session's trace would give after a rebuild of its index,
 // without one. Of the events, old need only give model calls and loads. It need have no rollups
-// but those of thinned blocks. It is not for callers outside brainflame.
-func SalvageUsage(old Source) (usage.ByModel, error) {
+// but those of thinned blocks.
+func (upkeep) SalvageUsage(old Source) (usage.ByModel, error) {
 	extent, err := old.Extent()
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -68,7 +69,7 @@ func everySystem(int64) bool { return true }
 func TestUsageByWakeAndByPathAddUpToTheWhole(t *testing.T) {
 	t.Parallel()
 	events, trace := randomCalls(t, 4, everySystem)
-	byWake := trace.UsageByWake()
+	byWake := inside.Of(trace).UsageByWake()
 	for wake := range events[len(events)-1].Wake + 1 {
 		want := usageOf(events, wake)
 		Equal(t, len(byWake[wake]), len(want))
@@ -77,7 +78,7 @@ func TestUsageByWakeAndByPathAddUpToTheWhole(t *testing.T) {
 		}
 	}
 	totals, _ := trace.Totals(flame.AllWakes)
-	byPath := trace.UsageOf(totals, flame.AllWakes)
+	byPath := inside.Of(trace).UsageOf(totals, flame.AllWakes)
 	for _, total := range totals {
 		calls := usage.Prices(nil).Apply(byPath[total]).Calls
 		Equal(t, calls > 0, total.Kind == event.Engine)
@@ -105,9 +106,9 @@ func TestCallsAreFoundAndCountedByTheirStarts(t *testing.T) {
 		for seq := int64(0); seq < 40_000; seq += 101 {
 			before, _ := slices.BinarySearch(starts, seq)
 			after, _ := slices.BinarySearch(starts, seq+1)
-			previous, _ := trace.NextCall(seq, true)
-			next, _ := trace.NextCall(seq, false)
-			Equal(t, []int64{trace.CallsBefore(seq), previous.Seq, next.Seq}, []int64{int64(before), nth(before - 1), nth(after)})
+			previous, _ := inside.Of(trace).NextCall(seq, true)
+			next, _ := inside.Of(trace).NextCall(seq, false)
+			Equal(t, []int64{inside.Of(trace).CallsBefore(seq), previous.Seq, next.Seq}, []int64{int64(before), nth(before - 1), nth(after)})
 		}
 	}
 }
@@ -115,14 +116,14 @@ func TestCallsAreFoundAndCountedByTheirStarts(t *testing.T) {
 func TestWakesAndTicksAreFoundByTheirNumbers(t *testing.T) {
 	t.Parallel()
 	_, trace := Open(t, Store(t, t.TempDir(), Ticks{Count: 900, PerWake: 400}.Events))
-	wake, found := trace.Numbered(trace.Root(), 2)
+	wake, found := inside.Of(trace).Numbered(trace.Root(), 2)
 	Equal(t, []any{found, wake.Title()}, []any{true, "wake 2"})
 	for _, number := range []int{0, 1, 2, 399, 400, 401} {
-		tick, found := trace.Numbered(wake, number)
+		tick, found := inside.Of(trace).Numbered(wake, number)
 		Equal(t, found, number >= 1 && number <= 400)
 		Equal(t, !found || tick.Wake == 2 && tick.Tick == number, true)
 	}
-	_, found = trace.Numbered(trace.Root(), 4)
+	_, found = inside.Of(trace).Numbered(trace.Root(), 4)
 	Equal(t, found, false)
 }
 
@@ -134,13 +135,13 @@ func TestUsageIsThatOfTheEvents(t *testing.T) {
 		for _, e := range events {
 			wakes[e.Wake] = struct{}{}
 		}
-		Equal(t, len(trace.Usage(flame.AllWakes)), 3)
+		Equal(t, len(inside.Of(trace).Usage(flame.AllWakes)), 3)
 		for wake := range wakes {
-			Equal(t, trace.Usage(wake), usageOf(events, wake))
+			Equal(t, inside.Of(trace).Usage(wake), usageOf(events, wake))
 		}
 		for seq := int64(1020); seq < 40_000; seq += 3073 {
 			trace.Rewind(seq)
-			Equal(t, trace.Usage(flame.AllWakes), usageOf(events[:seq+1], flame.AllWakes))
+			Equal(t, inside.Of(trace).Usage(flame.AllWakes), usageOf(events[:seq+1], flame.AllWakes))
 		}
 		Check(t, trace.Err())
 	}

@@ -98,7 +98,8 @@ func (w *worldChange) code(c *codec) {
 }
 
 // World returns what existed once the event at seq had happened: each entity,
-// followed by its components. See [Trace.WorldIsWhole].
+// followed by its components. Just after ticks that the gate has removed, it may lack what
+// was added in them.
 func (t *Trace) World(seq int64) []Fact {
 	at := t.locate(seq)
 	if t.worldBefore.index != at.index || t.worldBefore.change == nil {
@@ -138,9 +139,8 @@ func (t *Trace) World(seq int64) []Fact {
 	return facts
 }
 
-// WorldIsWhole reports whether [Trace.World] is sure to list all that existed at seq. Just after
-// ticks that the gate has removed, it may lack what was added in them.
-func (t *Trace) WorldIsWhole(seq int64) bool {
+// WorldIsWhole reports whether [Trace.World] is sure to list all that existed at seq.
+func (t insideTrace) WorldIsWhole(seq int64) bool {
 	return t.latestHole(t.block(t.locate(seq)), seq) == event.None
 }
 

@@ -208,7 +208,7 @@ func (b *builder) restore(block index.Block) error {
 	if err != nil {
 		return err
 	}
-	salvage, err := b.roller.Restore(b.old(), block, left, latestNs)
+	salvage, err := upkeep.Restore(b.roller, b.old(), block, left, latestNs)
 	if err != nil || salvage == index.Nothing {
 		return err
 	}
@@ -234,7 +234,7 @@ func (b *builder) hasOldEdges(between func() error) (bool, error) {
 		if err != nil || !found {
 			return err == nil, err
 		}
-		rebuilt, err := flame.ReadBlock(b, old.Number)
+		rebuilt, err := upkeep.ReadBlock(b, old.Number)
 		if err != nil || rebuilt != old {
 			return false, err
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/index"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -44,7 +45,7 @@ func indexUpTo(s *source, last int64) (*indexPrefix, error) {
 	}
 	p := &indexPrefix{source: s, lastSeq: event.None, open: map[int64]struct{}{}}
 	p.blocks = int64(sort.Search(int(stored.blocks), func(number int) bool {
-		block, readErr := flame.ReadBlock(s, int64(number))
+		block, readErr := upkeep.ReadBlock(s, int64(number))
 		err = cmp.Or(err, readErr)
 		if block.LastSeq > last {
 			return true
@@ -59,7 +60,7 @@ func indexUpTo(s *source, last int64) (*indexPrefix, error) {
 	if err != nil {
 		return nil, err
 	}
-	for span := range trace.OpenBackward() {
+	for span := range inside.Of(trace).OpenBackward() {
 		p.open[span.Seq] = struct{}{}
 	}
 	return p, nil

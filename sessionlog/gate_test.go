@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -255,7 +256,7 @@ func TestTheWorldAtAKeptFailureIsRightOrSaysThatItIsGone(t *testing.T) {
 	for _, failure := range whole.Find("system:failed") {
 		want := truth.World(failure.Seq)
 		got := gated.World(failure.Seq)
-		if gated.WorldIsWhole(failure.Seq) {
+		if inside.Of(gated).WorldIsWhole(failure.Seq) {
 			Equal(t, got, want)
 		}
 		for _, fact := range got {

@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -38,7 +39,7 @@ func TestPromptsAreReadAsTheyWereSent(t *testing.T) {
 func TestStimuliComeNewestFirst(t *testing.T) {
 	t.Parallel()
 	reader, trace := Open(t, Store(t, t.TempDir(), ManyWakes(5)))
-	fourth, _ := trace.Numbered(trace.Root(), 4)
+	fourth, _ := inside.Of(trace).Numbered(trace.Root(), 4)
 	stimuli, err := reader.Stimuli(event.None, fourth.Seq, 2)
 	Check(t, err)
 	Equal(t, len(stimuli), 2)

@@ -8,7 +8,11 @@ import (
 
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/index"
+	"github.com/brainflame/brainflame/internal/inside"
 )
+
+// upkeep reads the rollups that the gate and a rebuild need.
+var upkeep = inside.Of(flame.Roller{})
 
 //go:embed index.sql
 var indexSchema string

@@ -47,7 +47,7 @@ func (o oldIndex) KeepsUsage() (bool, error) {
 // nextBlock returns the first block, from a number on, whose head can be read.
 func (o oldIndex) nextBlock(number, blocks int64) (block index.Block, found bool, err error) {
 	for ; number < blocks; number++ {
-		block, err = flame.ReadBlock(o, number)
+		block, err = upkeep.ReadBlock(o, number)
 		if !errors.Is(err, index.ErrDamaged) {
 			return block, err == nil, err
 		}

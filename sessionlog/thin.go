@@ -3,7 +3,6 @@ package sessionlog
 import (
 	"slices"
 
-	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/index"
 )
 
@@ -141,7 +140,7 @@ func (a *appender) prepareIndexFor(t *thinning) error {
 		a.stamp.rows -= deleted
 	}
 	for number, doomed := t.block, t.doomed; len(doomed) > 0; number++ {
-		block, err := flame.ReadBlock(&a.source, number)
+		block, err := upkeep.ReadBlock(&a.source, number)
 		if err == nil && doomed[0].first <= block.LastSeq {
 			err = a.keepTotals(block)
 		}
@@ -157,7 +156,7 @@ func (a *appender) prepareIndexFor(t *thinning) error {
 }
 
 func (a *appender) keepTotals(block index.Block) error {
-	cover, err := flame.Cover(&a.source, block)
+	cover, err := upkeep.Cover(&a.source, block)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/index"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -94,7 +95,7 @@ func (s callSource) fromIndex() (used usage.ByModel, failures int64, err error) 
 	if err != nil {
 		return nil, 0, err
 	}
-	used = trace.Usage(flame.AllWakes)
+	used = inside.Of(trace).Usage(flame.AllWakes)
 	failures = trace.Counts().Failures
 	return used, failures, trace.Err()
 }
@@ -113,7 +114,7 @@ func (s callSource) fromEvents(stored state) (usage.ByModel, error) {
 		return nil, err
 	}
 	s.old = &oldIndex{source: s.source, format: stamp.format}
-	return flame.SalvageUsage(s)
+	return upkeep.SalvageUsage(s)
 }
 
 func (s callSource) Rollups(from, to int64) ([]flame.Rollup, error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/index"
+	"github.com/brainflame/brainflame/internal/inside"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/internal/testkit/model"
 	"github.com/brainflame/brainflame/internal/usage"
@@ -86,7 +87,7 @@ func tracedUsage(t *testing.T, path string, wake int) usage.Usage {
 	t.Helper()
 	reader := watch(t, path)
 	trace := reader.trace(t)
-	used := trace.Usage(wake)
+	used := inside.Of(trace).Usage(wake)
 	Check(t, errors.Join(trace.Err(), reader.Close()))
 	return smallPrices.Apply(used)
 }

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/match"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -25,7 +26,7 @@ type arrival struct {
 func (arrival) isIntent() {}
 
 func (s source) arrivalAt(at goal) arrival {
-	e := s.trace.Brief(at.seq)
+	e := inside.Of(s.trace).Brief(at.seq)
 	there := arrival{goal: at, span: s.ownerOrNext(e), isMessage: e.IsEntry() || isDifference(e), label: e.Label}
 	switch {
 	case there.isMessage:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/index"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/prompt"
 	"github.com/brainflame/brainflame/internal/usage"
@@ -46,11 +47,11 @@ func (s source) requestOf(call flame.Span) *request {
 		return *latest
 	}
 	prompts := kept[sessionlog.Prompts](s)
-	r := &request{seq: call.Seq, number: s.trace.CallsBefore(call.Seq) + 1}
+	r := &request{seq: call.Seq, number: inside.Of(s.trace).CallsBefore(call.Seq) + 1}
 	r.messages, r.rest, r.err = prompts.Read(s.reader, call.Seq)
-	earlier, found := s.trace.CallBefore(call.Seq)
+	earlier, found := inside.Of(s.trace).CallBefore(call.Seq)
 	if found {
-		r.numberBefore = s.trace.CallsBefore(earlier.Seq) + 1
+		r.numberBefore = inside.Of(s.trace).CallsBefore(earlier.Seq) + 1
 		r.before, _, _ = prompts.Read(s.reader, earlier.Seq) // without them, all counts as new
 	}
 	r.Comparison = prompt.Compare(r.before, r.messages)
@@ -84,7 +85,7 @@ func (s source) replyOf(call flame.Span) *reply {
 func (s source) saidDuring(call flame.Span) string {
 	d := &dialogue{source: s}
 	m := d.nearestMessage(call.Seq, false)
-	for s.watched() && m != nil && s.trace.Brief(m[0].seq).Ref != call.Seq { // its calls may run side by side
+	for s.watched() && m != nil && inside.Of(s.trace).Brief(m[0].seq).Ref != call.Seq { // its calls may run side by side
 		m = d.nearestMessage(m[0].seq+1, false)
 	}
 	if m == nil || m[0].typ != event.Output || m[0].seq > call.EndSeq {

@@ -6,6 +6,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/usage"
@@ -50,7 +51,7 @@ func (s source) captionOf(span flame.Span) caption {
 			c.failures, _ = s.trace.Trouble(span.Seq, span.EndSeq)
 		}
 	case event.Engine:
-		start := s.trace.Brief(span.Seq)
+		start := inside.Of(s.trace).Brief(span.Seq)
 		c.model = usage.ModelOf(start.Extra)
 		if s.watched() && gjson.GetBytes(start.Extra, "attempt").Int() > 1 {
 			c.remark = "attempt " + plain.Number(gjson.GetBytes(start.Extra, "attempt").Int())

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -201,12 +202,12 @@ func (c *conversation) pickCursor() intent {
 
 // spanOfMessage returns the model call that made a reply, the run of a tool's call, or else the span that a message lies in.
 func (s source) spanOfMessage(seq int64) flame.Span {
-	e := s.trace.Brief(seq)
+	e := inside.Of(s.trace).Brief(seq)
 	owner := s.ownerOrNext(e)
 	switch {
 	case owner.Kind == event.Engine: // a watched program's reply lies in its call
 	case e.Type == event.Output:
-		call, found := s.trace.NextCall(seq, true)
+		call, found := inside.Of(s.trace).NextCall(seq, true)
 		if found && call.Wake == e.Wake && call.Tick == e.Tick {
 			return call
 		}

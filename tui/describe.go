@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -53,7 +54,7 @@ func describeSpan(s source, whole func(event.Event) event.Event) []paragraph {
 	switch {
 	case span.Orphan:
 		out = append(out, s.aside("Its start is not in the log."))
-	case span.Outcome == event.Unfinished && s.trace.Brief(span.EndSeq).Type == payload.UnfinishedType:
+	case span.Outcome == event.Unfinished && inside.Of(s.trace).Brief(span.EndSeq).Type == payload.UnfinishedType:
 		out = append(out, s.aside("Its end never came: its program stopped first, is still at work, or sends it elsewhere."))
 	case span.Outcome == event.Unfinished:
 		out = append(out, s.aside("Its end was never written: the process died, or the log stops."))
@@ -68,7 +69,7 @@ func describeSpan(s source, whole func(event.Event) event.Event) []paragraph {
 		out = append(out, paragraph{label: run{s.code, breakpointMark + " breakpoint "}, text: run{s.plain, breakpoint}})
 	}
 	if span.Kind == event.Wake && s.used.Calls > 0 {
-		out = append(out, describeUsage(s.theme, s.prices.Apply(s.trace.Usage(span.Wake)))...)
+		out = append(out, describeUsage(s.theme, s.prices.Apply(inside.Of(s.trace).Usage(span.Wake)))...)
 	}
 	like := s.trace.Like(span)
 	if like.Count > 2 {
@@ -92,7 +93,7 @@ func (s source) startOf(span flame.Span) event.Event {
 		start, _ := s.trace.Event(span.Seq)
 		return start
 	}
-	start := s.trace.Brief(span.Seq)
+	start := inside.Of(s.trace).Brief(span.Seq)
 	rest, err := kept[sessionlog.Prompts](s).Rest(s.reader, span.Seq)
 	if err == nil { // the reader says why not
 		start.Extra = []byte(rest)

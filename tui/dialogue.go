@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -70,7 +71,7 @@ func past(seq int64, back bool) int64 {
 
 // callFrom is [flame.Trace.NextCall], with a call that starts at seq itself.
 func (s source) callFrom(seq int64, back bool) (flame.Span, bool) {
-	return s.trace.NextCall(past(min(seq, s.lastSeq+1), !back), back)
+	return inside.Of(s.trace).NextCall(past(min(seq, s.lastSeq+1), !back), back)
 }
 
 func (d *dialogue) nearestSaid(seq int64, back bool) *section {

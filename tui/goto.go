@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -65,7 +66,7 @@ func (g *goTo) enter() intent {
 }
 
 func (s source) inWake(number int, then func(wake flame.Span) intent) intent {
-	wake, found := s.trace.Numbered(s.trace.Root(), number)
+	wake, found := inside.Of(s.trace).Numbered(s.trace.Root(), number)
 	if !found {
 		return s.noSuch("There is no wake " + plain.Number(number))
 	}
@@ -76,7 +77,7 @@ func (s source) showTick(wake flame.Span, number int) intent {
 	if wake.Kind != event.Wake {
 		return notice("There is no wake yet.")
 	}
-	tick, found := s.trace.Numbered(wake, number)
+	tick, found := inside.Of(s.trace).Numbered(wake, number)
 	if !found {
 		return s.noSuch("There is no tick " + plain.Number(number) + " in " + title(wake))
 	}

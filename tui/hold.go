@@ -2,6 +2,7 @@ package tui
 
 import (
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -26,12 +27,13 @@ func (o *traceOwner) updateHolding(status flame.Status) {
 		f.breakpoints = payload.Breakpoints{}
 		return
 	}
-	if status.Hold != f.status.Hold {
-		e, _ := o.trace.Event(status.Hold) // without one, it is not held
+	now, before := inside.Of(status), inside.Of(f.status)
+	if now.Hold != before.Hold {
+		e, _ := o.trace.Event(now.Hold) // without one, it is not held
 		f.hold = hold{Hold: payload.HoldOf(e), seq: e.Seq, in: e.Ref}
 	}
-	if status.Breakpoints != f.status.Breakpoints {
-		e, _ := o.trace.Event(status.Breakpoints)
+	if now.Breakpoints != before.Breakpoints {
+		e, _ := o.trace.Event(now.Breakpoints)
 		f.breakpoints = payload.BreakpointsOf(e)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -51,7 +52,7 @@ func (s source) lead() flame.Span {
 }
 
 func (s source) newestOpen() flame.Span {
-	for span := range s.trace.OpenBackward() {
+	for span := range inside.Of(s.trace).OpenBackward() {
 		return span
 	}
 	return nothing
@@ -68,7 +69,7 @@ func (s source) runningIn(root flame.Span) flame.Span {
 		return or(s.span(found.seq), root)
 	}
 	*found = runner{s.lastSeq, root.Seq, root.Seq}
-	for span := range s.trace.OpenBackward() {
+	for span := range inside.Of(s.trace).OpenBackward() {
 		if span.Seq <= root.Seq {
 			break
 		}

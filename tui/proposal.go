@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/tidwall/gjson"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -36,19 +37,20 @@ func (p proposal) exists() bool { return p.waiting > 0 }
 
 // findProposal wraps once for each approval and width.
 func (s source) findProposal(width int) proposal {
-	if !s.live() || s.replay.on || s.status.Aborted || s.status.Approvals == 0 {
+	stops := inside.Of(s.status)
+	if !s.live() || s.replay.on || s.status.Aborted || stops.Approvals == 0 {
 		return proposal{}
 	}
 	latest := kept[proposal](s)
-	if latest.seq != s.status.Approval || latest.width != width {
-		start, ok := s.wholeEvent(s.status.Approval)
+	if latest.seq != stops.Approval || latest.width != width {
+		start, ok := s.wholeEvent(stops.Approval)
 		if !ok {
 			return proposal{} // what cannot be shown cannot be approved
 		}
 		*latest = proposal{seq: start.Seq, width: width}
 		latest.set(s.theme, payload.ApprovalOf(start))
 	}
-	latest.waiting = s.status.Approvals
+	latest.waiting = stops.Approvals
 	return *latest
 }
 

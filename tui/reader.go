@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/prompt"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -89,7 +90,7 @@ var usualStops = []string{"", "stop", "tool_calls", "end_turn", "tool_use", "com
 
 // callHeading takes a second row if its figures do not fit beside its name.
 func callHeading(s source, call flame.Span, d callDocument, width int) []string {
-	name := []run{{s.heading, " model call " + plain.Number(d.sent.number)}, {s.dim, " of " + plain.Number(s.trace.CallsBefore(s.lastSeq+1))}}
+	name := []run{{s.heading, " model call " + plain.Number(d.sent.number)}, {s.dim, " of " + plain.Number(inside.Of(s.trace).CallsBefore(s.lastSeq+1))}}
 	if call.Wake > 0 {
 		name = append(name, run{s.dim, " · wake " + plain.Number(call.Wake)})
 	}

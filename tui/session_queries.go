@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -48,7 +49,9 @@ func openSession(t *theme, out outside, path string, brain steer.Brain) (*sessio
 	owner.openWhole = func() (*sessionlog.Reader, error) { return out.launcher.Open(path) }
 	owner.known.theme = t
 	owner.known.prices = out.prices
-	owner.known.status = flame.Status{Load: event.None, Hold: event.None, Breakpoints: event.None}
+	owner.known.status = flame.Status{Load: event.None}
+	inside.Edit(&owner.known.status).Hold = event.None
+	inside.Edit(&owner.known.status).Breakpoints = event.None
 	forSearch, err := owner.open(out, path)
 	if err != nil {
 		return nil, err

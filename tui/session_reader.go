@@ -4,6 +4,7 @@ import (
 	"github.com/charmbracelet/bubbles/key"
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -39,7 +40,7 @@ func (s *session) entersCall() bool {
 func (s *session) stepToCall(back bool) lookup {
 	isOpen := s.reader.isOpen
 	return func(s source) intent {
-		call, found := s.trace.NextCall(s.selected.Seq, back)
+		call, found := inside.Of(s.trace).NextCall(s.selected.Seq, back)
 		switch {
 		case found:
 		case isOpen && back:

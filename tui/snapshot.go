@@ -9,6 +9,7 @@ import (
 
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/index"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -159,7 +160,7 @@ func (o *traceOwner) updateFacts() {
 	}
 	if f.usedAt != o.trace.LastSeq() {
 		f.usedAt = o.trace.LastSeq()
-		f.used = f.prices.Apply(o.trace.Usage(flame.AllWakes))
+		f.used = f.prices.Apply(inside.Of(o.trace).Usage(flame.AllWakes))
 	}
 	f.lastSeq = o.trace.LastSeq()
 	f.end = o.trace.End()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -48,9 +49,9 @@ func (c scales) read(s source, _, _ int) scales {
 	}
 	c = scales{weighing: s.weighing(), used: map[*flame.Total]usage.Usage{}}
 	totals, _ := s.trace.Totals(c.wake)
-	called := s.trace.UsageOf(totals, c.wake)
+	called := inside.Of(s.trace).UsageOf(totals, c.wake)
 	// The whole is scaled to an hour, since a cost may be any size.
-	scale := float64(time.Hour) / c.weight.of(s.prices.Apply(s.trace.Usage(c.wake)))
+	scale := float64(time.Hour) / c.weight.of(s.prices.Apply(inside.Of(s.trace).Usage(c.wake)))
 
 	var above flame.Total
 	// add keeps a box if it weighs anything.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/usage"
 )
@@ -54,7 +55,7 @@ func (l ledger) read(s source, _, _ int) ledger {
 		wakes = wakes[:min(len(wakes), listedWakes)]
 		for i, wake := range wakes {
 			wakes[i].name = "wake " + plain.Number(wake.wake)
-			span, found := s.trace.Numbered(s.trace.Root(), wake.wake)
+			span, found := inside.Of(s.trace).Numbered(s.trace.Root(), wake.wake)
 			if found {
 				wakes[i].within = s.captionOf(span).asked
 			}
@@ -64,13 +65,13 @@ func (l ledger) read(s source, _, _ int) ledger {
 
 	var paths, models []spender
 	totals, _ := s.trace.Totals(l.wake)
-	byTotal := s.trace.UsageOf(totals, l.wake)
+	byTotal := inside.Of(s.trace).UsageOf(totals, l.wake)
 	for total, tallies := range byTotal {
 		path := total.Path()
 		within := strings.Join(path[:max(len(path)-2, 0)], " › ")
 		paths = append(paths, spender{name: cmp.Or(total.Parent, total).Name, within: within, used: s.prices.Apply(tallies), total: total})
 	}
-	for model, tally := range s.trace.Usage(l.wake) {
+	for model, tally := range inside.Of(s.trace).Usage(l.wake) {
 		models = append(models, spender{name: cmp.Or(model, unnamedModel), used: s.prices.Apply(usage.ByModel{model: tally})})
 	}
 	l.add("callers", paths)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -60,7 +61,7 @@ func (w weight) heaviestFirst(spenders []spender) []spender {
 }
 
 func (s source) wakesByWeight() (wakes []spender) {
-	for number, tallies := range s.trace.UsageByWake() {
+	for number, tallies := range inside.Of(s.trace).UsageByWake() {
 		if number > 0 {
 			wakes = append(wakes, spender{wake: number, used: s.prices.Apply(tallies)})
 		}

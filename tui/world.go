@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -94,7 +95,7 @@ func (p worldPage) read(s source, _, height int) worldPage {
 	moment := or(s.enclosing(event.Tick), s.selected)
 	if !exists(p.moment) || moment.EndSeq != p.moment.EndSeq || s.logged.Gated != p.gated {
 		p.facts = withoutBareEntities(s.trace.World(moment.EndSeq))
-		p.partial = !s.trace.WorldIsWhole(moment.EndSeq)
+		p.partial = !inside.Of(s.trace).WorldIsWhole(moment.EndSeq)
 		p.gated = s.logged.Gated
 	}
 	p.moment = moment

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/usage"
@@ -51,7 +52,7 @@ func (c *Call) Timing() string {
 
 // UsageOfCall returns the model that a call named, and what the call used.
 func (s Session) UsageOfCall(call flame.Span) (model string, used usage.Usage) {
-	model = usage.ModelOf(s.Trace.Brief(call.Seq).Extra)
+	model = usage.ModelOf(inside.Of(s.Trace).Brief(call.Seq).Extra)
 	return model, s.Prices.Apply(usage.ByModel{model: usage.OfCall(s.endOf(call).Extra)})
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -20,7 +21,7 @@ import (
 func (s Session) Conversation(ctx context.Context, scope flame.Span) iter.Seq2[*Step, error] {
 	return func(yield func(*Step, error) bool) {
 		c := &conversation{Session: s, wakes: map[int]*pieces{}}
-		c.noteMode(s.Trace.Brief(s.Trace.Status().Load))
+		c.noteMode(inside.Of(s.Trace).Brief(s.Trace.Status().Load))
 		release := func() bool {
 			for step := c.next(); step != nil; step = c.next() {
 				isInScope := scope.Kind != event.Wake || step.Wake == scope.Wake
@@ -47,7 +48,7 @@ func (s Session) Conversation(ctx context.Context, scope flame.Span) iter.Seq2[*
 
 // beforeMessagesOf goes back to the wake before, since a message may be sent while that runs.
 func (s Session) beforeMessagesOf(scope flame.Span) int64 {
-	previous, found := s.Trace.Numbered(s.Trace.Root(), scope.Wake-1)
+	previous, found := inside.Of(s.Trace).Numbered(s.Trace.Root(), scope.Wake-1)
 	if !found {
 		return event.None
 	}
@@ -267,7 +268,7 @@ func (c *conversation) leaveUnanswered(id string, d *draft) {
 	}
 	for _, span := range c.Trace.Children(parent, d.Seq, false, nearby) {
 		runsCall := span.Kind == event.Tool || span.Kind == event.Capsule
-		if runsCall && gjson.GetBytes(c.Trace.Brief(span.Seq).Extra, "id").Str == id {
+		if runsCall && gjson.GetBytes(inside.Of(c.Trace).Brief(span.Seq).Extra, "id").Str == id {
 			d.Tool.Span = span
 			d.Tool.State = stateOf(span.Outcome)
 			return

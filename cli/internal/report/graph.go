@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/usage"
@@ -125,7 +126,7 @@ func (t *timeline) describe(span flame.Span) bar {
 	if span.Nested {
 		b.Facts = dotted(b.Facts, "self "+plain.Duration(span.Self))
 	}
-	if span.Kind == event.Tool && payload.IsInferred(t.Trace.Brief(span.Seq)) {
+	if span.Kind == event.Tool && payload.IsInferred(inside.Of(t.Trace).Brief(span.Seq)) {
 		b.Facts = dotted(b.Facts, "inferred")
 	}
 	if span.Kind == event.Tool && payload.IsDenial(end) {
@@ -188,7 +189,7 @@ func (r *Report) merged(totals []*flame.Total) (bars []bar) {
 	for _, box := range flame.Merged(roots, columns) {
 		boxes[box.Total] = box
 	}
-	used := r.Trace.UsageOf(totals, r.wakeOrAll())
+	used := inside.Of(r.Trace).UsageOf(totals, r.wakeOrAll())
 	running := r.runningByPath()
 	places := map[*flame.Total]int{nil: noParent}
 	for _, total := range totals {

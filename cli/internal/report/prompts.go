@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/prompt"
@@ -88,7 +89,7 @@ func (r *Report) readPrompts(ctx context.Context) (*prompts, error) {
 		if err != nil {
 			return nil, err
 		}
-		previous, found := r.Trace.CallBefore(call.Span.Seq)
+		previous, found := inside.Of(r.Trace).CallBefore(call.Span.Seq)
 		isNextInReport := found && i > 0 && r.Calls[i-1].Span.Seq == previous.Seq
 		if !isNextInReport {
 			before = request{options: now.options}

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -53,7 +54,7 @@ type ModelUsage struct {
 func Read(ctx context.Context, s Session, wake int) (*Report, error) {
 	r := &Report{Session: s, Scope: s.Trace.Root(), cutSeq: math.MaxInt64}
 	if wake != 0 {
-		span, found := s.Trace.Numbered(r.Scope, wake)
+		span, found := inside.Of(s.Trace).Numbered(r.Scope, wake)
 		if !found {
 			return nil, fmt.Errorf("session %s has no wake %d: it has %s", s.Info.ID, wake, plain.Count(s.Info.Wakes, "wake"))
 		}
@@ -131,9 +132,9 @@ func (r *Report) readEntries(ctx context.Context) error {
 
 func (r *Report) readCalls(ctx context.Context) {
 	room := mostBytes
-	number := r.Trace.CallsBefore(max(r.Scope.Seq, 0))
+	number := inside.Of(r.Trace).CallsBefore(max(r.Scope.Seq, 0))
 	for after := r.Scope.Seq; ctx.Err() == nil; {
-		span, found := r.Trace.NextCall(after, false)
+		span, found := inside.Of(r.Trace).NextCall(after, false)
 		if !found || span.Seq > r.Scope.EndSeq {
 			return
 		}
@@ -179,12 +180,12 @@ func (r *Report) readFailures(ctx context.Context) {
 }
 
 func (r *Report) readUsage() {
-	used := r.Trace.Usage(r.wakeOrAll())
+	used := inside.Of(r.Trace).Usage(r.wakeOrAll())
 	r.Usage = r.Prices.Apply(used)
 	for _, model := range slices.Sorted(maps.Keys(used)) {
 		r.Models = append(r.Models, ModelUsage{cmp.Or(model, "(unknown)"), r.Prices.Apply(usage.ByModel{model: used[model]})})
 	}
-	byWake := r.Trace.UsageByWake()
+	byWake := inside.Of(r.Trace).UsageByWake()
 	for _, turn := range r.Turns {
 		turn.Usage = r.Prices.Apply(byWake[turn.Span.Wake])
 	}

@@ -15,6 +15,7 @@ import (
 	"slices"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -52,7 +53,7 @@ func (s Session) endOf(span flame.Span) event.Event {
 	if !hasEnded(span) {
 		return event.Event{}
 	}
-	return s.Trace.Brief(span.EndSeq)
+	return inside.Of(s.Trace).Brief(span.EndSeq)
 }
 
 func hasEnded(span flame.Span) bool {
