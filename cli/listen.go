@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brainflame/brainflame/cli/internal/otlp"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -161,7 +162,7 @@ func printHighlights(reader *sessionlog.Reader, after, before int64) error {
 		}
 	}
 	for {
-		highlights, err := reader.FirstHighlights(after, before, page)
+		highlights, err := inside.Of(reader).FirstHighlights(after, before, page)
 		for _, e := range highlights {
 			after = e.Seq
 			kind, outcome := e.Span()

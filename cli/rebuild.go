@@ -9,6 +9,7 @@ import (
 
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/index"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/sessionlog"
 )
 
@@ -59,7 +60,7 @@ func (m *rebuildMeter) end() {
 func withTrace(ctx context.Context, reader *sessionlog.Reader, use func(*flame.Trace) error) error {
 	var meter rebuildMeter
 	defer meter.end()
-	reader.Configure(meter.reading(ctx))
+	inside.Of(reader).Configure(meter.reading(ctx))
 	attempt := func() error {
 		trace, err := reader.Trace()
 		if err != nil {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/internal/index"
+	"github.com/brainflame/brainflame/internal/inside"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -211,7 +212,7 @@ func TestEveryReaderGivesBackWhatWasWritten(t *testing.T) {
 
 		outputs := only(written, event.Event.IsEntry)
 		for from := 0; from+40 < len(outputs); from += 37 {
-			first, err := reader.FirstHighlights(outputs[from].Seq, outputs[from+40].Seq, 25)
+			first, err := inside.Of(reader).FirstHighlights(outputs[from].Seq, outputs[from+40].Seq, 25)
 			Check(t, err)
 			sameEvents(t, "FirstHighlights", first, outputs[from+1:from+26])
 			latest, err := reader.Highlights(outputs[from].Seq, outputs[from+40].Seq, 25)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/index"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -34,7 +35,7 @@ func comparableTotals(reading index.Reading, path string) ([]*flame.Total, error
 		return nil, err
 	}
 	defer r.Close() //nolint:errcheck // read only
-	r.Configure(reading)
+	inside.Of(r).Configure(reading)
 	totals, err := r.totals()
 	if errors.Is(err, index.ErrDamaged) {
 		totals, err = r.totals()

@@ -78,7 +78,7 @@ func (r *Reader) excerpt(e *event.Event) ([]byte, error) {
 
 // callExcerpts makes the excerpts of model calls' starts from their first messages alone.
 type callExcerpts struct {
-	prompts Prompts
+	prompts promptCache
 	// latest is the excerpt that was made of rest and messages. The next call is likely to begin alike.
 	rest     string
 	messages []string

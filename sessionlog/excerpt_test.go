@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/brainflame/brainflame/internal/index"
+	"github.com/brainflame/brainflame/internal/inside"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -39,7 +40,7 @@ func excerpting(t *testing.T, path string) *sessionlog.Reader {
 	reader, err := sessionlog.Open(path)
 	Check(t, err)
 	t.Cleanup(func() { _ = reader.Close() })
-	reader.Configure(index.Reading{Excerpts: true})
+	inside.Of(reader).Configure(index.Reading{Excerpts: true})
 	return reader
 }
 
@@ -108,7 +109,7 @@ func TestAnExcerptIsReadWithoutItsPayload(t *testing.T) {
 	found, _, err := reader.Search("", output.Seq, false, 1)
 	Check(t, err)
 	checkExcerpt(t, "Search", found[0], output)
-	highlights, err = reader.FirstHighlights(output.Seq-1, output.Seq+1, 1)
+	highlights, err = inside.Of(reader).FirstHighlights(output.Seq-1, output.Seq+1, 1)
 	Check(t, err)
 	checkExcerpt(t, "FirstHighlights", highlights[0], output)
 	trace, err := reader.Trace()

@@ -24,3 +24,5 @@ func HasHeardOfAReader(w *Writer) bool {
 	defer w.holds.mu.Unlock()
 	return len(w.holds.byReader) > 0
 }
+
+type ForkPoint = forkPoint

@@ -7,19 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brainflame/brainflame/internal/match"
 	"github.com/brainflame/brainflame/runtime/event"
 )
-
-// A Hit is a place where a session holds a text.
-type Hit struct {
-	// Seq is the event's, and for a message in pieces that of the first.
-	Seq int64
-	// Wake is the event's too, and for a message to the brain the wake that it led to. It is 0 if there is none.
-	Wake int
-	Type string
-	// Text is the matching line, cut around the match. It holds nothing that a terminal would act on.
-	Text string
-}
 
 var errNoText = errors.New("there is nothing to search for: the text is empty")
 
@@ -34,8 +24,7 @@ var errNoText = errors.New("there is nothing to search for: the text is empty")
 //
 // Telling what is new takes one pass over the conversation, which the reader remembers for the
 // latest text. That pass is shared among calls too, and while it lasts next does not move.
-// Find is not for callers outside brainflame.
-func (r *Reader) Find(text string, from int64, back bool, limit int) (hits []Hit, next int64, err error) {
+func (r insideReader) Find(text string, from int64, back bool, limit int) (hits []match.Hit, next int64, err error) {
 	if strings.TrimSpace(text) == "" {
 		return nil, event.None, errNoText
 	}
@@ -71,7 +60,7 @@ func newFinder(s *source, q *query) *finder {
 	return &finder{source: s, query: q, dialogue: newDialogue(s, q), most: math.MaxInt}
 }
 
-func (f *finder) find(from int64, back bool, limit int64) (hits []Hit, next int64, err error) {
+func (f *finder) find(from int64, back bool, limit int64) (hits []match.Hit, next int64, err error) {
 	stored, err := readState(f.source.db)
 	if err != nil {
 		return nil, event.None, err
@@ -125,7 +114,7 @@ func (s *source) nearestIn(stored state, seq int64, back bool) (int64, error) {
 }
 
 // telemetryHits judges the events that are not the dialogue's. Among large payloads it may stop short.
-func (f *finder) telemetryHits(seqs stretch, back bool) (hits []Hit, reached stretch, err error) {
+func (f *finder) telemetryHits(seqs stretch, back bool) (hits []match.Hit, reached stretch, err error) {
 	err = f.named.update(f.source, func(l *event.Label) bool { return !isDialogue(l) && len(f.query.appendName(nil, l)) > 0 })
 	if err != nil {
 		return nil, seqs, err
@@ -142,7 +131,7 @@ func (f *finder) telemetryHits(seqs stretch, back bool) (hits []Hit, reached str
 }
 
 // appendTelemetry appends an event that is not the dialogue's, if it is a hit.
-func (q *query) appendTelemetry(hits []Hit, e *event.Event) []Hit {
+func (q *query) appendTelemetry(hits []match.Hit, e *event.Event) []match.Hit {
 	lines := q.appendEvent(nil, e)
 	if len(lines) == 0 {
 		lines = q.appendName(nil, &e.Label)
@@ -150,10 +139,10 @@ func (q *query) appendTelemetry(hits []Hit, e *event.Event) []Hit {
 	if len(lines) == 0 {
 		return hits
 	}
-	return append(hits, Hit{Seq: e.Seq, Wake: e.Wake, Type: e.Type, Text: lines[0].shown})
+	return append(hits, match.Hit{Seq: e.Seq, Wake: e.Wake, Type: e.Type, Text: lines[0].shown})
 }
 
-func bySeq(a, b Hit) int { return cmp.Compare(a.Seq, b.Seq) }
+func bySeq(a, b match.Hit) int { return cmp.Compare(a.Seq, b.Seq) }
 
 // appendName appends a label's name if that matches. An end only repeats that of its start. The kernel's
 // types are made of common words, so they match only a text with a colon in it.

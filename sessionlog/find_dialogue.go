@@ -276,7 +276,7 @@ func (d *dialogue) addReply(end *event.Event) (err error) {
 }
 
 // hitsIn returns the first hits among seqs that prepare has called known.
-func (d *dialogue) hitsIn(seqs stretch, most int) ([]Hit, error) {
+func (d *dialogue) hitsIn(seqs stretch, most int) ([]match.Hit, error) {
 	if d.reached != d.goal {
 		return nil, nil // it has no events there
 	}
@@ -284,7 +284,7 @@ func (d *dialogue) hitsIn(seqs stretch, most int) ([]Hit, error) {
 		d.settle()
 	}
 	first, _ := slices.BinarySearchFunc(d.hits, seqs.first, func(h unshownHit, seq int64) int { return cmp.Compare(h.Seq, seq) })
-	var hits []Hit
+	var hits []match.Hit
 	for _, unshown := range d.hits[first:] {
 		hit := unshown.Hit
 		if hit.Seq > seqs.last || len(hits) == most {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/brainflame/brainflame/internal/match"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -23,19 +24,19 @@ const (
 // A sighting is an event that matches, or the first piece of a message that does.
 type sighting struct {
 	// Hit has no Text yet.
-	Hit
+	match.Hit
 	tick  int
 	role  role
 	lines []line
 }
 
 func newSighting(e *event.Event, as role, lines []line) *sighting {
-	return &sighting{Hit: Hit{Seq: e.Seq, Wake: e.Wake, Type: e.Type}, tick: e.Tick, role: as, lines: lines}
+	return &sighting{Hit: match.Hit{Seq: e.Seq, Wake: e.Wake, Type: e.Type}, tick: e.Tick, role: as, lines: lines}
 }
 
 // An unshownHit has a line in place of its Text.
 type unshownHit struct {
-	Hit
+	match.Hit
 	line line
 }
 

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brainflame/brainflame/internal/inside"
+	"github.com/brainflame/brainflame/internal/match"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -19,14 +21,14 @@ import (
 )
 
 // findAll returns the hits in the order of their seqs, and how many calls that took.
-func findAll(t testing.TB, reader *sessionlog.Reader, text string, back bool, limit int) (all []sessionlog.Hit, calls int) {
+func findAll(t testing.TB, reader *sessionlog.Reader, text string, back bool, limit int) (all []match.Hit, calls int) {
 	t.Helper()
 	next := int64(0)
 	if back {
 		next = math.MaxInt64
 	}
 	for ; next != event.None; calls++ {
-		hits, after, err := reader.Find(text, next, back, limit)
+		hits, after, err := inside.Of(reader).Find(text, next, back, limit)
 		Check(t, err)
 		all, next = append(all, hits...), after
 	}
@@ -38,7 +40,7 @@ func findAll(t testing.TB, reader *sessionlog.Reader, text string, back bool, li
 
 // hitsIn checks that a text has the same hits whichever way and in whatever steps it is looked for,
 // and for SearchAll. The session is the only one in its data folder.
-func hitsIn(t *testing.T, path, text string) (first []sessionlog.Hit) {
+func hitsIn(t *testing.T, path, text string) (first []match.Hit) {
 	t.Helper()
 	for i, limit := range []int{10_000, 10_000, 1, 7} {
 		reader := excerpting(t, path)
@@ -49,7 +51,7 @@ func hitsIn(t *testing.T, path, text string) (first []sessionlog.Hit) {
 		Equal(t, hits, first)
 		Check(t, reader.Close())
 	}
-	var inAll []sessionlog.Hit
+	var inAll []match.Hit
 	for found := range sessionlog.SearchAll(t.Context(), filepath.Dir(filepath.Dir(path)), text, 0) {
 		Check(t, found.Err)
 		inAll = found.Hits
@@ -58,7 +60,7 @@ func hitsIn(t *testing.T, path, text string) (first []sessionlog.Hit) {
 	return first
 }
 
-func describeHits(hits []sessionlog.Hit) (lines []string) {
+func describeHits(hits []match.Hit) (lines []string) {
 	for _, hit := range hits {
 		_, typ, _ := strings.Cut(hit.Type, ":")
 		lines = append(lines, fmt.Sprintf("%d %s %s", hit.Wake, typ, hit.Text))
@@ -66,7 +68,7 @@ func describeHits(hits []sessionlog.Hit) (lines []string) {
 	return lines
 }
 
-func seqsAndTexts(hits []sessionlog.Hit) (lines []string) {
+func seqsAndTexts(hits []match.Hit) (lines []string) {
 	for _, hit := range hits {
 		lines = append(lines, fmt.Sprint(hit.Seq, " ", hit.Text))
 	}
@@ -127,7 +129,7 @@ func TestFindMatchesValuesAsScreensShowThem(t *testing.T) {
 			t.Errorf("%q has the hits %v, and not one at %d", text, hits, seq)
 		}
 	}
-	_, _, err := reader.Find(" \n", 0, false, 100)
+	_, _, err := inside.Of(reader).Find(" \n", 0, false, 100)
 	Holds(t, err, "the text is empty")
 }
 
@@ -236,7 +238,7 @@ func TestFindGivesASpanByItsStartAndAWriteByItsName(t *testing.T) {
 func TestOneCallOfFindDoesLittle(t *testing.T) {
 	t.Parallel()
 	reader := excerpting(t, Store(t, t.TempDir(), Ticks{Count: 3000, PerWake: 3000, Failed: 2900}.Events))
-	hits, next, err := reader.Find("listen", 30_000, true, 100)
+	hits, next, err := inside.Of(reader).Find("listen", 30_000, true, 100)
 	Check(t, err)
 	Equal(t, len(hits), 5)
 	Equal(t, next, 29_900)
@@ -319,7 +321,7 @@ func slowestFind(b *testing.B, path, text string) (slowest time.Duration) {
 	defer reader.Close()
 	for next := int64(0); next != event.None; {
 		began := time.Now()
-		_, next, err = reader.Find(text, next, false, 4096)
+		_, next, err = inside.Of(reader).Find(text, next, false, 4096)
 		slowest = max(slowest, time.Since(began))
 		Check(b, err)
 	}

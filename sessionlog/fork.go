@@ -23,7 +23,7 @@ const withheldType = "kernel:fork:withheld"
 // Fork makes a session in the data folder dir of the events up to the point, and returns it live,
 // as [Resume] would. Its next wake has the number of the one that is tried again. The reader must
 // still be open. If anything fails, no session is left behind.
-func (p *ForkPoint) Fork(dir string, options Options) (*Writer, error) {
+func (p *forkPoint) Fork(dir string, options Options) (*Writer, error) {
 	d, err := p.draft(dir, true)
 	if errors.Is(err, index.ErrDamaged) {
 		d, err = p.draft(dir, false)
@@ -36,7 +36,7 @@ func (p *ForkPoint) Fork(dir string, options Options) (*Writer, error) {
 }
 
 // draft folds only the last of the events if it reuses the index, and else all.
-func (p *ForkPoint) draft(dir string, reusesIndex bool) (*draft, error) {
+func (p *forkPoint) draft(dir string, reusesIndex bool) (*draft, error) {
 	p.reader.mu.Lock()
 	defer p.reader.mu.Unlock()
 	old := &p.reader.source
@@ -67,7 +67,7 @@ func (p *ForkPoint) draft(dir string, reusesIndex bool) (*draft, error) {
 }
 
 // lastUnchanged is the seq up to which the fork's events are the old session's.
-func (p *ForkPoint) lastUnchanged() int64 {
+func (p *forkPoint) lastUnchanged() int64 {
 	if len(p.withheld) > 0 {
 		return p.withheld[0] - 1
 	}
@@ -87,7 +87,7 @@ const (
 		WHERE id <= (SELECT max(value) FROM main.cuts CROSS JOIN json_each(cuts.parts))`
 )
 
-func (p *ForkPoint) copyEvents(db *conn) error {
+func (p *forkPoint) copyEvents(db *conn) error {
 	old := &p.reader.source
 	if err := old.learnLayout(); err != nil {
 		return err
@@ -132,7 +132,7 @@ func (a *appender) defineNext(typ string) (int64, error) {
 }
 
 // finish works out all that follows from the copied events, and adds the one that says where they came from.
-func (p *ForkPoint) finish(a *appender) error {
+func (p *forkPoint) finish(a *appender) error {
 	if err := a.indexCopied(); err != nil {
 		return err
 	}

@@ -7,12 +7,13 @@ import (
 	"math"
 	"slices"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
-// A ForkPoint is the place in a session just before a wake's messages. It is not for callers outside brainflame.
-type ForkPoint struct {
+// A forkPoint is the place in a session just before a wake's messages.
+type forkPoint struct {
 	Session Info
 	// Messages are those that the wake took as it began. A continuous brain's may have none.
 	Messages []string
@@ -30,20 +31,20 @@ type ForkPoint struct {
 }
 
 // ForkPoint finds where to fork the session so as to try a wake again. It builds no index, so an
-// old file stays as it is. It is not for callers outside brainflame.
-func (r *Reader) ForkPoint(wake int) (*ForkPoint, error) {
+// old file stays as it is.
+func (r insideReader) ForkPoint(wake int) (*forkPoint, error) {
 	info, err := r.Info()
 	if err != nil {
 		return nil, err
 	}
-	p := &ForkPoint{Session: info, reader: r, wake: wake}
+	p := &forkPoint{Session: info, reader: r.Reader, wake: wake}
 	if err := p.find(); err != nil {
 		return nil, fmt.Errorf("cannot fork %s: %w", info.ID, err)
 	}
 	return p, nil
 }
 
-func (p *ForkPoint) find() error {
+func (p *forkPoint) find() error {
 	if p.Session.Status == Imported {
 		return errors.New("it was imported, and has no brain here")
 	}
@@ -86,7 +87,7 @@ func noSuchWake(wake, last int) error {
 
 // checkNotThinned fails if the gate has removed any event up to a seq from held, which is the
 // session or a copy of it. The totals of a thinned block cannot be split at the fork.
-func (p *ForkPoint) checkNotThinned(held *source, last int64) error {
+func (p *forkPoint) checkNotThinned(held *source, last int64) error {
 	stored, err := readState(p.reader.source.db)
 	if err != nil || stored.gatedSeq == event.None {
 		return err
@@ -99,13 +100,13 @@ func (p *ForkPoint) checkNotThinned(held *source, last int64) error {
 }
 
 // messagesBefore returns, in order, those that the wake took which starts at a seq.
-func (p *ForkPoint) messagesBefore(start int64) ([]event.Event, error) {
+func (p *forkPoint) messagesBefore(start int64) ([]event.Event, error) {
 	r := p.reader
 	heard, err := locked(r, func() (int64, error) { return r.source.lastHearing(start) })
 	if err != nil {
 		return nil, err
 	}
-	unheard, err := r.Stimuli(heard, start, math.MaxInt32)
+	unheard, err := inside.Of(r).Stimuli(heard, start, math.MaxInt32)
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +114,7 @@ func (p *ForkPoint) messagesBefore(start int64) ([]event.Event, error) {
 	return locked(r, func() ([]event.Event, error) { return r.source.withoutLost(unheard, start) })
 }
 
-func (p *ForkPoint) describe(s *source, start int64, messages []event.Event) (err error) {
+func (p *forkPoint) describe(s *source, start int64, messages []event.Event) (err error) {
 	p.LastSeq = start - 1
 	if len(messages) > 0 {
 		p.LastSeq, err = s.lastOfAnySpan(messages[0].Seq-1, start)

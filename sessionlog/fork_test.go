@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime"
@@ -23,7 +24,7 @@ func tryFork(t testing.TB, path string, wake int) (*sessionlog.Writer, *sessionl
 	reader, err := sessionlog.Open(path)
 	Check(t, err)
 	defer reader.Close()
-	point, err := reader.ForkPoint(wake)
+	point, err := inside.Of(reader).ForkPoint(wake)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -26,7 +26,7 @@ func (r *Reader) Highlights(after, before int64, limit int) ([]event.Event, erro
 }
 
 // FirstHighlights is [Reader.Highlights], but of more than limit it returns the earliest.
-func (r *Reader) FirstHighlights(after, before int64, limit int) ([]event.Event, error) {
+func (r insideReader) FirstHighlights(after, before int64, limit int) ([]event.Event, error) {
 	return r.highlightsBy("ASC", after, before, limit)
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/brainflame/brainflame/internal/match"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -33,7 +34,7 @@ func TestALabelIsInTheSessionsOneFileAndIsFound(t *testing.T) {
 	Equal(t, labelIn(t, copyOf(t, path)), "Größe of A-7002")
 
 	found := slices.Collect(sessionlog.SearchAll(t.Context(), dir, "a-7002", 2))
-	Equal(t, found[0].Hits[0], sessionlog.Hit{Type: "label", Text: "Größe of A-7002"})
+	Equal(t, found[0].Hits[0], match.Hit{Type: "label", Text: "Größe of A-7002"})
 	Equal(t, len(found[0].Hits), 2)
 	Equal(t, len(slices.Collect(sessionlog.SearchAll(t.Context(), dir, "GRÖSSE", 0))), 1)
 

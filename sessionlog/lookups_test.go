@@ -17,14 +17,13 @@ func TestPromptsAreReadAsTheyWereSent(t *testing.T) {
 	t.Parallel()
 	path := Store(t, t.TempDir(), Support{Turns: 80, Wrong: 30, Remembers: 50, Preamble: 4000}.Events)
 	reader, _ := Open(t, path)
-	var prompts sessionlog.Prompts
 	calls := 0
 	for _, e := range slices.Backward(Read(t, path).Events) {
 		if e.Type != callStart {
 			continue
 		}
 		calls++
-		messages, rest, err := prompts.Read(reader, e.Seq)
+		messages, rest, err := inside.Of(reader).Prompt(e.Seq)
 		Check(t, err)
 		var sent []string
 		for _, message := range gjson.GetBytes(e.Extra, "messages").Array() {
@@ -40,7 +39,7 @@ func TestStimuliComeNewestFirst(t *testing.T) {
 	t.Parallel()
 	reader, trace := Open(t, Store(t, t.TempDir(), ManyWakes(5)))
 	fourth, _ := inside.Of(trace).Numbered(trace.Root(), 4)
-	stimuli, err := reader.Stimuli(event.None, fourth.Seq, 2)
+	stimuli, err := inside.Of(reader).Stimuli(event.None, fourth.Seq, 2)
 	Check(t, err)
 	Equal(t, len(stimuli), 2)
 	Equal(t, []string{stimuli[0].Text(), stimuli[1].Text()}, []string{"question 4?", "question 3?"})
@@ -58,7 +57,7 @@ func TestWritesAreThoseOfOneComponent(t *testing.T) {
 	}
 	var got []event.Event
 	for from := trace.LastSeq(); from != event.None; {
-		writes, next, err := reader.Writes("ball7", "vel", from, 1_000)
+		writes, next, err := inside.Of(reader).Writes("ball7", "vel", from, 1_000)
 		Check(t, err)
 		got = append(got, writes...)
 		from = next

@@ -7,8 +7,8 @@ import (
 )
 
 // LatestLogs returns the cognet:log:info events between two seqs, neither included: the latest, with
-// about so many bytes of payload. It reports whether they are all. It is not for callers outside brainflame.
-func (r *Reader) LatestLogs(after, before int64, bytes int) (events []event.Event, all bool, err error) {
+// about so many bytes of payload. It reports whether they are all.
+func (r insideReader) LatestLogs(after, before int64, bytes int) (events []event.Event, all bool, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	const rest = `log WHERE seq > ? AND seq < ? AND +label IN (SELECT id FROM labels WHERE type = ?) ORDER BY seq DESC`

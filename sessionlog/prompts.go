@@ -10,14 +10,13 @@ import (
 	"github.com/brainflame/brainflame/internal/index"
 )
 
-// maxKnownBytes bounds the parts that Prompts remembers: two of the largest requests.
+// maxKnownBytes bounds the parts that a promptCache remembers: two of the largest requests.
 const maxKnownBytes = 64 << 20
 
 var errNoPart = errors.New("a model call has a message that is not in the file")
 
-// Prompts reads what model calls were sent. It remembers their messages, so that a call costs only
-// what the last did not have. It is for one goroutine, and not for callers outside brainflame.
-type Prompts struct {
+// A promptCache remembers the messages of model calls, so that a call costs only what the last did not have.
+type promptCache struct {
 	known map[int64]knownPart
 	bytes int
 	// gatedSeq is how far the gate had got. What that deletes leaves its id to another part.
@@ -29,37 +28,37 @@ type knownPart struct {
 	members []int64
 }
 
-// Read returns the JSON of each message of the call that starts at seq, and the rest of its payload.
-func (p *Prompts) Read(r *Reader, seq int64) (messages []string, rest string, err error) {
-	return p.readFrom(r, seq, p.allTexts)
+// Prompt returns the JSON of each message of the call that starts at seq, and the rest of its payload.
+func (r insideReader) Prompt(seq int64) (messages []string, rest string, err error) {
+	return r.readPrompt(seq, r.prompts.allTexts)
 }
 
-// Rest is [Prompts.Read] without the messages, whose length it does not pay for.
-func (p *Prompts) Rest(r *Reader, seq int64) (rest string, err error) {
-	_, rest, err = p.readFrom(r, seq, func(*conn, []int64) ([]string, error) { return nil, nil })
+// PromptRest is [insideReader.Prompt] without the messages, whose length it does not pay for.
+func (r insideReader) PromptRest(seq int64) (rest string, err error) {
+	_, rest, err = r.readPrompt(seq, func(*conn, []int64) ([]string, error) { return nil, nil })
 	return rest, err
 }
 
 // A textsReader gives the texts of parts.
 type textsReader func(db *conn, ids []int64) ([]string, error)
 
-func (p *Prompts) readFrom(r *Reader, seq int64, messagesOf textsReader) (messages []string, rest string, err error) {
+func (r *Reader) readPrompt(seq int64, messagesOf textsReader) (messages []string, rest string, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	err = r.source.db.atOneMoment(func() error {
-		messages, rest, err = p.read(&r.source, seq, messagesOf)
+		messages, rest, err = r.prompts.read(&r.source, seq, messagesOf)
 		return err
 	})
 	return messages, rest, explain(r.path, err)
 }
 
-func (p *Prompts) read(s *source, seq int64, messagesOf textsReader) (messages []string, rest string, err error) {
+func (p *promptCache) read(s *source, seq int64, messagesOf textsReader) (messages []string, rest string, err error) {
 	stored, err := readState(s.db)
 	if err != nil {
 		return nil, "", err
 	}
 	if p.known == nil || p.bytes > maxKnownBytes || p.gatedSeq != stored.gatedSeq {
-		*p = Prompts{known: map[int64]knownPart{}, gatedSeq: stored.gatedSeq}
+		*p = promptCache{known: map[int64]knownPart{}, gatedSeq: stored.gatedSeq}
 	}
 	rest, cuts, err := readCuts(s, seq)
 	if err != nil {
@@ -123,7 +122,7 @@ func idsIn(list string) (ids []int64) {
 }
 
 // allTexts takes one query for each level of groups that it does not know.
-func (p *Prompts) allTexts(db *conn, ids []int64) ([]string, error) {
+func (p *promptCache) allTexts(db *conn, ids []int64) ([]string, error) {
 	for level := ids; len(level) > 0; {
 		var err error
 		level, err = p.learn(db, level)
@@ -136,8 +135,8 @@ func (p *Prompts) allTexts(db *conn, ids []int64) ([]string, error) {
 }
 
 // firstTexts gives only as many as an excerpt has room for. It leaves groups without their
-// members, so the same Prompts cannot give all of a call's messages.
-func (p *Prompts) firstTexts(db *conn, ids []int64) (texts []string, err error) {
+// members, so the same promptCache cannot give all of a call's messages.
+func (p *promptCache) firstTexts(db *conn, ids []int64) (texts []string, err error) {
 	size := 0
 	var add func(ids []int64)
 	add = func(ids []int64) {
@@ -160,7 +159,7 @@ func (p *Prompts) firstTexts(db *conn, ids []int64) (texts []string, err error) 
 }
 
 // learn reads the parts that it does not know, and returns their members.
-func (p *Prompts) learn(db *conn, ids []int64) (inside []int64, err error) {
+func (p *promptCache) learn(db *conn, ids []int64) (inside []int64, err error) {
 	missing := slices.DeleteFunc(slices.Clone(ids), p.knows)
 	slices.Sort(missing)
 	missing = slices.Compact(missing)
@@ -186,12 +185,12 @@ func (p *Prompts) learn(db *conn, ids []int64) (inside []int64, err error) {
 	return inside, err
 }
 
-func (p *Prompts) knows(id int64) bool {
+func (p *promptCache) knows(id int64) bool {
 	_, known := p.known[id]
 	return known
 }
 
-func (p *Prompts) appendTexts(texts []string, ids []int64) []string {
+func (p *promptCache) appendTexts(texts []string, ids []int64) []string {
 	for _, id := range ids {
 		part := p.known[id]
 		switch {

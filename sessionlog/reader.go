@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/internal/index"
+	"github.com/brainflame/brainflame/internal/inside"
 )
 
 // pollEvery is how often a reader looks at a session that another process writes.
@@ -13,6 +14,7 @@ const pollEvery = 40 * time.Millisecond
 
 // A Reader reads one session, past or live. Its methods are safe for concurrent use.
 type Reader struct {
+	readerPart
 	path   string
 	writer *Writer // set if it came from there
 
@@ -25,10 +27,11 @@ type Reader struct {
 	// lostTotals is what a rebuild has found to be gone, in words.
 	lostTotals string
 	// stuck is why the spool of a writer that is gone could not be drained.
-	stuck  string
-	filter *eventFilter
-	finder *finder
-	calls  callExcerpts
+	stuck   string
+	filter  *eventFilter
+	finder  *finder
+	calls   callExcerpts
+	prompts promptCache
 	// Once it streams, name is what the gate knows it by, and gatedBefore how far that had got.
 	name        string
 	gatedBefore int64
@@ -45,15 +48,15 @@ func Open(path string) (*Reader, error) {
 		return nil, explain(path, err)
 	}
 	r := &Reader{path: info.Path, source: source{db: db, startedMs: info.zeroMs}}
+	*inside.Edit(r) = insideReader{r}
 	if info.Status != Live {
 		r.stuck = info.Trouble
 	}
 	return r, nil
 }
 
-// Configure says how to read. Call it at most once, before anything else. It is not for
-// callers outside brainflame.
-func (r *Reader) Configure(reading index.Reading) {
+// Configure says how to read. Call it at most once, before anything else.
+func (r insideReader) Configure(reading index.Reading) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.reading = reading

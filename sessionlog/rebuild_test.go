@@ -14,6 +14,7 @@ import (
 
 	"github.com/brainflame/brainflame/flame"
 	"github.com/brainflame/brainflame/internal/index"
+	"github.com/brainflame/brainflame/internal/inside"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -65,7 +66,7 @@ func watch(t testing.TB, path string) *watchedReader {
 	Check(t, err)
 	t.Cleanup(func() { _ = reader.Close() })
 	w := &watchedReader{Reader: reader}
-	reader.Configure(index.Reading{Progress: func(done, all int64) {
+	inside.Of(reader).Configure(index.Reading{Progress: func(done, all int64) {
 		if done == all {
 			w.rebuilds++
 		}
@@ -297,7 +298,7 @@ func TestARebuildReportsItsProgressWhileTheReaderStillAnswers(t *testing.T) {
 	Check(t, err)
 	defer reader.Close()
 	var percents []int64
-	reader.Configure(index.Reading{Progress: func(done, all int64) {
+	inside.Of(reader).Configure(index.Reading{Progress: func(done, all int64) {
 		percents = append(percents, 100*done/all)
 		_, err := reader.Info()
 		Check(t, err)
@@ -321,7 +322,7 @@ func TestARebuildCanBeCancelledAtAnyPoint(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		calls := 0
 		var isInstalling bool
-		reader.Configure(index.Reading{Context: ctx, Progress: func(done, all int64) {
+		inside.Of(reader).Configure(index.Reading{Context: ctx, Progress: func(done, all int64) {
 			calls++
 			if calls == cancelAt && done < all {
 				isInstalling = len(namesIn(t, filepath.Dir(path))) > 1
@@ -353,7 +354,7 @@ func TestClosingAReaderStopsItsRebuild(t *testing.T) {
 	reader, err := sessionlog.Open(path)
 	Check(t, err)
 	closed := make(chan error, 1)
-	reader.Configure(index.Reading{Progress: func(int64, int64) {
+	inside.Of(reader).Configure(index.Reading{Progress: func(int64, int64) {
 		go func() { closed <- reader.Close() }()
 		Eventually(t, "the close", reader.IsClosing)
 	}})
@@ -370,7 +371,7 @@ func TestAnIndexIsNotInstalledUnderAWriterThatCameMeanwhile(t *testing.T) {
 	Check(t, err)
 	defer reader.Close()
 	var log *sessionlog.Writer
-	reader.Configure(index.Reading{Progress: func(int64, int64) {
+	inside.Of(reader).Configure(index.Reading{Progress: func(int64, int64) {
 		// The write-ahead log appears once the rebuild has decided to install.
 		if log == nil && slices.Contains(namesIn(t, filepath.Dir(path)), "copy.db-wal") {
 			log, err = sessionlog.Resume(t.TempDir(), path, sessionlog.Options{})

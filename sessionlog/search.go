@@ -18,8 +18,8 @@ const (
 )
 
 // Search finds events whose type, own name or payload holds text as a screen shows it, in any
-// script and letter case. With no text every event matches. It takes each event alone: see
-// [Reader.Find] for messages.
+// script and letter case. With no text every event matches. It takes each event alone, and
+// so misses a text that was streamed in pieces.
 //
 // It looks at one short stretch from a seq on, or back from it, and returns up to
 // limit events, nearest first. To go on, call it again from next, until that is

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/brainflame/brainflame/internal/index"
+	"github.com/brainflame/brainflame/internal/inside"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -108,7 +109,7 @@ func BenchmarkEventPage(b *testing.B) {
 			reader, err := sessionlog.Open(path)
 			Check(b, err)
 			defer reader.Close()
-			reader.Configure(index.Reading{Excerpts: c.excerpts})
+			inside.Of(reader).Configure(index.Reading{Excerpts: c.excerpts})
 			for b.Loop() {
 				_, _, err := reader.Search(c.text, 0, false, 100)
 				Check(b, err)

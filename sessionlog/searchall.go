@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brainflame/brainflame/internal/match"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -20,12 +21,12 @@ type Found struct {
 	// Session may have only its ID and its Path if Err is set.
 	Session Info
 	// Hits are in the order of their seqs. One in the session's label comes first, with the Type "label" and the Seq 0.
-	Hits []Hit
+	Hits []match.Hit
 	// Err says why the session could not be searched to its end, and names it.
 	Err error
 }
 
-// SearchAll does as [Reader.Find] in every session of a data folder. It yields those that have a hit
+// SearchAll does as [insideReader.Find] in every session of a data folder. It yields those that have a hit
 // or cannot be read, newest first, as soon as it can. Each has its first mostEach hits, or all if that is 0.
 //
 // If the text is empty or the folder cannot be read, it yields one Found with only an Err. Once ctx is
@@ -169,14 +170,14 @@ func searchFile(ctx context.Context, path string, q *query, most int) (found Fou
 	}
 	found.Err = explain(info.Path, found.Err)
 	for _, l := range q.appendText(nil, info.Label) {
-		found.Hits = slices.Insert(found.Hits, 0, Hit{Type: "label", Text: l.shown})
+		found.Hits = slices.Insert(found.Hits, 0, match.Hit{Type: "label", Text: l.shown})
 	}
 	found.Hits = found.Hits[:min(len(found.Hits), most)]
 	return found
 }
 
 // hitsInOnePass gives what firstHits does. It reads every event, which for a few is quicker than having SQLite pick them.
-func hitsInOnePass(ctx context.Context, s *source, q *query, most int) (hits []Hit, err error) {
+func hitsInOnePass(ctx context.Context, s *source, q *query, most int) (hits []match.Hit, err error) {
 	err = s.db.atOneMoment(func() error {
 		stored, err := readState(s.db)
 		if err != nil {
@@ -205,7 +206,7 @@ func hitsInOnePass(ctx context.Context, s *source, q *query, most int) (hits []H
 }
 
 // firstHits goes as far as the session had got when it began, or a busy one might never be done with.
-func firstHits(ctx context.Context, s *source, q *query, most int) (hits []Hit, err error) {
+func firstHits(ctx context.Context, s *source, q *query, most int) (hits []match.Hit, err error) {
 	f := newFinder(s, q)
 	f.most = most
 	stored, err := readState(s.db)
@@ -213,7 +214,7 @@ func firstHits(ctx context.Context, s *source, q *query, most int) (hits []Hit, 
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		var more []Hit
+		var more []match.Hit
 		err = s.db.atOneMoment(func() error {
 			more, next, err = f.find(next, false, searchStride)
 			return err

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/steer"
 )
@@ -149,10 +150,10 @@ func (r *Reader) checkWriterKnows(command steer.Command) error {
 
 // Interrupt asks the process that writes the session to abort a wake, as Escape
 // does there. It does not wait; a wake that has ended by then is left alone.
-func (r *Reader) Interrupt(wake int) error { return r.Do(steer.Interrupt{Wake: wake}) }
+func (r *Reader) Interrupt(wake int) error { return inside.Of(r).Do(steer.Interrupt{Wake: wake}) }
 
-// Do is how the UI steers a brain in another process. It is not for other callers.
-func (r *Reader) Do(command steer.Command) error {
+// Do is how the UI steers a brain in another process.
+func (r insideReader) Do(command steer.Command) error {
 	lines, err := steer.Lines(command)
 	if err != nil {
 		return err

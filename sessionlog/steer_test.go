@@ -5,6 +5,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/steer"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -22,7 +23,7 @@ func TestLongMessagesFromSeveralViewersCrossWhole(t *testing.T) {
 	} {
 		sent[command]++
 		viewer, _ := Open(t, log.Path())
-		senders.Go(func() { Check(t, viewer.Do(command)) })
+		senders.Go(func() { Check(t, inside.Of(viewer).Do(command)) })
 	}
 	senders.Wait()
 	if t.Failed() {
@@ -32,7 +33,7 @@ func TestLongMessagesFromSeveralViewersCrossWhole(t *testing.T) {
 		Equal(t, sent[<-log.Journal().Commands()], 1)
 	}
 	viewer, _ := Open(t, log.Path())
-	Holds(t, viewer.Do(steer.Send{Text: strings.Repeat("x", 1<<20)}), "may have 524 kB")
+	Holds(t, inside.Of(viewer).Do(steer.Send{Text: strings.Repeat("x", 1<<20)}), "may have 524 kB")
 }
 
 func TestMessagesThatNoBrainTakesWaitForTheNextLoad(t *testing.T) {
@@ -41,7 +42,7 @@ func TestMessagesThatNoBrainTakesWaitForTheNextLoad(t *testing.T) {
 	defer log.Close()
 	viewer, _ := Open(t, log.Path())
 	for range 20 {
-		Check(t, viewer.Do(steer.Send{Text: "hello"}))
+		Check(t, inside.Of(viewer).Do(steer.Send{Text: "hello"}))
 	}
 	Eventually(t, "every message", func() bool { return len(log.Journal().Commands())+log.Journal().Mailbox().Len() == 20 })
 }

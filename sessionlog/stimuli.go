@@ -3,8 +3,8 @@ package sessionlog
 import "github.com/brainflame/brainflame/runtime/event"
 
 // Stimuli returns the latest messages to the brain between two seqs, neither included: up to
-// limit, newest first, and whole. It is not for callers outside brainflame.
-func (r *Reader) Stimuli(after, before int64, limit int) (events []event.Event, err error) {
+// limit, newest first, and whole.
+func (r insideReader) Stimuli(after, before int64, limit int) (events []event.Event, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	const rest = `highlights CROSS JOIN log USING (seq)

@@ -11,8 +11,8 @@ const writesStride = 64 << 10
 
 // Writes returns the events that set or removed a component of an entity, or with no component
 // added or removed the entity. It looks at one stretch back from a seq, and gives the newest first.
-// To go on, call it again from next, until that is event.None. It is not for callers outside brainflame.
-func (r *Reader) Writes(entity, component string, from int64, limit int) (writes []event.Event, next int64, err error) {
+// To go on, call it again from next, until that is event.None.
+func (r insideReader) Writes(entity, component string, from int64, limit int) (writes []event.Event, next int64, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	from, err = r.source.Nearest(from, true)

@@ -13,7 +13,6 @@ import (
 	"github.com/brainflame/brainflame/internal/prompt"
 	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/sessionlog"
 )
 
 // A request is what a model call was sent, held against the call before.
@@ -46,13 +45,12 @@ func (s source) requestOf(call flame.Span) *request {
 	if *latest != nil && (*latest).seq == call.Seq {
 		return *latest
 	}
-	prompts := kept[sessionlog.Prompts](s)
 	r := &request{seq: call.Seq, number: inside.Of(s.trace).CallsBefore(call.Seq) + 1}
-	r.messages, r.rest, r.err = prompts.Read(s.reader, call.Seq)
+	r.messages, r.rest, r.err = inside.Of(s.reader).Prompt(call.Seq)
 	earlier, found := inside.Of(s.trace).CallBefore(call.Seq)
 	if found {
 		r.numberBefore = inside.Of(s.trace).CallsBefore(earlier.Seq) + 1
-		r.before, _, _ = prompts.Read(s.reader, earlier.Seq) // without them, all counts as new
+		r.before, _, _ = inside.Of(s.reader).Prompt(earlier.Seq) // without them, all counts as new
 	}
 	r.Comparison = prompt.Compare(r.before, r.messages)
 	*latest = r

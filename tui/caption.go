@@ -96,8 +96,8 @@ func (s source) stimulusOf(wake flame.Span) (stimulus event.Event, found bool) {
 	for _, before := range s.latest(s.trace.Root(), event.Wake, wake.Seq, 1) {
 		after = max(after, before.Seq)
 	}
-	stimuli, _ := s.reader.Stimuli(after, wake.Seq, 1)          // the trace reports a file that cannot be read
-	if len(stimuli) == 0 || payload.IsFromProgram(stimuli[0]) { // which is a sub-agent's, in the wake before
+	stimuli, _ := inside.Of(s.reader).Stimuli(after, wake.Seq, 1) // the trace reports a file that cannot be read
+	if len(stimuli) == 0 || payload.IsFromProgram(stimuli[0]) {   // which is a sub-agent's, in the wake before
 		return event.Event{}, false
 	}
 	return stimuli[0], true

@@ -10,6 +10,7 @@ import (
 	"github.com/charmbracelet/bubbles/key"
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 )
 
@@ -204,7 +205,7 @@ func (s source) sentMessages() []string {
 	if sent.before == end {
 		return sent.texts
 	}
-	stimuli, _ := s.reader.Stimuli(max(sent.before, end-recallReach)-1, end, maxRecalled) // the trace reports a file that cannot be read
+	stimuli, _ := inside.Of(s.reader).Stimuli(max(sent.before, end-recallReach)-1, end, maxRecalled) // the trace reports a file that cannot be read
 	for _, e := range slices.Backward(stimuli) {
 		sent.texts = append(slices.Clip(sent.texts[max(len(sent.texts)-maxRecalled+1, 0):]), payload.EntryOf(e).Text)
 	}

@@ -74,7 +74,7 @@ func (p *passage) goToSelection(d *dialogue) {
 	root := d.lineage[0]
 	from := d.beginningOf(root)
 	// Besides what was said, its highlights are its start and its end.
-	highlights, _ := d.reader.FirstHighlights(from-1, root.EndSeq+1, 3) // the trace reports a file that cannot be read
+	highlights, _ := inside.Of(d.reader).FirstHighlights(from-1, root.EndSeq+1, 3) // the trace reports a file that cannot be read
 	if len(d.piecesOf(highlights)) == 0 {
 		return
 	}

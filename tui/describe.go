@@ -16,7 +16,6 @@ import (
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/sessionlog"
 )
 
 func (t *theme) says(label, text string) paragraph {
@@ -94,7 +93,7 @@ func (s source) startOf(span flame.Span) event.Event {
 		return start
 	}
 	start := inside.Of(s.trace).Brief(span.Seq)
-	rest, err := kept[sessionlog.Prompts](s).Rest(s.reader, span.Seq)
+	rest, err := inside.Of(s.reader).PromptRest(span.Seq)
 	if err == nil { // the reader says why not
 		start.Extra = []byte(rest)
 	}

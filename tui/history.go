@@ -3,6 +3,7 @@ package tui
 import (
 	"slices"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -60,7 +61,7 @@ func (h *history) fetch() logSearch {
 	entity, component, from := h.entity, h.component, h.next
 	limit := min(historyPage, maxHistory-len(h.writes))
 	return func(log *sessionlog.Reader) result {
-		found, next, err := log.Writes(entity, component, from, limit)
+		found, next, err := inside.Of(log).Writes(entity, component, from, limit)
 		writes := make([]write, len(found))
 		for i, e := range found {
 			writes[i] = decodeWrite(e)

@@ -23,7 +23,7 @@ type folderSearch struct {
 	text   string
 	sought match.Text
 	// hits are the first of each session, by its path.
-	hits map[string]sessionlog.Hit
+	hits map[string]match.Hit
 	// skipped says why sessions could not be searched.
 	skipped []string
 	// cancel is set while it runs.
@@ -31,7 +31,7 @@ type folderSearch struct {
 }
 
 func newFolderSearch(text string) *folderSearch {
-	return &folderSearch{text: text, sought: match.New(text), hits: map[string]sessionlog.Hit{}}
+	return &folderSearch{text: text, sought: match.New(text), hits: map[string]match.Hit{}}
 }
 
 func (f *folderSearch) running() bool { return f.cancel != nil }
@@ -111,7 +111,7 @@ func (f *folderSearch) take(batch []sessionlog.Found) {
 			continue
 		}
 		// A label may change, so that is matched in the row.
-		at := slices.IndexFunc(found.Hits, func(hit sessionlog.Hit) bool { return hit.Type != "label" })
+		at := slices.IndexFunc(found.Hits, func(hit match.Hit) bool { return hit.Type != "label" })
 		if at >= 0 {
 			f.hits[found.Session.Path] = found.Hits[at]
 		}
@@ -131,14 +131,14 @@ func (f *folderSearch) skip(found sessionlog.Found) {
 
 // A sessionMatch is why a session is among the results.
 type sessionMatch struct {
-	sessionlog.Hit
+	match.Hit
 	// isInside tells an event from a cell of the row. For a cell, Type is its heading.
 	isInside bool
 }
 
 // matchIn prefers what names the session, since whoever types that wants no event in particular.
 func (f *folderSearch) matchIn(s listedSession) (sessionMatch, bool) {
-	for _, cell := range []sessionlog.Hit{
+	for _, cell := range []match.Hit{
 		{Type: "label", Text: s.Label},
 		{Type: "id", Text: s.ID},
 		{Type: "brain", Text: s.Brain},
@@ -152,7 +152,7 @@ func (f *folderSearch) matchIn(s listedSession) (sessionMatch, bool) {
 	if isInside {
 		return sessionMatch{Hit: hit, isInside: true}, true
 	}
-	return sessionMatch{Hit: sessionlog.Hit{Type: "first message", Text: s.FirstMessage}}, f.sought.In(s.FirstMessage)
+	return sessionMatch{Hit: match.Hit{Type: "first message", Text: s.FirstMessage}}, f.sought.In(s.FirstMessage)
 }
 
 func (f *folderSearch) among(sessions []listedSession) (found []listedSession) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -41,7 +42,7 @@ func (p *printout) update(s source) {
 	if s.lastSeq+1 == p.next {
 		return
 	}
-	logs, all, _ := s.reader.LatestLogs(p.next-1, s.lastSeq+1, outputBytes) // the trace reports a file that cannot be read
+	logs, all, _ := inside.Of(s.reader).LatestLogs(p.next-1, s.lastSeq+1, outputBytes) // the trace reports a file that cannot be read
 	p.next = s.lastSeq + 1
 	if !all {
 		p.drop(len(p.lines))

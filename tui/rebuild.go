@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/internal/index"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/sessionlog"
 )
 
@@ -36,7 +37,7 @@ func (out outside) reading() index.Reading {
 func (out outside) open(path string) (*sessionlog.Reader, error) {
 	reader, err := out.launcher.Open(path)
 	if err == nil {
-		reader.Configure(out.reading())
+		inside.Of(reader).Configure(out.reading())
 	}
 	return reader, err
 }

@@ -3,6 +3,8 @@ package tui
 import (
 	"strings"
 
+	"github.com/brainflame/brainflame/internal/inside"
+	"github.com/brainflame/brainflame/internal/match"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -107,9 +109,9 @@ func (f *search) from(origin int64) intent {
 	return f.nextSlice()
 }
 
-func findHits(log *sessionlog.Reader, text string, from, lastSeq int64, back bool) stretch[sessionlog.Hit] {
-	look := func(from int64) ([]sessionlog.Hit, int64, error) { return log.Find(text, from, back, findStride) }
-	return searchAWhile(look, func(hit sessionlog.Hit) int64 { return hit.Seq }, from, lastSeq, back)
+func findHits(log *sessionlog.Reader, text string, from, lastSeq int64, back bool) stretch[match.Hit] {
+	look := func(from int64) ([]match.Hit, int64, error) { return inside.Of(log).Find(text, from, back, findStride) }
+	return searchAWhile(look, func(hit match.Hit) int64 { return hit.Seq }, from, lastSeq, back)
 }
 
 func (f *search) nextSlice() logSearch {
@@ -141,7 +143,7 @@ func (f *search) nextSlice() logSearch {
 	}
 }
 
-func (f *search) arrive(hit sessionlog.Hit, there arrival) intent {
+func (f *search) arrive(hit match.Hit, there arrival) intent {
 	if f.further > 0 {
 		f.further--
 		return f.from(hit.Seq)
@@ -155,7 +157,7 @@ func (f *search) arrive(hit sessionlog.Hit, there arrival) intent {
 }
 
 // goOn takes a slice without a match.
-func (f *search) goOn(searched stretch[sessionlog.Hit]) intent {
+func (f *search) goOn(searched stretch[match.Hit]) intent {
 	f.at = searched.next
 	atEnd := f.at < 0 || f.at > f.lastSeq
 	pastOrigin := f.back && f.at < f.origin || !f.back && f.at > f.origin

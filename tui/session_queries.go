@@ -71,7 +71,7 @@ func openSession(t *theme, out outside, path string, brain steer.Brain) (*sessio
 	}
 
 	s := newSession(owner.known, brain != nil)
-	var target steer.Target = owner.reader
+	var target steer.Target = inside.Of(owner.reader)
 	if brain != nil {
 		target = brain
 		s.unload = func() error {

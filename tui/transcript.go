@@ -5,6 +5,7 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -146,7 +147,7 @@ func (t *transcript) growOn(s source) bool {
 		return false
 	}
 	for t.high < end {
-		highlights, _ := s.reader.FirstHighlights(t.high-1, end, transcriptPage)
+		highlights, _ := inside.Of(s.reader).FirstHighlights(t.high-1, end, transcriptPage)
 		t.add(s.piecesOf(highlights))
 		if len(highlights) < transcriptPage {
 			t.high = end

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/steer"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime"
@@ -113,10 +114,10 @@ func TestAViewerIsAskedUntilItHasGone(t *testing.T) {
 	brain := refunding(1, &acted)
 	rig := Start(t, brain.Brain, runtime.Options{})
 	viewer, _ := Open(t, rig.Log.Path())
-	Check(t, viewer.Do(steer.Watching{}))
+	Check(t, inside.Of(viewer).Do(steer.Watching{}))
 	Eventually(t, "the viewer", rig.Log.Journal().Audience().IsWatching)
 	Check(t, rig.Send(t.Context(), "one"))
-	Check(t, viewer.Do(steer.Answer{Approval: rig.AwaitApproval(1).Seq, Verdict: steer.Yes}))
+	Check(t, inside.Of(viewer).Do(steer.Answer{Approval: rig.AwaitApproval(1).Seq, Verdict: steer.Yes}))
 	rig.Await("run:complete", 1)
 	Check(t, rig.Send(t.Context(), "two"))
 	rig.Await("run:complete", 2)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime"
@@ -47,7 +48,7 @@ func (l *Launcher) fork(path string, wake int, options runtime.Options) (*Runnin
 		return nil, nil, err
 	}
 	defer reader.Close() //nolint:errcheck // read only
-	point, err := reader.ForkPoint(wake)
+	point, err := inside.Of(reader).ForkPoint(wake)
 	if err != nil {
 		return nil, nil, err
 	}

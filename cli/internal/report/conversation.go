@@ -59,7 +59,7 @@ func (s Session) highlights(ctx context.Context, after, last int64) iter.Seq2[ev
 	const page = 256
 	return func(yield func(event.Event, error) bool) {
 		for {
-			events, err := s.Reader.FirstHighlights(after, last+1, page)
+			events, err := inside.Of(s.Reader).FirstHighlights(after, last+1, page)
 			if err := cmp.Or(context.Cause(ctx), err); err != nil {
 				yield(event.Event{}, err)
 				return

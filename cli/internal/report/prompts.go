@@ -14,7 +14,6 @@ import (
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/prompt"
-	"github.com/brainflame/brainflame/sessionlog"
 )
 
 // Each prompt repeats the conversation, so a page keeps each message once and a call lists their
@@ -74,9 +73,8 @@ type request struct {
 
 func (r *Report) readPrompts(ctx context.Context) (*prompts, error) {
 	p := &prompts{idOfJSON: map[string]int{}, idOfMessage: map[shownMessage]int{}, idOfGroup: map[string]int{}}
-	var stored sessionlog.Prompts
 	read := func(seq int64) (request, error) {
-		messages, rest, err := stored.Read(r.Reader, seq)
+		messages, rest, err := inside.Of(r.Reader).Prompt(seq)
 		return request{messages: messages, options: optionsIn(rest)}, cmp.Or(context.Cause(ctx), err)
 	}
 	var before request
