@@ -75,7 +75,7 @@ func (t *tool) receive(ctx context.Context, f listenFlags) error {
 	if err != nil {
 		return err
 	}
-	inbox, err := sessionlog.Listen(t.dataDir(), server.Addresses())
+	inbox, err := folders.Listen(t.dataDir(), server.Addresses())
 	if err != nil {
 		server.Close()
 		return err

@@ -12,9 +12,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/brainflame/brainflame/internal/match"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/sessionlog"
 )
+
+type foundSession = match.Found[sessionlog.Info]
 
 // listedHits is how many of a session's hits are printed for a person.
 const listedHits = 10
@@ -59,9 +62,9 @@ func (t *tool) search() *cobra.Command {
 
 // sessionsWith yields the sessions that hold a text, and names on stderr those that cannot be read.
 // It ends with an error if the search could not begin, or was stopped.
-func (t *tool) sessionsWith(ctx context.Context, text string, mostEach int) iter.Seq2[sessionlog.Found, error] {
-	return func(yield func(sessionlog.Found, error) bool) {
-		for found := range sessionlog.SearchAll(ctx, t.dataDir(), text, mostEach) {
+func (t *tool) sessionsWith(ctx context.Context, text string, mostEach int) iter.Seq2[foundSession, error] {
+	return func(yield func(foundSession, error) bool) {
+		for found := range folders.SearchAll(ctx, t.dataDir(), text, mostEach) {
 			if found.Session.Path == "" {
 				yield(found, found.Err)
 				return
@@ -73,13 +76,13 @@ func (t *tool) sessionsWith(ctx context.Context, text string, mostEach int) iter
 			}
 		}
 		if ctx.Err() != nil {
-			yield(sessionlog.Found{}, context.Cause(ctx))
+			yield(foundSession{}, context.Cause(ctx))
 		}
 	}
 }
 
 // printHitsAsJSON prints one list, a hit a line. It leaves the list open after an error, so that no program takes it for whole.
-func printHitsAsJSON(sessions iter.Seq2[sessionlog.Found, error]) error {
+func printHitsAsJSON(sessions iter.Seq2[foundSession, error]) error {
 	separator, closing := "[\n  ", "[]\n"
 	for found, err := range sessions {
 		if err != nil {
@@ -104,7 +107,7 @@ func printHitsAsJSON(sessions iter.Seq2[sessionlog.Found, error]) error {
 	return err
 }
 
-func (t *tool) printHits(sessions iter.Seq2[sessionlog.Found, error], text string) error {
+func (t *tool) printHits(sessions iter.Seq2[foundSession, error], text string) error {
 	var example string
 	count := 0
 	for found, err := range sessions {
@@ -127,7 +130,7 @@ func (t *tool) printHits(sessions iter.Seq2[sessionlog.Found, error], text strin
 	return err
 }
 
-func printFound(found sessionlog.Found) error {
+func printFound(found foundSession) error {
 	s := found.Session
 	heading := strings.Join([]string{s.ID, s.Brain, s.Started.Format("2006-01-02 15:04")}, "  ")
 	if _, err := fmt.Println(plain.Line(heading)); err != nil {

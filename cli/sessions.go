@@ -13,11 +13,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/sessionlog"
 )
+
+// folders has the functions of sessionlog that are for brainflame alone.
+var folders = inside.Of(sessionlog.Options{})
+
+type pricedSession = struct {
+	sessionlog.Info
+	usage.Totals
+}
 
 type sessionJSON struct {
 	ID          string            `json:"id"`
@@ -51,7 +60,7 @@ func (t *tool) sessions() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		sessions, unreadable, err := sessionlog.ListPriced(t.dataDir(), prices)
+		sessions, unreadable, err := folders.ListPriced(t.dataDir(), prices)
 		sayUnreadable(unreadable)
 		if err != nil {
 			return err
@@ -62,7 +71,7 @@ func (t *tool) sessions() *cobra.Command {
 			}
 		}
 		if onlyFailed {
-			sessions = slices.DeleteFunc(sessions, func(s sessionlog.Priced) bool { return s.Failures == 0 && s.Failed == 0 })
+			sessions = slices.DeleteFunc(sessions, func(s pricedSession) bool { return s.Failures == 0 && s.Failed == 0 })
 		}
 		list := []sessionJSON{}
 		for _, s := range sessions {
@@ -100,21 +109,21 @@ func unlessZero[T comparable](value T) *T {
 }
 
 // failuresOf is nil if they are not known.
-func failuresOf(s sessionlog.Priced) *int64 {
+func failuresOf(s pricedSession) *int64 {
 	if s.UsageErr != nil {
 		return nil
 	}
 	return &s.Failures
 }
 
-func failuresCell(s sessionlog.Priced) []string {
+func failuresCell(s pricedSession) []string {
 	if s.UsageErr != nil {
 		return []string{"?"}
 	}
 	return []string{plain.Number(s.Failures)}
 }
 
-func printSessions(sessions []sessionlog.Priced) error {
+func printSessions(sessions []pricedSession) error {
 	align := "lllrlrrrrl"
 	rows := [][]string{{"ID", "BRAIN", "STARTED", "LENGTH", "STATUS", "WAKES", "FAILED", "INTERRUPTED", "SIZE", "FIRST MESSAGE"}}
 	for _, s := range sessions {
@@ -123,7 +132,7 @@ func printSessions(sessions []sessionlog.Priced) error {
 			plain.Number(s.Wakes), plain.Number(s.Failed), plain.Number(s.Interrupted), plain.Size(s.Bytes), fmt.Sprintf("%.40s", s.FirstMessage),
 		})
 	}
-	addColumns := func(alignment string, headings []string, cellsOf func(sessionlog.Priced) []string) {
+	addColumns := func(alignment string, headings []string, cellsOf func(pricedSession) []string) {
 		beforeMessage := len(align) - 1
 		align = align[:beforeMessage] + alignment + align[beforeMessage:]
 		rows[0] = slices.Insert(rows[0], beforeMessage, headings...)
@@ -131,17 +140,17 @@ func printSessions(sessions []sessionlog.Priced) error {
 			rows[i+1] = slices.Insert(rows[i+1], beforeMessage, cellsOf(s)...)
 		}
 	}
-	if slices.ContainsFunc(sessions, func(s sessionlog.Priced) bool { return s.Failures > 0 }) {
+	if slices.ContainsFunc(sessions, func(s pricedSession) bool { return s.Failures > 0 }) {
 		addColumns("r", []string{"FAILURES"}, failuresCell)
 	}
-	if slices.ContainsFunc(sessions, func(s sessionlog.Priced) bool { return s.Usage != nil && s.Usage.Calls > 0 }) {
-		addColumns("rr", []string{"TOKENS", "COST"}, func(s sessionlog.Priced) []string { return tokensAndCost(s.Usage) })
+	if slices.ContainsFunc(sessions, func(s pricedSession) bool { return s.Usage != nil && s.Usage.Calls > 0 }) {
+		addColumns("rr", []string{"TOKENS", "COST"}, func(s pricedSession) []string { return tokensAndCost(s.Usage) })
 	}
-	if slices.ContainsFunc(sessions, func(s sessionlog.Priced) bool { return s.Origin() != "" }) {
-		addColumns("l", []string{"ORIGIN"}, func(s sessionlog.Priced) []string { return []string{s.Origin()} })
+	if slices.ContainsFunc(sessions, func(s pricedSession) bool { return s.Origin() != "" }) {
+		addColumns("l", []string{"ORIGIN"}, func(s pricedSession) []string { return []string{s.Origin()} })
 	}
-	if slices.ContainsFunc(sessions, func(s sessionlog.Priced) bool { return s.Label != "" }) {
-		addColumns("l", []string{"LABEL"}, func(s sessionlog.Priced) []string { return []string{fmt.Sprintf("%.40s", s.Label)} })
+	if slices.ContainsFunc(sessions, func(s pricedSession) bool { return s.Label != "" }) {
+		addColumns("l", []string{"LABEL"}, func(s pricedSession) []string { return []string{fmt.Sprintf("%.40s", s.Label)} })
 	}
 	return printTable(align, rows)
 }

@@ -135,7 +135,7 @@ func (t *tool) diff() *cobra.Command {
 				return err
 			}
 			var meter rebuildMeter
-			changes, err := sessionlog.DiffWith(meter.reading(c.Context()), before, after)
+			changes, err := folders.DiffWith(meter.reading(c.Context()), before, after)
 			meter.end()
 			if err != nil {
 				return err

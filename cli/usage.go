@@ -10,7 +10,6 @@ import (
 
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/usage"
-	"github.com/brainflame/brainflame/sessionlog"
 )
 
 const pricesVariable = "BRAINFLAME_PRICES"
@@ -112,8 +111,8 @@ type usageChange struct {
 }
 
 func compareUsage(before, after string, prices usage.Prices) (usageChange, error) {
-	a, errBefore := sessionlog.StatPriced(before, prices)
-	b, errAfter := sessionlog.StatPriced(after, prices)
+	a, errBefore := folders.StatPriced(before, prices)
+	b, errAfter := folders.StatPriced(after, prices)
 	if err := cmp.Or(errBefore, a.UsageErr, errAfter, b.UsageErr); err != nil {
 		return usageChange{}, err
 	}

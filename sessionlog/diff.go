@@ -13,11 +13,11 @@ import (
 
 // Diff compares the session files at two paths: see [flame.Diff]. Each must have a tick or a wake.
 func Diff(before, after string) ([]flame.Change, error) {
-	return DiffWith(index.Reading{}, before, after)
+	return folders{}.DiffWith(index.Reading{}, before, after)
 }
 
-// DiffWith is [Diff] with a way of reading. It is not for callers outside brainflame.
-func DiffWith(reading index.Reading, before, after string) ([]flame.Change, error) {
+// DiffWith is [Diff] with a way of reading.
+func (folders) DiffWith(reading index.Reading, before, after string) ([]flame.Change, error) {
 	a, err := comparableTotals(reading, before)
 	if err != nil {
 		return nil, err

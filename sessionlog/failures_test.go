@@ -15,11 +15,11 @@ import (
 // listedFailures checks that they are the same with the index and without.
 func listedFailures(t *testing.T, path string) int64 {
 	t.Helper()
-	indexed, err := sessionlog.StatPriced(path, nil)
+	indexed, err := folders.StatPriced(path, nil)
 	Check(t, errors.Join(err, indexed.UsageErr))
 	path = copyOf(t, path)
 	execute(t, path, "UPDATE session SET index_version = 1")
-	unindexed, err := sessionlog.StatPriced(path, nil)
+	unindexed, err := folders.StatPriced(path, nil)
 	Check(t, errors.Join(err, unindexed.UsageErr))
 	Equal(t, unindexed.Failures, indexed.Failures)
 	return indexed.Failures
@@ -77,7 +77,7 @@ func BenchmarkListPriced(b *testing.B) {
 	})
 	b.Run("usage-and-failures", func(b *testing.B) {
 		for b.Loop() {
-			_, _, err := sessionlog.ListPriced(dir, nil)
+			_, _, err := folders.ListPriced(dir, nil)
 			Check(b, err)
 		}
 	})

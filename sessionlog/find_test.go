@@ -52,7 +52,7 @@ func hitsIn(t *testing.T, path, text string) (first []match.Hit) {
 		Check(t, reader.Close())
 	}
 	var inAll []match.Hit
-	for found := range sessionlog.SearchAll(t.Context(), filepath.Dir(filepath.Dir(path)), text, 0) {
+	for found := range folders.SearchAll(t.Context(), filepath.Dir(filepath.Dir(path)), text, 0) {
 		Check(t, found.Err)
 		inAll = found.Hits
 	}

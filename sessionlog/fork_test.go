@@ -79,7 +79,7 @@ func checkAsIfImported(t *testing.T, fork Record) {
 
 // recorded makes a session of events that does not count as imported.
 func recorded(t testing.TB, events func(func(event.Event, error) bool)) string {
-	log, err := sessionlog.Continue(t.TempDir(), "test", events, sessionlog.Options{})
+	log, err := folders.Continue(t.TempDir(), "test", events, sessionlog.Options{})
 	Check(t, errors.Join(err, log.Close()))
 	return log.Path()
 }

@@ -24,8 +24,8 @@ func Import(dir, brain string, events iter.Seq2[event.Event, error]) (string, er
 }
 
 // Continue makes a session of the given events as [Import] does, and returns it live, for a
-// brain to be loaded on as after [Resume]. It is not for callers outside brainflame.
-func Continue(dir, brain string, history iter.Seq2[event.Event, error], options Options) (*Writer, error) {
+// brain to be loaded on as after [Resume].
+func (folders) Continue(dir, brain string, history iter.Seq2[event.Event, error], options Options) (*Writer, error) {
 	d, err := newDraft(dir, brain, Live, 0, options.blockEvents())
 	if err != nil {
 		return nil, err

@@ -12,7 +12,7 @@ import (
 
 func TestABrainContinuesFromGivenEvents(t *testing.T) {
 	history := Run(t, ticking(3, quiet), plainOptions, "one", "two").Events
-	log, err := sessionlog.Continue(t.TempDir(), "test", inOrder(history), sessionlog.Options{})
+	log, err := folders.Continue(t.TempDir(), "test", inOrder(history), sessionlog.Options{})
 	Check(t, err)
 	record := StartOn(t, log, ticking(3, quiet), plainOptions, "three").Wait()
 
@@ -26,7 +26,7 @@ func TestABrainContinuesFromGivenEvents(t *testing.T) {
 
 func TestAHistoryThatBreaksOffLeavesNoSession(t *testing.T) {
 	dir := t.TempDir()
-	_, err := sessionlog.Continue(dir, "test", func(yield func(event.Event, error) bool) {
+	_, err := folders.Continue(dir, "test", func(yield func(event.Event, error) bool) {
 		ManyWakes(3)(yield)
 		yield(event.Event{}, errors.New("the file is cut short"))
 	}, sessionlog.Options{})

@@ -31,8 +31,8 @@ const listenerName = "listen"
 
 var errRemote = errors.New("it holds the traces of another program, and has no brain here")
 
-// An Inbox is a live session of other programs' traces. It is not for callers outside brainflame.
-type Inbox struct {
+// An inbox is a live session of other programs' traces.
+type inbox struct {
 	*remote.Queue
 	writer  *Writer
 	notices chan payload.Notice
@@ -50,8 +50,7 @@ type Inbox struct {
 }
 
 // Listen starts a session in the data folder dir, for a listener at the given addresses.
-// It is not for callers outside brainflame.
-func Listen(dir, addresses string) (*Inbox, error) {
+func (folders) Listen(dir, addresses string) (*inbox, error) {
 	d, err := newDraft(dir, listenerName, Live, time.Now().UnixMilli(), index.SmallBlock)
 	if err != nil {
 		return nil, err
@@ -60,7 +59,7 @@ func Listen(dir, addresses string) (*Inbox, error) {
 	if err := cmp.Or(d.db.script(inboxSchema), d.db.exec("INSERT INTO session_inbox VALUES (?, 0)", addresses)); err != nil {
 		return nil, fmt.Errorf("cannot create a session in %s: %w", dir, err)
 	}
-	in := &Inbox{Queue: remote.NewQueue(d.path + inboxSuffix), notices: make(chan payload.Notice, 64)}
+	in := &inbox{Queue: remote.NewQueue(d.path + inboxSuffix), notices: make(chan payload.Notice, 64)}
 	in.writer, err = d.goLive(dir, Options{ringSize: minRingSize, inbox: in})
 	if err != nil {
 		return nil, err
@@ -72,10 +71,10 @@ func Listen(dir, addresses string) (*Inbox, error) {
 }
 
 // Writer is the session. Close the inbox, and not that.
-func (in *Inbox) Writer() *Writer { return in.writer }
+func (in *inbox) Writer() *Writer { return in.writer }
 
 // Say puts a warning into the conversation, unless many wait already.
-func (in *Inbox) Say(notice payload.Notice) {
+func (in *inbox) Say(notice payload.Notice) {
 	select {
 	case in.notices <- notice:
 	default:
@@ -83,13 +82,13 @@ func (in *Inbox) Say(notice payload.Notice) {
 }
 
 // Close writes every trace as far as it has come, and ends the session. Stop adding first.
-func (in *Inbox) Close() error {
+func (in *inbox) Close() error {
 	defer in.Queue.Close()
 	return in.writer.Close()
 }
 
 // keepWriting stands in for [Writer.keepDraining].
-func (in *Inbox) keepWriting(w *Writer) {
+func (in *inbox) keepWriting(w *Writer) {
 	defer close(w.stopped)
 	_ = w.drain.db.script(floodSettings) // SQLite's own are only slower
 	isOpen := true
@@ -113,7 +112,7 @@ func (in *Inbox) keepWriting(w *Writer) {
 }
 
 // writeDue commits whatever there is, and reports whether traces were among it.
-func (in *Inbox) writeDue(w *Writer, flush bool) bool {
+func (in *inbox) writeDue(w *Writer, flush bool) bool {
 	if in.taken == nil {
 		in.taken = in.Take(time.Now(), flush)
 	}
@@ -153,7 +152,7 @@ func (in *Inbox) writeDue(w *Writer, flush bool) bool {
 	return true
 }
 
-func (in *Inbox) write(a *appender, waiting int) error {
+func (in *inbox) write(a *appender, waiting int) error {
 	t := a.timeline()
 	for _, notice := range in.unsaid {
 		e := t.Notice(notice)
@@ -241,5 +240,5 @@ func readListening(db *conn) (l listening, err error) {
 }
 
 // IsForeign reports whether the session is of a program that brainflame did not run, so that it has
-// no brain to load again. It is not for callers outside brainflame.
+// no brain to load again.
 func (i Info) IsForeign() bool { return i.Status == Imported || i.Addresses != "" }

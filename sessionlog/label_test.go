@@ -33,10 +33,10 @@ func TestALabelIsInTheSessionsOneFileAndIsFound(t *testing.T) {
 	Equal(t, files, []string{path})
 	Equal(t, labelIn(t, copyOf(t, path)), "Größe of A-7002")
 
-	found := slices.Collect(sessionlog.SearchAll(t.Context(), dir, "a-7002", 2))
+	found := slices.Collect(folders.SearchAll(t.Context(), dir, "a-7002", 2))
 	Equal(t, found[0].Hits[0], match.Hit{Type: "label", Text: "Größe of A-7002"})
 	Equal(t, len(found[0].Hits), 2)
-	Equal(t, len(slices.Collect(sessionlog.SearchAll(t.Context(), dir, "GRÖSSE", 0))), 1)
+	Equal(t, len(slices.Collect(folders.SearchAll(t.Context(), dir, "GRÖSSE", 0))), 1)
 
 	Check(t, sessionlog.SetLabel(path, ""))
 	Equal(t, labelIn(t, path), "")

@@ -16,37 +16,29 @@ import (
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
-// A Found is what [SearchAll] has found in one session.
-type Found struct {
-	// Session may have only its ID and its Path if Err is set.
-	Session Info
-	// Hits are in the order of their seqs. One in the session's label comes first, with the Type "label" and the Seq 0.
-	Hits []match.Hit
-	// Err says why the session could not be searched to its end, and names it.
-	Err error
-}
+type foundSession = match.Found[Info]
 
 // SearchAll does as [insideReader.Find] in every session of a data folder. It yields those that have a hit
 // or cannot be read, newest first, as soon as it can. Each has its first mostEach hits, or all if that is 0.
 //
-// If the text is empty or the folder cannot be read, it yields one Found with only an Err. Once ctx is
-// done it stops without a word. It is not for callers outside brainflame.
-func SearchAll(ctx context.Context, dir, text string, mostEach int) iter.Seq[Found] {
+// If the text is empty or the folder cannot be read, it yields one foundSession with only an Err. Once ctx is
+// done it stops without a word.
+func (folders) SearchAll(ctx context.Context, dir, text string, mostEach int) iter.Seq[foundSession] {
 	if mostEach <= 0 {
 		mostEach = math.MaxInt
 	}
-	return func(yield func(Found) bool) {
+	return func(yield func(foundSession) bool) {
 		if strings.TrimSpace(text) == "" {
-			yield(Found{Err: errNoText})
+			yield(foundSession{Err: errNoText})
 			return
 		}
 		files, err := filesByAge(dir)
 		if err != nil {
-			yield(Found{Err: err})
+			yield(foundSession{Err: err})
 			return
 		}
 		q := newQuery(text)
-		search := func(ctx context.Context, path string) Found { return searchFile(ctx, path, q, mostEach) }
+		search := func(ctx context.Context, path string) foundSession { return searchFile(ctx, path, q, mostEach) }
 		var queue foundQueue
 		for i, found := range inParallel(ctx, files, search) {
 			queue.add(found, files[i])
@@ -86,26 +78,26 @@ func filesByAge(dir string) ([]datedFile, error) {
 
 // A foundQueue holds results back until it is their turn.
 type foundQueue struct {
-	waiting []Found // the newest last
+	waiting []foundSession // the newest last
 	// distrustsFiles is set once a session has proved newer than its file.
 	distrustsFiles bool
 }
 
 // add drops a session that has nothing to tell, or has been deleted meanwhile.
-func (q *foundQueue) add(found Found, file datedFile) {
+func (q *foundQueue) add(found foundSession, file datedFile) {
 	if found.Session.Started.After(file.latestStart) {
 		q.distrustsFiles = true
 	}
 	if found.Err == nil && len(found.Hits) == 0 || found.Err != nil && !exists(file.path) {
 		return
 	}
-	at, _ := slices.BinarySearchFunc(q.waiting, found, func(a, b Found) int { return newestFirst(b.Session, a.Session) })
+	at, _ := slices.BinarySearchFunc(q.waiting, found, func(a, b foundSession) int { return newestFirst(b.Session, a.Session) })
 	q.waiting = slices.Insert(q.waiting, at, found)
 }
 
 // takeNewerThan yields the results that come before any from the files that are left.
-func (q *foundQueue) takeNewerThan(left []datedFile) iter.Seq[Found] {
-	return func(yield func(Found) bool) {
+func (q *foundQueue) takeNewerThan(left []datedFile) iter.Seq[foundSession] {
+	return func(yield func(foundSession) bool) {
 		for len(q.waiting) > 0 {
 			last := len(q.waiting) - 1
 			newest := q.waiting[last]
@@ -122,18 +114,18 @@ func (q *foundQueue) takeNewerThan(left []datedFile) iter.Seq[Found] {
 
 // inParallel yields what work makes of each file, in their order. It works only a little
 // ahead of its caller, and no work goes on after it has returned.
-func inParallel(ctx context.Context, files []datedFile, work func(ctx context.Context, path string) Found) iter.Seq2[int, Found] {
-	return func(yield func(int, Found) bool) {
+func inParallel(ctx context.Context, files []datedFile, work func(ctx context.Context, path string) foundSession) iter.Seq2[int, foundSession] {
+	return func(yield func(int, foundSession) bool) {
 		var workers sync.WaitGroup
 		defer workers.Wait()
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 
 		ahead := 2 * runtime.GOMAXPROCS(0)
-		var results []chan Found
+		var results []chan foundSession
 		for i := range files {
 			for len(results) < min(i+ahead, len(files)) {
-				path, result := files[len(results)].path, make(chan Found, 1)
+				path, result := files[len(results)].path, make(chan foundSession, 1)
 				results = append(results, result)
 				workers.Go(func() { result <- work(ctx, path) })
 			}
@@ -147,7 +139,7 @@ func inParallel(ctx context.Context, files []datedFile, work func(ctx context.Co
 
 // searchFile searches a short session on the connection that describes it. That one may take no
 // locks, so a long session, which might be resumed meanwhile, gets a reader.
-func searchFile(ctx context.Context, path string, q *query, most int) (found Found) {
+func searchFile(ctx context.Context, path string, q *query, most int) (found foundSession) {
 	var isShort bool
 	info, err := statWith(path, func(db *conn) {
 		stored, err := readState(db)
@@ -157,13 +149,13 @@ func searchFile(ctx context.Context, path string, q *query, most int) (found Fou
 		}
 	})
 	if err != nil {
-		return Found{Session: Info{ID: idOf(path), Path: path}, Err: err}
+		return foundSession{Session: Info{ID: idOf(path), Path: path}, Err: err}
 	}
 	found.Session = info
 	if !isShort {
 		reader, err := Open(path)
 		if err != nil {
-			return Found{Session: info, Err: err}
+			return foundSession{Session: info, Err: err}
 		}
 		defer reader.Close() //nolint:errcheck // read only
 		found.Hits, found.Err = firstHits(ctx, &reader.source, q, most)

@@ -52,7 +52,7 @@ func TestSearchAllGoesFromTheNewestAndPastDamage(t *testing.T) {
 	Check(t, os.WriteFile(foreign, []byte("no session"), 0o600))
 
 	var got []string
-	for found := range sessionlog.SearchAll(t.Context(), dir, "a-7002", 2) {
+	for found := range folders.SearchAll(t.Context(), dir, "a-7002", 2) {
 		if found.Err != nil {
 			Holds(t, found.Err, found.Session.Path)
 			got = append(got, found.Session.Path+" failed")
@@ -77,7 +77,7 @@ func TestSearchAllYieldsBeforeItHasOpenedOlderFiles(t *testing.T) {
 	Check(t, os.Chtimes(paths[2], time.Now(), time.Now()))
 	oldest := len(paths) - 1
 	var got []string
-	for found := range sessionlog.SearchAll(t.Context(), dir, "A-7001", 1) {
+	for found := range folders.SearchAll(t.Context(), dir, "A-7001", 1) {
 		Check(t, errors.Join(found.Err, os.RemoveAll(paths[oldest])))
 		got = append(got, found.Session.Path)
 	}
@@ -93,7 +93,7 @@ func TestSearchAllKeepsItsOrderThoughTheFilesAreOlderThanTheirSessions(t *testin
 		written := time.Unix(int64(1000*day), 0)
 		Check(t, os.Chtimes(paths[day], written, written))
 	}
-	for found := range sessionlog.SearchAll(t.Context(), dir, "A-7001", 1) {
+	for found := range folders.SearchAll(t.Context(), dir, "A-7001", 1) {
 		got = append(got, found.Session.Path)
 	}
 	Equal(t, got, paths)
@@ -107,7 +107,7 @@ func TestSearchAllGoesThroughLongAndLiveSessions(t *testing.T) {
 	Check(t, err)
 	StartOn(t, log, Once(func(context.Context) error { return nil }), plainOptions).Converse("a needle")
 	var got []string
-	for found := range sessionlog.SearchAll(t.Context(), dir, "needle", 0) {
+	for found := range folders.SearchAll(t.Context(), dir, "needle", 0) {
 		Check(t, found.Err)
 		got = append(got, fmt.Sprint(found.Session.Status, describeHits(found.Hits)))
 	}
@@ -123,14 +123,14 @@ func TestSearchAllStopsWhenItIsTold(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	sessions := 0
-	for found := range sessionlog.SearchAll(ctx, dir, "A-7001", 0) {
+	for found := range folders.SearchAll(ctx, dir, "A-7001", 0) {
 		Equal(t, len(found.Hits), 4)
 		sessions++
 		cancel()
 	}
 	Equal(t, sessions, 1)
-	Equal(t, len(slices.Collect(sessionlog.SearchAll(ctx, dir, "A-7001", 0))), 0)
-	for range sessionlog.SearchAll(t.Context(), dir, "A-7001", 0) {
+	Equal(t, len(slices.Collect(folders.SearchAll(ctx, dir, "A-7001", 0))), 0)
+	for range folders.SearchAll(t.Context(), dir, "A-7001", 0) {
 		break
 	}
 }
@@ -138,7 +138,7 @@ func TestSearchAllStopsWhenItIsTold(t *testing.T) {
 func TestSearchAllSaysWhyItCannotBegin(t *testing.T) {
 	dir := Files(t, map[string]string{"sessions": "a file"})
 	for text, why := range map[string]string{"": "the text is empty", "x": "cannot read the data folder"} {
-		found := slices.Collect(sessionlog.SearchAll(t.Context(), dir, text, 0))
+		found := slices.Collect(folders.SearchAll(t.Context(), dir, text, 0))
 		Equal(t, len(found), 1)
 		Holds(t, found[0].Err, why)
 	}
@@ -199,7 +199,7 @@ func BenchmarkSearchAll(b *testing.B) {
 			}{{"absent", "A-9999", 0}, {"in-one", "A-7021", 1}, {"in-all", "A-7013", 1001}, {"in-every-turn", "has shipped", 1001}} {
 				b.Run(c.name, func(b *testing.B) {
 					loopWithCPUTime(b, func() {
-						Equal(b, len(slices.Collect(sessionlog.SearchAll(b.Context(), dir, c.text, 3))), c.sessions)
+						Equal(b, len(slices.Collect(folders.SearchAll(b.Context(), dir, c.text, 3))), c.sessions)
 					})
 				})
 			}

@@ -11,26 +11,20 @@ import (
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
-// A Priced is a session with what its model calls have used, and how much failed. It is not for callers outside brainflame.
-type Priced struct {
+// A pricedSession has no name of its own, so that a caller can spell its type.
+type pricedSession = struct {
 	Info
-	// Usage is nil if the session's events cannot be read, and UsageErr then says why.
-	Usage    *usage.Usage
-	UsageErr error
-	// Failures counts the spans in which an error arose, and not those that passed it on, as
-	// [flame.Counts] does. It is not known if UsageErr is set.
-	Failures int64
+	usage.Totals
 }
 
 // ListPriced is [List] with usage. It too builds no index, and changes no file but to recover it.
-// It is not for callers outside brainflame.
-func ListPriced(dir string, prices usage.Prices) (sessions []Priced, unreadable []error, err error) {
-	return list(dir, func(path string) (Priced, error) { return StatPriced(path, prices) })
+func (f folders) ListPriced(dir string, prices usage.Prices) (sessions []pricedSession, unreadable []error, err error) {
+	return list(dir, func(path string) (pricedSession, error) { return f.StatPriced(path, prices) })
 }
 
-// StatPriced is [Stat] with usage. It is not for callers outside brainflame.
-func StatPriced(path string, prices usage.Prices) (Priced, error) {
-	var session Priced
+// StatPriced is [Stat] with usage.
+func (folders) StatPriced(path string, prices usage.Prices) (pricedSession, error) {
+	var session pricedSession
 	var err error
 	session.Info, err = statWith(path, func(db *conn) {
 		used, failures, err := readTotals(db, len(prices) > 0)

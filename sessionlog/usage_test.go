@@ -20,6 +20,8 @@ import (
 	"github.com/brainflame/brainflame/sessionlog"
 )
 
+var folders = inside.Of(sessionlog.Options{})
+
 var smallPrices = usage.Prices{"small": {Input: 0.5, Output: 2, Cached: 0.25}}
 
 // callsPerWake is how many model calls each wake of startCalling makes.
@@ -78,7 +80,7 @@ func callsLeft(t *testing.T, path string) int64 {
 
 func listedUsage(t *testing.T, path string) usage.Usage {
 	t.Helper()
-	session, err := sessionlog.StatPriced(path, smallPrices)
+	session, err := folders.StatPriced(path, smallPrices)
 	Check(t, errors.Join(err, session.UsageErr))
 	return *session.Usage
 }
@@ -219,7 +221,7 @@ func TestASessionIsListedEvenIfItsUsageCannotBeRead(t *testing.T) {
 	dir := t.TempDir()
 	path := Store(t, dir, Agent)
 	execute(t, path, "DROP TABLE log")
-	sessions, unreadable, err := sessionlog.ListPriced(dir, nil)
+	sessions, unreadable, err := folders.ListPriced(dir, nil)
 	Check(t, errors.Join(append(unreadable, err)...))
 	Equal(t, len(sessions), 1)
 	Equal(t, sessions[0].Usage, nil)

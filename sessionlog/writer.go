@@ -20,7 +20,8 @@ type Options struct {
 	// slowest or hold a failure, an interruption, an entry or a warning. Totals stay exact.
 	Keep int
 
-	inbox    *Inbox        // for a listener
+	optionsPart
+	inbox    *inbox        // for a listener
 	ringSize int           // for tests: a ring of this size, which cannot grow
 	holdFor  time.Duration // for tests
 }

@@ -31,7 +31,7 @@ const graphAt = 3
 
 func comparing(t *theme, before, after sessionlog.Info) screen {
 	return opening{open: func(out outside) (screen, error) {
-		changes, err := sessionlog.DiffWith(out.reading(), before.Path, after.Path)
+		changes, err := folders.DiffWith(out.reading(), before.Path, after.Path)
 		if err != nil {
 			return nil, err
 		}

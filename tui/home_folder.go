@@ -35,7 +35,8 @@ type folder struct {
 
 // A listedSession's totals are its usage and its failures. They take longer to read than the rest, and so come later.
 type listedSession struct {
-	sessionlog.Priced
+	sessionlog.Info
+	usage.Totals
 	// hasTotals is false until they have been read, and again once the session has grown.
 	hasTotals bool
 }
@@ -100,11 +101,12 @@ func (f folder) withMoreTotals(prices usage.Prices) folder {
 		if s.hasTotals {
 			continue
 		}
-		priced, err := sessionlog.StatPriced(s.Path, prices)
+		priced, err := folders.StatPriced(s.Path, prices)
 		if err != nil {
-			priced = sessionlog.Priced{Info: s.Info, UsageErr: err}
+			priced.Info = s.Info
+			priced.Totals = usage.Totals{UsageErr: err}
 		}
-		f.sessions[i] = listedSession{Priced: priced, hasTotals: true}
+		f.sessions[i] = listedSession{Info: priced.Info, Totals: priced.Totals, hasTotals: true}
 		if time.Since(began) > totalsSlice {
 			break
 		}

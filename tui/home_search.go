@@ -11,6 +11,8 @@ import (
 	"github.com/brainflame/brainflame/sessionlog"
 )
 
+type foundSession = match.Found[sessionlog.Info]
+
 const (
 	// searchDelay is how long a text has to stay as it is before files are opened for it.
 	searchDelay = 150 * time.Millisecond
@@ -64,7 +66,7 @@ func (f *folderSearch) start(onNews func()) intent {
 	}
 	return task(func(out outside) result {
 		defer context.AfterFunc(out.ctx, cancel)()
-		searchFolder(ctx, out, text, func(batch []sessionlog.Found) {
+		searchFolder(ctx, out, text, func(batch []foundSession) {
 			out.reply(unlessStopped(func() { f.take(batch) }))
 		})
 		return unlessStopped(f.stop)
@@ -72,20 +74,20 @@ func (f *folderSearch) start(onNews func()) intent {
 }
 
 // searchFolder passes results on in batches, and returns once it has let go of every file.
-func searchFolder(ctx context.Context, out outside, text string, deliver func([]sessionlog.Found)) {
+func searchFolder(ctx context.Context, out outside, text string, deliver func([]foundSession)) {
 	const labelAndOneHit = 2
 	if !waitFor(ctx, searchDelay) {
 		return
 	}
-	results := make(chan sessionlog.Found, 1024)
+	results := make(chan foundSession, 1024)
 	out.running.Go(func() {
 		defer close(results)
-		for found := range sessionlog.SearchAll(ctx, out.launcher.DataDir(), text, labelAndOneHit) {
+		for found := range folders.SearchAll(ctx, out.launcher.DataDir(), text, labelAndOneHit) {
 			results <- found
 		}
 	})
 	for found := range results {
-		batch := []sessionlog.Found{found}
+		batch := []foundSession{found}
 		for range len(results) {
 			batch = append(batch, <-results)
 		}
@@ -104,7 +106,7 @@ func waitFor(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-func (f *folderSearch) take(batch []sessionlog.Found) {
+func (f *folderSearch) take(batch []foundSession) {
 	for _, found := range batch {
 		if found.Err != nil {
 			f.skip(found)
@@ -118,7 +120,7 @@ func (f *folderSearch) take(batch []sessionlog.Found) {
 	}
 }
 
-func (f *folderSearch) skip(found sessionlog.Found) {
+func (f *folderSearch) skip(found foundSession) {
 	path := found.Session.Path
 	if path == "" {
 		return // the list says what is wrong with the folder

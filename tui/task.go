@@ -4,8 +4,13 @@ import (
 	"context"
 	"sync"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/usage"
+	"github.com/brainflame/brainflame/sessionlog"
 )
+
+// folders has the functions of sessionlog that are for brainflame alone.
+var folders = inside.Of(sessionlog.Options{})
 
 // outside is the way to files, brains and the terminal. Only tasks and workers are given it,
 // which is what keeps Update and View from I/O.

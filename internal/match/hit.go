@@ -10,3 +10,13 @@ type Hit struct {
 	// Text is the matching line, cut around the match. It holds nothing that a terminal would act on.
 	Text string
 }
+
+// A Found is what a search of a data folder has found in one session.
+type Found[Info any] struct {
+	// Session may have only its ID and its Path if Err is set.
+	Session Info
+	// Hits are in the order of their seqs. One in the session's label comes first, with the Type "label" and the Seq 0.
+	Hits []Hit
+	// Err says why the session could not be searched to its end, and names it.
+	Err error
+}

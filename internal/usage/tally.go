@@ -64,3 +64,13 @@ func (m ByModel) Add(model string, more Tally) {
 	tally.Add(more)
 	m[model] = tally
 }
+
+// Totals are what a session's model calls have used, and how much failed in it.
+type Totals struct {
+	// Usage is nil if the session's events cannot be read, and UsageErr then says why.
+	Usage    *Usage
+	UsageErr error
+	// Failures counts the spans in which an error arose, and not those that passed it on.
+	// It is not known if UsageErr is set.
+	Failures int64
+}

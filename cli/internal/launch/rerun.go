@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
@@ -95,7 +96,7 @@ func (l *Launcher) beginRerun(ctx context.Context, from origin, brain string, in
 	if inherited == event.None {
 		log, err = sessionlog.Create(l.Dir, brain, options)
 	} else {
-		log, err = sessionlog.Continue(l.Dir, brain, from.inherited(ctx, inherited), options)
+		log, err = inside.Of(sessionlog.Options{}).Continue(l.Dir, brain, from.inherited(ctx, inherited), options)
 	}
 	if err != nil {
 		return nil, err
