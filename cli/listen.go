@@ -132,7 +132,7 @@ func printWakes(reader *sessionlog.Reader) {
 	)
 	seen, err := reader.Info()
 	say("session %s", seen.ID)
-	say("listening for OTLP over HTTP and gRPC on %s", seen.Addresses)
+	say("listening for OTLP over HTTP and gRPC on %s", inside.Of(seen).Addresses)
 	seen = sessionlog.Info{Status: sessionlog.Live}
 	for err == nil && seen.Status == sessionlog.Live {
 		var now sessionlog.Info

@@ -84,7 +84,7 @@ func rebuildBeforeResume(ctx context.Context, path string) error {
 	}
 	defer reader.Close() //nolint:errcheck // read only
 	info, err := reader.Info()
-	if err != nil || info.IsForeign() {
+	if err != nil || inside.Of(info).IsForeign {
 		return err // resuming says why it cannot be
 	}
 	return withTrace(ctx, reader, func(*flame.Trace) error { return nil })

@@ -77,7 +77,7 @@ func (t *tool) sessions() *cobra.Command {
 		for _, s := range sessions {
 			list = append(list, sessionJSON{
 				s.ID, s.Brain, s.Path, s.Status, s.Started.UTC().Format("2006-01-02T15:04:05.000Z"), s.Bytes, s.Events, s.Wakes, s.Failed, s.Interrupted, s.Usage, s.Label, failuresOf(s),
-				unlessZero(s.ForkedFrom), unlessZero(s.RerunOf),
+				unlessZero(inside.Of(s).ForkedFrom), unlessZero(inside.Of(s).RerunOf),
 			})
 		}
 		if asJSON {
@@ -146,8 +146,8 @@ func printSessions(sessions []pricedSession) error {
 	if slices.ContainsFunc(sessions, func(s pricedSession) bool { return s.Usage != nil && s.Usage.Calls > 0 }) {
 		addColumns("rr", []string{"TOKENS", "COST"}, func(s pricedSession) []string { return tokensAndCost(s.Usage) })
 	}
-	if slices.ContainsFunc(sessions, func(s pricedSession) bool { return s.Origin() != "" }) {
-		addColumns("l", []string{"ORIGIN"}, func(s pricedSession) []string { return []string{s.Origin()} })
+	if slices.ContainsFunc(sessions, func(s pricedSession) bool { return inside.Of(s).Origin() != "" }) {
+		addColumns("l", []string{"ORIGIN"}, func(s pricedSession) []string { return []string{inside.Of(s).Origin()} })
 	}
 	if slices.ContainsFunc(sessions, func(s pricedSession) bool { return s.Label != "" }) {
 		addColumns("l", []string{"LABEL"}, func(s pricedSession) []string { return []string{fmt.Sprintf("%.40s", s.Label)} })
@@ -161,7 +161,7 @@ func (t *tool) interrupt() *cobra.Command {
 			if info.Status != sessionlog.Live {
 				return fmt.Errorf("session %s is not live, so there is nothing to interrupt", info.ID)
 			}
-			if info.Addresses != "" {
+			if inside.Of(info).Addresses != "" {
 				return fmt.Errorf("session %s only listens, and cannot stop a remote program", info.ID)
 			}
 			var status flame.Status

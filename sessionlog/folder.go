@@ -14,8 +14,6 @@ import (
 	"github.com/adrg/xdg"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
-
-	"github.com/brainflame/brainflame/internal/payload"
 )
 
 // DefaultDir is the data folder: $BRAINFLAME_DATA, or else the platform's.
@@ -61,14 +59,8 @@ type Info struct {
 	FirstMessage string
 	// Label is what [SetLabel] has given it, if anything.
 	Label string
-	// ForkedFrom is set for a fork, and RerunOf for a rerun. They are not for callers outside brainflame.
-	ForkedFrom payload.Lineage
-	RerunOf    string
-	// Addresses is set for a listener's session, and Waiting counts the spans that it has accepted and
-	// not yet written. They are not for callers outside brainflame.
-	Addresses string
-	Waiting   int64
 
+	infoPart
 	opened int64
 	// zeroMs is the Unix time at which the session's clock read 0.
 	zeroMs int64

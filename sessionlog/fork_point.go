@@ -48,7 +48,7 @@ func (p *forkPoint) find() error {
 	if p.Session.Status == Imported {
 		return errors.New("it was imported, and has no brain here")
 	}
-	if p.Session.IsForeign() {
+	if inside.Of(p.Session).IsForeign {
 		return errRemote
 	}
 	r := p.reader

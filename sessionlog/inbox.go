@@ -238,7 +238,3 @@ func readListening(db *conn) (l listening, err error) {
 	})
 	return l, err
 }
-
-// IsForeign reports whether the session is of a program that brainflame did not run, so that it has
-// no brain to load again.
-func (i Info) IsForeign() bool { return i.Status == Imported || i.Addresses != "" }

@@ -1,10 +1,14 @@
 package sessionlog
 
-import "github.com/brainflame/brainflame/internal/inside"
+import (
+	"github.com/brainflame/brainflame/internal/inside"
+	"github.com/brainflame/brainflame/internal/payload"
+)
 
-// These are what package inside gives of a Reader and of Options.
+// These are what package inside gives of a Reader, an Info and Options.
 type (
 	readerPart  = inside.Part[insideReader]
+	infoPart    = inside.Part[payload.Provenance]
 	optionsPart = inside.Part[folders]
 )
 

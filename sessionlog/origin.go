@@ -1,9 +1,9 @@
 package sessionlog
 
 import (
-	"fmt"
 	"time"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -53,28 +53,17 @@ func readOrigin(db *conn) (o origin, err error) {
 }
 
 func (o origin) addTo(info *Info) {
-	info.Addresses = o.addresses
-	info.Waiting = o.waiting
+	from := inside.Edit(info)
+	from.IsForeign = info.Status == Imported || o.addresses != ""
+	from.Addresses = o.addresses
+	from.Waiting = o.waiting
 	if o.isRerun {
-		info.RerunOf = o.Session
+		from.RerunOf = o.Session
 	} else {
-		info.ForkedFrom = o.Lineage
+		from.ForkedFrom = o.Lineage
 	}
 	if o.seq > 0 {
 		info.Started = time.UnixMilli(o.ms)
 		info.Length -= time.Duration(o.ns)
-	}
-}
-
-// Origin says in words where the session came from, and is empty unless it is a fork or a rerun.
-// It is not for callers outside brainflame.
-func (i Info) Origin() string {
-	switch {
-	case i.RerunOf != "":
-		return "rerun of " + i.RerunOf
-	case i.ForkedFrom.Session != "":
-		return fmt.Sprintf("fork of %s at wake %d", i.ForkedFrom.Session, i.ForkedFrom.Wake)
-	default:
-		return ""
 	}
 }

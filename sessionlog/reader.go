@@ -128,7 +128,7 @@ func (r *Reader) Wait(ctx context.Context, seen Info) (Info, error) {
 			pause = lookEvery // a drain that is stuck announces nothing
 		}
 		info, err := r.Info()
-		hasNews := info.Events != seen.Events || info.Waiting != seen.Waiting
+		hasNews := info.Events != seen.Events || inside.Of(info).Waiting != inside.Of(seen).Waiting
 		if err != nil || hasNews || info.Status != seen.Status || info.Trouble != seen.Trouble {
 			return info, err
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/internal/index"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/journal"
 )
 
@@ -89,7 +90,7 @@ func Resume(dir, path string, options Options) (*Writer, error) {
 		err = ErrLive
 	case info.Status == Imported:
 		err = errors.New("it was imported, and has no brain here")
-	case info.IsForeign():
+	case inside.Of(info).IsForeign:
 		err = errRemote
 	case info.Trouble != "":
 		err = errors.New(info.Trouble)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -27,7 +28,9 @@ func isDifference(e event.Event) bool {
 }
 
 // awaitsFinding is true for a rerun in this process that has not come to one.
-func (s *session) awaitsFinding() bool { return s.runsHere && s.info.RerunOf != "" && s.finding == nil }
+func (s *session) awaitsFinding() bool {
+	return s.runsHere && inside.Of(s.info).RerunOf != "" && s.finding == nil
+}
 
 // untilFinding returns a context that also ends when the brain has one.
 func (o *traceOwner) untilFinding(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -44,7 +47,7 @@ func (o *traceOwner) untilFinding(ctx context.Context) (context.Context, context
 
 // recordedFinding is the difference that a rerun in another process has met, or nil.
 func (o *traceOwner) recordedFinding() *steer.Finding {
-	if o.known.info.RerunOf == "" {
+	if inside.Of(o.known.info).RerunOf == "" {
 		return nil
 	}
 	highlights, _ := o.reader.Highlights(event.None, o.trace.LastSeq()+1, findingReach) // the trace reports a file that cannot be read

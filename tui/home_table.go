@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/runtime/event"
@@ -106,7 +107,7 @@ func costCell(t *theme, s listedSession) []run {
 }
 
 func messageCell(t *theme, s listedSession) (cell []run) {
-	for _, part := range []run{{t.heading, s.Label}, {t.dim, s.Origin()}, {t.plain, s.FirstMessage}} {
+	for _, part := range []run{{t.heading, s.Label}, {t.dim, inside.Of(s).Origin()}, {t.plain, s.FirstMessage}} {
 		if part.text == "" {
 			continue
 		}

@@ -24,7 +24,7 @@ func (s source) lead() flame.Span {
 		return held
 	}
 	newest := s.newestOpen()
-	if newest.Outcome == event.Unfinished && !s.info.IsForeign() {
+	if newest.Outcome == event.Unfinished && !inside.Of(s.info).IsForeign {
 		return newest
 	}
 	root := s.latestRoot

@@ -3,6 +3,7 @@ package tui
 import (
 	"strings"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -11,7 +12,7 @@ import (
 const cannotStop notice = "brainflame only listens: it cannot stop a remote program."
 
 // isRemote reports whether the session is a listener's, which has no brain to take a message or a command.
-func (f facts) isRemote() bool { return f.info.Addresses != "" }
+func (f facts) isRemote() bool { return inside.Of(f.info).Addresses != "" }
 
 func (f facts) listens() bool { return f.isRemote() && f.live() }
 
@@ -23,21 +24,21 @@ func (s scene) listening() []run {
 		return nil
 	}
 	text := "● listening"
-	if s.info.Waiting > 0 {
-		text += " · " + plain.Count(s.info.Waiting, "span") + " arriving"
+	if inside.Of(s.info).Waiting > 0 {
+		text += " · " + plain.Count(inside.Of(s.info).Waiting, "span") + " arriving"
 	}
 	return []run{{s.outcome[event.Running], text + "   "}}
 }
 
 // howToSend stands in for the flame graph until the first trace has come.
 func (s scene) howToSend(width int) []string {
-	first, _, _ := strings.Cut(s.info.Addresses, " ")
+	first, _, _ := strings.Cut(inside.Of(s.info).Addresses, " ")
 	first = strings.NewReplacer("[::]", "127.0.0.1", "0.0.0.0", "127.0.0.1").Replace(first)
 	text := []string{
-		"Listening for OTLP over HTTP and gRPC on " + s.info.Addresses + ".",
+		"Listening for OTLP over HTTP and gRPC on " + inside.Of(s.info).Addresses + ".",
 		"Run your program with OTEL_EXPORTER_OTLP_ENDPOINT=http://" + first,
 	}
-	if s.info.Waiting > 0 {
+	if inside.Of(s.info).Waiting > 0 {
 		text = []string{text[0], "A trace is arriving. It shows once its root span has ended, or it has gone quiet."}
 	}
 	return s.hint("\n"+strings.Join(text, "\n"), max(width, 4))

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/steer"
@@ -137,7 +138,7 @@ func (s scene) stamp(width, height int) stamp {
 
 // unit is what the session's time is counted in. Another program has wakes and no ticks.
 func (f facts) unit() event.Kind {
-	isOfOTLP := f.info.IsForeign() && f.load.Name == ""
+	isOfOTLP := inside.Of(f.info).IsForeign && f.load.Name == ""
 	if f.counts.Ticks == 0 && (f.watched() || isOfOTLP) {
 		return event.Wake
 	}

@@ -1,6 +1,10 @@
 package payload
 
-import "github.com/brainflame/brainflame/runtime/event"
+import (
+	"fmt"
+
+	"github.com/brainflame/brainflame/runtime/event"
+)
 
 // The events that say where a session came from. Each carries a [Lineage], and lies in no span.
 const (
@@ -20,3 +24,28 @@ type Lineage struct {
 
 // LineageOf reads an event of [ForkType] or [RerunType].
 func LineageOf(e event.Event) Lineage { return read[Lineage](e) }
+
+// A Provenance says where a session came from.
+type Provenance struct {
+	// ForkedFrom is set for a fork, and RerunOf for a rerun.
+	ForkedFrom Lineage
+	RerunOf    string
+	// IsForeign means that it is of a program that brainflame did not run, and has no brain to load again.
+	IsForeign bool
+	// Addresses is set for a listener's session, and Waiting counts the spans that it has accepted and
+	// not yet written.
+	Addresses string
+	Waiting   int64
+}
+
+// Origin says it in words for a fork or a rerun, and is otherwise empty.
+func (p Provenance) Origin() string {
+	switch {
+	case p.RerunOf != "":
+		return "rerun of " + p.RerunOf
+	case p.ForkedFrom.Session != "":
+		return fmt.Sprintf("fork of %s at wake %d", p.ForkedFrom.Session, p.ForkedFrom.Wake)
+	default:
+		return ""
+	}
+}

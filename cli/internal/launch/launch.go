@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/brainflame/brainflame/flame/export"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime"
@@ -197,7 +198,7 @@ func recall(path string) (p past, err error) {
 	if p.Status == sessionlog.Imported {
 		return p, fmt.Errorf("cannot resume %s: it was imported, and has no brain here", p.ID)
 	}
-	if p.IsForeign() {
+	if inside.Of(p).IsForeign {
 		return p, fmt.Errorf("cannot resume %s: it holds the traces of another program, and has no brain here", p.ID)
 	}
 	trace, err := reader.Trace()

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/rerun"
 	"github.com/brainflame/brainflame/internal/textfile"
@@ -34,7 +35,7 @@ type origin struct {
 func originAt(path string) (origin, error) {
 	info, err := sessionlog.Stat(path)
 	switch {
-	case err == nil && info.Addresses != "":
+	case err == nil && inside.Of(info).Addresses != "":
 		return origin{}, fmt.Errorf("session %s holds the traces of another program, and has no brain here", info.ID)
 	case err == nil:
 		return origin{path: info.Path, name: info.ID, isForeign: info.Status == sessionlog.Imported}, nil

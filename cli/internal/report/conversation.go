@@ -12,7 +12,6 @@ import (
 	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/runtime/event"
-	"github.com/brainflame/brainflame/sessionlog"
 )
 
 // Conversation yields the messages, replies, notices and uses of tools in scope, which is a wake
@@ -151,9 +150,9 @@ func (c *conversation) add(e event.Event) {
 func originOf(e event.Event) string {
 	from := payload.LineageOf(e)
 	if e.Type == payload.RerunType {
-		return sessionlog.Info{RerunOf: from.Session}.Origin()
+		return payload.Provenance{RerunOf: from.Session}.Origin()
 	}
-	return sessionlog.Info{ForkedFrom: from}.Origin()
+	return payload.Provenance{ForkedFrom: from}.Origin()
 }
 
 // textOf falls back on the payload, for another runtime's entry that is not text.
