@@ -17,7 +17,7 @@ import (
 	collectorpb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	"google.golang.org/protobuf/proto"
 
-	hidden "github.com/brainflame/brainflame/internal/inside"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/remote"
 	. "github.com/brainflame/brainflame/internal/testkit"
@@ -114,7 +114,7 @@ func send(t *testing.T, to *Server, p post) reply {
 
 // received gives the replies to some requests, and the session that they leave.
 func received(t *testing.T, posts ...post) (replies []reply, session Record) {
-	in, err := hidden.Of(sessionlog.Options{}).Listen(t.TempDir(), "here")
+	in, err := inside.Of(sessionlog.Options{}).Listen(t.TempDir(), "here")
 	Check(t, err)
 	server := serve(t, in)
 	for _, p := range posts {

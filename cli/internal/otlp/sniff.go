@@ -134,8 +134,8 @@ func hasAll(object gjson.Result, paths []string) bool {
 	return true
 }
 
-// inside returns the number of a message's first field, and what has come of its bytes. The number is 0 if it has none.
-func inside(message []byte) (protowire.Number, []byte) {
+// firstField returns the number of a message's first field, and what has come of its bytes. The number is 0 if it has none.
+func firstField(message []byte) (protowire.Number, []byte) {
 	number, typ, tagSize := protowire.ConsumeTag(message)
 	if tagSize < 0 || typ != protowire.BytesType {
 		return 0, nil
@@ -154,9 +154,9 @@ func isProtobufRequest(head []byte) bool {
 	if len(head) > lengthSize && head[0] == 0 {
 		head = head[lengthSize:]
 	}
-	outer, ofResource := inside(head)
-	middle, resourceOrScope := inside(ofResource)
-	inner, _ := inside(resourceOrScope)
+	outer, ofResource := firstField(head)
+	middle, resourceOrScope := firstField(ofResource)
+	inner, _ := firstField(resourceOrScope)
 	return outer == 1 && (middle == 1 || middle == 2) && (inner == 1 || inner == 2 || len(resourceOrScope) == 0)
 }
 
