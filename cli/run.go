@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brainflame/brainflame/cli/internal/launch"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -75,7 +76,7 @@ func (t *tool) serve(ctx context.Context, f *runFlags, prepare func() (*launch.R
 		feed <- message
 	}
 	f.Options.Feed, f.Options.Unattended, f.Reload = feed, headless, !headless
-	f.Options.Attended = !headless
+	inside.Edit(&f.Options).Attended = !headless
 	if headless {
 		f.Warn = warn
 	}

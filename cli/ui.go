@@ -13,7 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/brainflame/brainflame/cli/internal/launch"
-	"github.com/brainflame/brainflame/runtime"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/sessionlog"
 	"github.com/brainflame/brainflame/tui"
 )
@@ -37,7 +37,9 @@ func (t *tool) home(ctx context.Context) error {
 
 // attendedLauncher is for the brains that a user starts from a screen.
 func attendedLauncher() *launch.Launcher {
-	return &launch.Launcher{Reload: true, Options: runtime.Options{Attended: true}}
+	launcher := &launch.Launcher{Reload: true}
+	inside.Edit(&launcher.Options).Attended = true
+	return launcher
 }
 
 func (t *tool) open() *cobra.Command {

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brainflame/brainflame/cli/internal/launch"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/rerun"
@@ -95,9 +96,10 @@ func (t *tool) serveProgram(ctx context.Context, command []string, f *runFlags, 
 		return err
 	}
 	f.Dir = t.dataDir()
-	f.Options.Attended = !f.headless && isTerminal(os.Stdout)
+	isAttended := !f.headless && isTerminal(os.Stdout)
+	inside.Edit(&f.Options).Attended = isAttended
 	var config tui.Config
-	if f.Options.Attended {
+	if isAttended {
 		prices, err := t.prices()
 		if err != nil {
 			return err
@@ -109,7 +111,7 @@ func (t *tool) serveProgram(ctx context.Context, command []string, f *runFlags, 
 	if err != nil {
 		return err
 	}
-	if f.Options.Attended {
+	if isAttended {
 		config.Running = running
 		err = showProgram(ctx, &f.Launcher, config, running)
 	} else {

@@ -19,7 +19,7 @@ import (
 	"github.com/brainflame/brainflame/sessionlog"
 )
 
-var attended = runtime.Options{Attended: true}
+var attended = Attended(runtime.Options{})
 
 // threeTicks has the same spans in both languages. Its system throws on the message "throw".
 func threeTicks(t *testing.T) map[string]runtime.Brain {
@@ -159,7 +159,7 @@ func TestHeldTimeCountsForNothing(t *testing.T) {
 			await kernel.output("cognet:output:text", { content: result.value + " " + limit.aborted })
 		})`}))
 	Check(t, err)
-	rig := startWithBreakpoints(t, brain, runtime.Options{Attended: true, InterruptAfter: time.Second}, "go", "inner")
+	rig := startWithBreakpoints(t, brain, Attended(runtime.Options{InterruptAfter: time.Second}), "go", "inner")
 	rig.Await("hold", 1)
 	time.Sleep(1200 * time.Millisecond) // longer than each limit, and than the forced stop
 	Check(t, rig.Do(steer.Resume{}))

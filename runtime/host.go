@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/payload"
@@ -45,8 +46,6 @@ type Options struct {
 	Budget int
 	// APIKey is sent to that server, and cut from everything that is recorded.
 	APIKey string
-	// OtherKey is cut too, and sent nowhere. It is for the key of another protocol.
-	OtherKey string
 	// ModelTimeout is how long that server may say nothing. Zero means two minutes.
 	ModelTimeout time.Duration
 	// Base is the file of standing instructions. Knowledge is the folder behind
@@ -60,13 +59,13 @@ type Options struct {
 	Allow string
 	// MCP is the file that names MCP servers. It defaults to mcp.json in the brain's Source folder.
 	MCP string
-	// Attended means that this process shows the session on a screen, where approvals wait
-	// for an answer. Without it they are denied, unless a viewer is attached.
-	Attended bool
+
+	optionsPart
 }
 
 // A Host is one load of a brain. Its methods are safe for concurrent use.
 type Host struct {
+	hostPart
 	brain   Brain
 	options Options
 	load    *kernel.Load
@@ -105,7 +104,7 @@ func NewHost(brain Brain, log Log, options Options) *Host {
 	if isRerun {
 		seed = pass.Load.Seed
 	}
-	return &Host{brain: brain, options: options, nudge: make(chan struct{}, 1), load: &kernel.Load{
+	h := &Host{brain: brain, options: options, nudge: make(chan struct{}, 1), load: &kernel.Load{
 		Mutex:      log.Journal().Mutex(),
 		Log:        log.Journal(),
 		Brain:      brain.Name,
@@ -115,9 +114,9 @@ func NewHost(brain Brain, log Log, options Options) *Host {
 		Rerun:      pass,
 		BaseURL:    options.BaseURL,
 		APIKey:     options.APIKey,
-		Keys:       kernel.SecretsOf(options.APIKey, options.OtherKey),
+		Keys:       kernel.SecretsOf(options.APIKey, inside.Of(options).OtherKey),
 		Allow:      options.Allow,
-		Attended:   options.Attended,
+		Attended:   inside.Of(options).Attended,
 		Patience:   cmp.Or(options.ModelTimeout, 2*time.Minute),
 		Options: payload.Options{
 			Values: options.Values, Budget: options.Budget,
@@ -125,6 +124,8 @@ func NewHost(brain Brain, log Log, options Options) *Host {
 			Base: options.Base, Knowledge: options.Knowledge, Workspace: options.Workspace,
 		},
 	}}
+	*inside.Edit(h) = insideHost{h}
+	return h
 }
 
 // withoutSecrets keeps of the query only the API's version, which a resume needs.
@@ -197,31 +198,6 @@ func (h *Host) Resume() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.hold(false)
-}
-
-// Do is how screens steer the brain, from this process or another. It is not for other
-// callers. Unlike [Host.Send], it does not wait for room in a full log.
-func (h *Host) Do(command steer.Command) error {
-	switch command := command.(type) {
-	case steer.Send:
-		impatient, cancel := context.WithCancel(context.Background())
-		cancel()
-		return h.Send(impatient, command.Text)
-	case steer.Interrupt:
-		h.interrupt(command.Wake)
-	case steer.Answer:
-		h.load.Answer(command.Approval, command.Verdict)
-	case steer.Pause:
-		h.load.Pause()
-	case steer.Resume:
-		h.load.Continue()
-		h.Resume()
-	case steer.Step:
-		h.load.Step(command.ToTick)
-	case steer.Break:
-		h.load.SetBreakpoint(command.What, command.On)
-	}
-	return nil
 }
 
 // Log records a line on the brain's behalf, outside any span: as cognet:log:error

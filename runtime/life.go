@@ -122,7 +122,7 @@ func (h *Host) takeCommands() (stop func()) {
 
 // doForViewer keeps a message that the brain cannot take, since the FIFO carries no error back.
 func (h *Host) doForViewer(command steer.Command) {
-	err := h.Do(command)
+	err := insideHost{h}.Do(command)
 	message, isMessage := command.(steer.Send)
 	switch {
 	case err == nil || !isMessage || errors.Is(err, errRerunning):

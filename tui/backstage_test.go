@@ -13,6 +13,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/muesli/termenv"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/runtime"
@@ -31,7 +32,7 @@ func (b rigBrain) Do(command steer.Command) error {
 	if command == (steer.Send{Text: "refused"}) {
 		return errors.New("no room")
 	}
-	return b.Host.Do(command)
+	return inside.Of(b.Host).Do(command)
 }
 
 // driveLive shows a brain whose wakes wait for an abort, and tell of it.

@@ -36,7 +36,7 @@ var threeTicks = testkit.Brain(func(ctx context.Context, tick *runtime.Tick) err
 })
 
 func driveWithBreakpoints(t *testing.T, breakpoints ...string) (driver, *testkit.Rig) {
-	rig := testkit.Start(t, threeTicks, runtime.Options{Attended: true})
+	rig := testkit.Start(t, threeTicks, testkit.Attended(runtime.Options{}))
 	d := startDriver(t, Config{Running: rigBrain{rig}}, termenv.Ascii, 100, 30)
 	d.await("ready")
 	for _, what := range breakpoints {

@@ -26,8 +26,8 @@ func (s *script) add(e event.Event) event.Event {
 	return e
 }
 
-// inside makes an event with the stamp of the span that parent starts.
-func inside(parent event.Event, typ, extra string) event.Event {
+// inSpan makes an event with the stamp of the span that parent starts.
+func inSpan(parent event.Event, typ, extra string) event.Event {
 	parent.Type, parent.Ref, parent.Extra = typ, parent.Seq, []byte(extra)
 	return parent
 }
@@ -36,7 +36,7 @@ var nowhere = event.Event{Seq: event.None}
 
 // start takes a phase's or a system's name, or a wake's or a tick's number.
 func (s *script) start(parent event.Event, kind event.Kind, name string, number int) event.Event {
-	e := inside(parent, kind.Type(event.Running), "")
+	e := inSpan(parent, kind.Type(event.Running), "")
 	switch kind {
 	case event.Wake:
 		e.Wake = number
@@ -52,7 +52,7 @@ func (s *script) start(parent event.Event, kind event.Kind, name string, number 
 
 func (s *script) end(start event.Event, outcome event.Outcome) {
 	kind, _ := start.Span()
-	e := inside(start, kind.Type(outcome), map[event.Outcome]string{event.Failed: `{"error":{"code":"UNKNOWN","message":"the needle"}}`}[outcome])
+	e := inSpan(start, kind.Type(outcome), map[event.Outcome]string{event.Failed: `{"error":{"code":"UNKNOWN","message":"the needle"}}`}[outcome])
 	e.Duration = time.Duration(s.ns - start.Ns)
 	s.add(e)
 }
@@ -68,7 +68,7 @@ type Ticks struct {
 // Events makes the session.
 func (c Ticks) Events(yield func(event.Event, error) bool) {
 	s := &script{yield: yield}
-	s.end(s.add(inside(nowhere, "cognet:load:start", `{"name":"made","mode":"continuous","hz":125}`)), event.Complete)
+	s.end(s.add(inSpan(nowhere, "cognet:load:start", `{"name":"made","mode":"continuous","hz":125}`)), event.Complete)
 	for n, number := 0, 1; n < c.Count; number++ {
 		wake, outcome := s.start(nowhere, event.Wake, "", number), event.Complete
 		for t := 1; t <= c.PerWake && n < c.Count && outcome == event.Complete; t++ {
@@ -118,14 +118,14 @@ func Random(seed uint64, n int64) iter.Seq2[event.Event, error] {
 				open = append(open, s.start(open[at], min(parent+1, event.System), string(rune('a'+random.IntN(3))), count))
 				depth[s.seq-1] = depth[open[at].Seq] + 1
 			case roll < 56:
-				e := inside(open[at], event.EntityAdd, "")
+				e := inSpan(open[at], event.EntityAdd, "")
 				if e.Entity = fmt.Sprint("e", random.IntN(20)); exists[e.Entity] {
 					e.Type = event.EntityRemove
 				}
 				exists[e.Entity] = !exists[e.Entity]
 				s.add(e)
 			case roll < 60:
-				s.add(inside(open[at], event.LogInfo, `{"value":"note"}`))
+				s.add(inSpan(open[at], event.LogInfo, `{"value":"note"}`))
 			case open[at].Ref != event.None || len(open) == 1 && random.IntN(20) == 0 || len(open) > 1 && lost < 6 && random.IntN(30) == 0:
 				s.end(open[at], max(event.Complete, map[int]event.Outcome{0: event.Failed, 1: event.Interrupted}[random.IntN(400)]))
 				ended, before := open[at], len(open)

@@ -25,7 +25,7 @@ func LargeOutputs(n int) iter.Seq2[event.Event, error] {
 		t := s.beginTurn(1, "Say a lot.")
 		for range n {
 			s.wait(300 * time.Millisecond)
-			s.add(inside(t.phase, event.Output, `{"content":"`+strings.Repeat("word ", 838_000)+`end"}`))
+			s.add(inSpan(t.phase, event.Output, `{"content":"`+strings.Repeat("word ", 838_000)+`end"}`))
 		}
 		s.endTurn(t, event.Complete, "")
 	})
@@ -37,7 +37,7 @@ func ChunkedReply(n int) iter.Seq2[event.Event, error] {
 		t := s.beginTurn(1, "Say it slowly.")
 		for i := 1; i <= n; i++ {
 			s.wait(time.Millisecond)
-			s.add(inside(t.phase, event.Output, fmt.Sprintf(`{"content":"w%d ","chunk":{"of":"a","final":%t}}`, i, i == n)))
+			s.add(inSpan(t.phase, event.Output, fmt.Sprintf(`{"content":"w%d ","chunk":{"of":"a","final":%t}}`, i, i == n)))
 		}
 		s.endTurn(t, event.Complete, "")
 	})
@@ -48,7 +48,7 @@ func ManyWakes(n int) iter.Seq2[event.Event, error] {
 	return agentDoing(func(s *script) {
 		for i := 1; i <= n && !s.stopped; i++ {
 			t := s.beginTurn(i, fmt.Sprint("question ", i, "?"))
-			s.add(inside(t.phase, event.Output, fmt.Sprintf(`{"content":"answer %d."}`, i)))
+			s.add(inSpan(t.phase, event.Output, fmt.Sprintf(`{"content":"answer %d."}`, i)))
 			s.endTurn(t, event.Complete, "")
 		}
 	})
@@ -66,7 +66,7 @@ func OpenSpans(n int) iter.Seq2[event.Event, error] {
 				s.start(system, event.System, "inner", 0)
 			}
 		}
-		s.add(inside(t.phase, event.LogInfo, `{"value":"all begun"}`))
+		s.add(inSpan(t.phase, event.LogInfo, `{"value":"all begun"}`))
 	})
 }
 

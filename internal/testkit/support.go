@@ -75,11 +75,11 @@ func (s *supportScript) askModel(t turn, reply payload.ModelReply) {
 		Messages: append([]payload.Message{{Role: "system", Content: s.system}}, s.history...),
 		Tools:    []payload.Tool{{Name: "read", Description: "Reads a file.", Input: json.RawMessage(`{"type":"object"}`)}},
 	}
-	start := s.add(inside(t.phase, event.Engine.Type(event.Running), encode(request)))
+	start := s.add(inSpan(t.phase, event.Engine.Type(event.Running), encode(request)))
 	s.wait(310 * time.Millisecond)
 	for word := range strings.SplitAfterSeq(reply.Text, " ") {
 		if word != "" {
-			s.add(inside(t.phase, event.Output, fmt.Sprintf(`{"content":%s,"chunk":{"of":"r%d"}}`, quote(word), start.Seq)))
+			s.add(inSpan(t.phase, event.Output, fmt.Sprintf(`{"content":%s,"chunk":{"of":"r%d"}}`, quote(word), start.Seq)))
 			s.wait(20 * time.Millisecond)
 		}
 	}
@@ -91,15 +91,15 @@ func (s *supportScript) askModel(t turn, reply payload.ModelReply) {
 	reply.CostUSD = new(float64(reply.Tokens.Input+4*reply.Tokens.Output) / 1e6)
 	s.endWith(start, event.Complete, encode(reply))
 	if reply.Text != "" {
-		s.add(inside(t.phase, event.Output, fmt.Sprintf(`{"content":"","chunk":{"of":"r%d","final":true}}`, start.Seq)))
+		s.add(inSpan(t.phase, event.Output, fmt.Sprintf(`{"content":"","chunk":{"of":"r%d","final":true}}`, start.Seq)))
 	}
 	s.history = append(s.history, payload.Message{Role: "assistant", Content: reply.Text, Calls: reply.Calls})
 }
 
 func (s *supportScript) runTool(t turn, call payload.Call, content string) {
 	asked := encode(payload.ToolCall{ID: call.ID, Name: call.Name, Arguments: call.Arguments})
-	s.add(inside(t.phase, event.ActionTool, asked))
-	start := s.add(inside(t.phase, event.Tool.Type(event.Running), asked))
+	s.add(inSpan(t.phase, event.ActionTool, asked))
+	start := s.add(inSpan(t.phase, event.Tool.Type(event.Running), asked))
 	s.wait(150 * time.Millisecond)
 	result := payload.Result{For: call.ID, OK: true, Content: content}
 	outcome, end := event.Complete, `{"result":`+quote(content)+`}`
@@ -107,7 +107,7 @@ func (s *supportScript) runTool(t turn, call payload.Call, content string) {
 		result = payload.Result{For: call.ID, Error: &payload.Fault{Kind: payload.Exception, Message: "no such file"}}
 		outcome, end = event.Failed, `{"error":{"code":"UNKNOWN","message":"no such file"}}`
 	}
-	s.add(inside(start, event.ActionResult, encode(result)))
+	s.add(inSpan(start, event.ActionResult, encode(result)))
 	s.endWith(start, outcome, end)
 	s.history = append(s.history, payload.Message{Role: "tool", Content: result.Content, For: call.ID})
 }

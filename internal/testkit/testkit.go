@@ -16,6 +16,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/brainflame/brainflame/flame"
+	"github.com/brainflame/brainflame/internal/inside"
+	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -123,6 +125,15 @@ func StartOn(t testing.TB, log *sessionlog.Writer, brain runtime.Brain, options 
 	})
 	go func() { r.done <- r.Run(ctx) }()
 	return r
+}
+
+// Do steers the brain as a screen does.
+func (r *Rig) Do(command steer.Command) error { return inside.Of(r.Host).Do(command) }
+
+// Attended returns the options for a brain that is shown on a screen.
+func Attended(options runtime.Options) runtime.Options {
+	inside.Edit(&options).Attended = true
+	return options
 }
 
 // Await waits until n lines (see [Record.Lines]) that start with prefix are committed.

@@ -57,7 +57,7 @@ func TestAToolsCodeRunsInsideItsSpanAndItsErrorNamesTheLine(t *testing.T) {
 }
 
 func TestWhatIsShownIsWhatTheSchemaMadeOfTheArguments(t *testing.T) {
-	rig := Start(t, withTool(t, doubling+`, ask: true, run() {}`, callIt), runtime.Options{Attended: true}, "go")
+	rig := Start(t, withTool(t, doubling+`, ask: true, run() {}`, callIt), Attended(runtime.Options{}), "go")
 	asked := rig.AwaitApproval(1)
 	Equal(t, string(asked.Extra), `{"tool":"t","arguments":{"n":2,"seen":[1]}}`)
 	Check(t, rig.Do(steer.Answer{Approval: asked.Seq, Verdict: steer.No}))

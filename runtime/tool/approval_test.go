@@ -20,7 +20,7 @@ import (
 	"github.com/brainflame/brainflame/sessionlog"
 )
 
-var attended = runtime.Options{Attended: true}
+var attended = Attended(runtime.Options{})
 
 // refunding makes that many refunds at once in each wake, and counts those that act.
 func refunding(n int, acted *atomic.Int32) *caller {
@@ -156,7 +156,7 @@ func TestWaitingForAPersonIsNeitherSlowNorLate(t *testing.T) {
 func TestAnEditIsRefusedIfItsFileChangesWhileItIsShown(t *testing.T) {
 	dir := Files(t, map[string]string{"a.txt": "one\ntwo\n"})
 	brain := calling(nil, call("edit", `{"path":"a.txt","old":"two","new":"three"}`))
-	rig := Start(t, brain.Brain, runtime.Options{Attended: true, Workspace: dir}, "one", "two")
+	rig := Start(t, brain.Brain, Attended(runtime.Options{Workspace: dir}), "one", "two")
 	asked := rig.AwaitApproval(1)
 	Holds(t, string(asked.Extra), `-two\n+three\n`)
 	Check(t, os.WriteFile(filepath.Join(dir, "a.txt"), []byte("zero\ntwo\n"), 0o644))

@@ -85,7 +85,7 @@ func (l *Launcher) choose(ref string, options runtime.Options, before past) (run
 
 // adopt puts the brain on its session, which the launcher will close.
 func (l *Launcher) adopt(log *sessionlog.Writer, brain runtime.Brain, options runtime.Options, before past) *Running {
-	if brain.NeedsModel && options.Attended {
+	if brain.NeedsModel && inside.Of(options).Attended {
 		brain = warningOfMissingModel(brain, options)
 	}
 	r := newRunning(log, brain, options, l.Reload && brain.Source != "")

@@ -3,6 +3,7 @@ package launch
 import (
 	"context"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/runtime/script"
 )
@@ -25,7 +26,7 @@ func (r *Running) runReloading() error {
 		unload()
 		if ok {
 			// The new host takes the messages that are sent meanwhile.
-			r.host = runtime.NewHost(brain, r.Log, r.options)
+			r.host = inside.Of(runtime.NewHost(brain, r.Log, r.options))
 			r.brain = brain
 			r.problem = ""
 		}

@@ -56,7 +56,7 @@ func (l *Launcher) prepareRerun(ctx context.Context, from origin, ref string, li
 	if err != nil {
 		return nil, err
 	}
-	following := &rerunning{options: map[*rerun.Load]runtime.Options{}, carriesOn: live && (l.Options.Attended || len(l.Options.Feed) > 0)}
+	following := &rerunning{options: map[*rerun.Load]runtime.Options{}, carriesOn: live && (inside.Of(l.Options).Attended || len(l.Options.Feed) > 0)}
 	for _, load := range record.Loads {
 		following.options[load], err = l.optionsFor(load.Options, from.isForeign)
 		if err != nil {
@@ -158,7 +158,7 @@ func inMode(brain runtime.Brain, load *rerun.Load) runtime.Brain {
 func (r *Running) replaceHost(host *runtime.Host) *runtime.Host {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.host = host
+	r.host = inside.Of(host)
 	return host
 }
 

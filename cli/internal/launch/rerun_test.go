@@ -328,7 +328,7 @@ func TestReloadsResumesAndWaitingMessagesRecur(t *testing.T) {
 	code, err := os.ReadFile(main)
 	Check(t, err)
 	s := newStudio(t)
-	running := s.prepare(brain, "", runtime.Options{Attended: true})
+	running := s.prepare(brain, "", Attended(runtime.Options{}))
 	running.Start()
 	send := func(texts ...string) {
 		for _, text := range texts {
@@ -491,7 +491,7 @@ func TestEscapeStopsARerunWithNoVerdict(t *testing.T) {
 	t.Parallel()
 	s := newStudio(t)
 	recorded := s.record(scriptOf(t, `await breakpoint(); await use("slow", { ms: 1 })`), plain, "a", "b")
-	running, err := s.prepareRerun(recorded.Path, "", runtime.Options{Attended: true}, false)
+	running, err := s.prepareRerun(recorded.Path, "", Attended(runtime.Options{}), false)
 	Check(t, err)
 	running.Start()
 	s.await(running, "hold", 1)

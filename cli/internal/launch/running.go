@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/brainflame/brainflame/cli/internal/watch"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/steer"
@@ -48,7 +49,7 @@ type host interface {
 }
 
 func newRunning(log *sessionlog.Writer, brain runtime.Brain, options runtime.Options, reload bool) *Running {
-	r := runningOn(log, runtime.NewHost(brain, log, options))
+	r := runningOn(log, inside.Of(runtime.NewHost(brain, log, options)))
 	r.brain = brain
 	r.options = options
 	r.reload = reload

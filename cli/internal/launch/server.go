@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/payload"
 	"github.com/brainflame/brainflame/internal/wire"
 	"github.com/brainflame/brainflame/runtime"
@@ -22,7 +23,7 @@ func withServer(options runtime.Options, recorded payload.Options) (runtime.Opti
 	options.APIKey = os.Getenv(protocol.KeyVariable)
 	for _, other := range wire.Protocols {
 		if other.KeyVariable != protocol.KeyVariable {
-			options.OtherKey = os.Getenv(other.KeyVariable)
+			inside.Edit(&options).OtherKey = os.Getenv(other.KeyVariable)
 		}
 	}
 	before, err := wire.Named(recorded.API)

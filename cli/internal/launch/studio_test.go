@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/brainflame/brainflame/cli/internal/launch"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/steer"
 	. "github.com/brainflame/brainflame/internal/testkit"
 	"github.com/brainflame/brainflame/internal/testkit/model"
@@ -40,7 +41,7 @@ func (s *studio) prepare(ref, resume string, options runtime.Options, messages .
 	s.t.Helper()
 	options.Feed = feedOf(messages)
 	options.Unattended = len(messages) > 0
-	running, err := (&launch.Launcher{Dir: s.dir, Brains: s.brains, Options: options, Reload: options.Attended}).Prepare(ref, resume)
+	running, err := (&launch.Launcher{Dir: s.dir, Brains: s.brains, Options: options, Reload: inside.Of(options).Attended}).Prepare(ref, resume)
 	Check(s.t, err)
 	s.t.Cleanup(func() { _ = running.Close() })
 	return running

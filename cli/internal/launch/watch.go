@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/brainflame/brainflame/cli/internal/watch"
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/proxy"
 	"github.com/brainflame/brainflame/internal/rerun"
 	"github.com/brainflame/brainflame/internal/wire"
@@ -58,7 +59,7 @@ func (l *Launcher) watchOptions(command []string) (watch.Options, error) {
 	routes, err := proxy.Routes(l.Options.BaseURL)
 	options := watch.Options{
 		Name: nameOf(command), Command: command, Routes: routes,
-		InterruptAfter: l.Options.InterruptAfter, Attended: l.Options.Attended,
+		InterruptAfter: l.Options.InterruptAfter, Attended: inside.Of(l.Options).Attended,
 	}
 	return options, errors.Join(err, l.checkSettings())
 }
