@@ -69,7 +69,7 @@ func (t *tool) receive(ctx context.Context, f listenFlags) error {
 		if err != nil {
 			return err
 		}
-		config.Prices = &prices
+		config = withPrices(config, prices)
 	}
 	server, err := otlp.Bind(addresses)
 	if err != nil {

@@ -102,7 +102,7 @@ func (t *tool) serve(ctx context.Context, f *runFlags, prepare func() (*launch.R
 
 	if headless {
 		err = runHeadless(ctx, running)
-	} else if err = showUI(ctx, &f.Launcher, tui.Config{Running: running, Prices: &prices}); err == nil {
+	} else if err = showUI(ctx, &f.Launcher, withPrices(tui.Config{Running: running}, prices)); err == nil {
 		err = running.Unload()
 		say("session %s", running.Log.ID())
 	}

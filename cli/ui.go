@@ -14,6 +14,7 @@ import (
 
 	"github.com/brainflame/brainflame/cli/internal/launch"
 	"github.com/brainflame/brainflame/internal/inside"
+	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/sessionlog"
 	"github.com/brainflame/brainflame/tui"
 )
@@ -32,7 +33,12 @@ func (t *tool) home(ctx context.Context) error {
 	if err := t.equip(launcher); err != nil {
 		return err
 	}
-	return closeAll(launcher, showUI(ctx, launcher, tui.Config{Prices: &prices}))
+	return closeAll(launcher, showUI(ctx, launcher, withPrices(tui.Config{}, prices)))
+}
+
+func withPrices(config tui.Config, prices usage.Prices) tui.Config {
+	inside.Edit(&config).Prices = &prices
+	return config
 }
 
 // attendedLauncher is for the brains that a user starts from a screen.
@@ -70,9 +76,9 @@ func (t *tool) open() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			config := tui.Config{Session: path, Prices: &prices}
+			config := withPrices(tui.Config{Session: path}, prices)
 			if c.Flags().Changed("at") {
-				config.At = &at
+				inside.Edit(&config).At = &at
 				if err := checkEvent(path, at); err != nil {
 					return err
 				}

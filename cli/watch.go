@@ -104,7 +104,7 @@ func (t *tool) serveProgram(ctx context.Context, command []string, f *runFlags, 
 		if err != nil {
 			return err
 		}
-		config.Prices = &prices
+		config = withPrices(config, prices)
 		f.Brains = t.brains
 	}
 	running, err := prepare()

@@ -16,8 +16,10 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/muesli/termenv"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/internal/testkit"
+	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/runtime/event"
 	"github.com/brainflame/brainflame/sessionlog"
 )
@@ -198,4 +200,15 @@ func lacks(t *testing.T, frame string, parts ...string) {
 			t.Errorf("%q is in:\n%s", part, frame)
 		}
 	}
+}
+
+func withSmallPrices(config Config) Config {
+	inside.Edit(&config).Prices = &usage.Prices{"small": {Input: 0.001, Output: 0.01}}
+	return config
+}
+
+func sessionAt(path string, seq int64) Config {
+	config := Config{Session: path}
+	inside.Edit(&config).At = &seq
+	return config
 }

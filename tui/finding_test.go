@@ -84,7 +84,7 @@ func TestAPastRerunOpensOnItsDifferenceUnlessToldWhere(t *testing.T) {
 	d := drive(t, path, termenv.TrueColor, 80, 24)
 	matchGolden(t, "difference", d.View())
 
-	d = startDriver(t, Config{Session: path, At: new(int64(1))}, termenv.Ascii, 80, 40)
+	d = startDriver(t, sessionAt(path, 1), termenv.Ascii, 80, 40)
 	testkit.Holds(t, d.text("1"), "↻ rerun of case.jsonl")
 	testkit.Equal(t, d.session().selected.Kind, event.Load)
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/muesli/termenv"
 
 	"github.com/brainflame/brainflame/internal/testkit"
-	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/sessionlog"
 )
 
@@ -41,7 +40,7 @@ func TestHomeGoesByThePricesWhereTheServerGaveNoCost(t *testing.T) {
 	dir := t.TempDir()
 	storeAs(t, dir, "a9e27001", time.Hour, testkit.Agent)
 	testkit.Holds(t, wordsOfRow(driveHome(t, dir, termenv.Ascii, 80, 24).View(), "a9e27001"), " ? Where")
-	config := Config{Launcher: twoBrains{dir}, Prices: &usage.Prices{"small": {Input: 0.001, Output: 0.01}}}
+	config := withSmallPrices(Config{Launcher: twoBrains{dir}})
 	testkit.Holds(t, wordsOfRow(startDriver(t, config, termenv.Ascii, 80, 24).View(), "a9e27001"), " $1.51 Where")
 }
 

@@ -7,7 +7,6 @@ import (
 	"github.com/muesli/termenv"
 
 	"github.com/brainflame/brainflame/internal/testkit"
-	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/runtime/event"
 )
 
@@ -73,7 +72,7 @@ func TestPricesGiveACostWhereTheServerGaveNone(t *testing.T) {
 	})
 	path := testkit.Store(t, t.TempDir(), unbilled)
 	lacks(t, drive(t, path, termenv.Ascii, 100, 30).words("m"), "$")
-	priced := startDriver(t, Config{Session: path, Prices: &usage.Prices{"small": {Input: 0.001, Output: 0.01}}}, termenv.Ascii, 100, 30)
+	priced := startDriver(t, withSmallPrices(Config{Session: path}), termenv.Ascii, 100, 30)
 	testkit.Holds(t, priced.words("1"), "680 tokens · $1.40")
 	testkit.Holds(t, priced.words("m"), "200 in · 40 out · $0.600")
 }
@@ -83,7 +82,7 @@ func TestACallsDetailsHaveItsPriceAndItsToolsHoweverLongThoseAre(t *testing.T) {
 		long := strings.NewReplacer("costUsd", "other", "Reads a file.", strings.Repeat("Reads. ", 2000))
 		e.Extra = []byte(long.Replace(string(e.Extra)))
 	})
-	config := Config{Session: testkit.Store(t, t.TempDir(), events), Prices: &usage.Prices{"small": {Input: 0.001, Output: 0.01}}}
+	config := withSmallPrices(Config{Session: testkit.Store(t, t.TempDir(), events)})
 	testkit.Holds(t, startDriver(t, config, termenv.Ascii, 140, 60).words("mq"), "tokens 600 in · 40 out", "cost $1.00", "tools read")
 }
 

@@ -13,6 +13,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/internal/usage"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -26,12 +27,20 @@ type Config struct {
 	// Running is started, or else the session file Session is opened, in place of the home screen.
 	Running steer.Brain
 	Session string
+	// Input and Output are the terminal.
+	Input, Output *os.File
+
+	configPart
+}
+
+// configPart is what package inside gives of a Config.
+type configPart = inside.Part[insideConfig]
+
+type insideConfig struct {
 	// At is the seq of the event that Session opens on, if it is set.
 	At *int64
 	// Prices give a cost to the model calls whose server gave none. As a pointer it leaves a Config comparable.
 	Prices *usage.Prices
-	// Input and Output are the terminal.
-	Input, Output *os.File
 }
 
 // A launcher finds and starts brains.
@@ -79,9 +88,10 @@ func newApp(config Config, t *theme, send func(tea.Msg)) (a *app, stop func()) {
 	if config.Launcher == nil {
 		config.Launcher = noBrains{}
 	}
+	more := inside.Of(config)
 	var prices usage.Prices
-	if config.Prices != nil {
-		prices = *config.Prices
+	if more.Prices != nil {
+		prices = *more.Prices
 	}
 	running := new(sync.WaitGroup)
 	a = &app{theme: t, terminal: terminal{config.Input, config.Output}}
@@ -99,8 +109,8 @@ func newApp(config Config, t *theme, send func(tea.Msg)) (a *app, stop func()) {
 	switch {
 	case config.Running != nil:
 		a.add(openingBrain(t, config.Running))
-	case config.Session != "" && config.At != nil:
-		a.add(openingAt(t, config.Session, goal{seq: *config.At}))
+	case config.Session != "" && more.At != nil:
+		a.add(openingAt(t, config.Session, goal{seq: *more.At}))
 	case config.Session != "":
 		a.add(openingSession(t, config.Session))
 	default:

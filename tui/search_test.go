@@ -59,7 +59,7 @@ func TestEachNextThatIsTypedAheadIsAStep(t *testing.T) {
 
 func TestASessionOpensOnAnEvent(t *testing.T) {
 	path := testkit.Store(t, t.TempDir(), tenTurns.Events)
-	openAt := func(seq int64) driver { return startDriver(t, Config{Session: path, At: &seq}, termenv.Ascii, 80, 24) }
+	openAt := func(seq int64) driver { return startDriver(t, sessionAt(path, seq), termenv.Ascii, 80, 24) }
 	firstInWake := map[string]int64{}
 	for e, err := range tenTurns.Events {
 		testkit.Check(t, err)
