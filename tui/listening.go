@@ -24,21 +24,23 @@ func (s scene) listening() []run {
 		return nil
 	}
 	text := "● listening"
-	if inside.Of(s.info).Waiting > 0 {
-		text += " · " + plain.Count(inside.Of(s.info).Waiting, "span") + " arriving"
+	waiting := inside.Of(s.info).Waiting
+	if waiting > 0 {
+		text += " · " + plain.Count(waiting, "span") + " arriving"
 	}
 	return []run{{s.outcome[event.Running], text + "   "}}
 }
 
 // howToSend stands in for the flame graph until the first trace has come.
 func (s scene) howToSend(width int) []string {
-	first, _, _ := strings.Cut(inside.Of(s.info).Addresses, " ")
+	listener := inside.Of(s.info)
+	first, _, _ := strings.Cut(listener.Addresses, " ")
 	first = strings.NewReplacer("[::]", "127.0.0.1", "0.0.0.0", "127.0.0.1").Replace(first)
 	text := []string{
-		"Listening for OTLP over HTTP and gRPC on " + inside.Of(s.info).Addresses + ".",
+		"Listening for OTLP over HTTP and gRPC on " + listener.Addresses + ".",
 		"Run your program with OTEL_EXPORTER_OTLP_ENDPOINT=http://" + first,
 	}
-	if inside.Of(s.info).Waiting > 0 {
+	if listener.Waiting > 0 {
 		text = []string{text[0], "A trace is arriving. It shows once its root span has ended, or it has gone quiet."}
 	}
 	return s.hint("\n"+strings.Join(text, "\n"), max(width, 4))
