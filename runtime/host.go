@@ -145,7 +145,7 @@ func withoutSecrets(address string) string {
 // the next host on the same log. ctx limits the wait for a full log.
 func (h *Host) Send(ctx context.Context, text string) error {
 	if h.load.Rerun != nil {
-		return errRerunning
+		return rerun.ErrTakesNoMessage
 	}
 	h.sending.Lock()
 	defer h.sending.Unlock()

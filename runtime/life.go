@@ -13,6 +13,7 @@ import (
 	"github.com/brainflame/brainflame/internal/kernel"
 	"github.com/brainflame/brainflame/internal/mcpconfig"
 	"github.com/brainflame/brainflame/internal/payload"
+	"github.com/brainflame/brainflame/internal/rerun"
 	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime/event"
 )
@@ -125,7 +126,7 @@ func (h *Host) doForViewer(command steer.Command) {
 	err := insideHost{h}.Do(command)
 	message, isMessage := command.(steer.Send)
 	switch {
-	case err == nil || !isMessage || errors.Is(err, errRerunning):
+	case err == nil || !isMessage || errors.Is(err, rerun.ErrTakesNoMessage):
 	case errors.Is(err, journal.ErrNotLoaded):
 		h.load.Log.Mailbox().Post(message.Text)
 	default: // the log is full, and Escape must not wait behind the message

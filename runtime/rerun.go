@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/brainflame/brainflame/internal/kernel"
@@ -11,8 +10,6 @@ import (
 )
 
 // In a rerun the record takes the place of the feed and the clock. Outside one, all here does nothing.
-
-var errRerunning = errors.New("a rerun takes only the messages of its record")
 
 // conducted is a host as a rerun drives it.
 type conducted struct {

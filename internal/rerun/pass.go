@@ -2,12 +2,16 @@ package rerun
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime/event"
 )
+
+// ErrTakesNoMessage refuses a message that is sent during a pass.
+var ErrTakesNoMessage = errors.New("a rerun takes only the messages of its record")
 
 // A Host is what a pass drives. None of its methods waits for the brain.
 type Host interface {

@@ -10,6 +10,7 @@ import (
 	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/journal"
 	"github.com/brainflame/brainflame/internal/plain"
+	"github.com/brainflame/brainflame/internal/rerun"
 	"github.com/brainflame/brainflame/internal/steer"
 	"github.com/brainflame/brainflame/runtime"
 	"github.com/brainflame/brainflame/sessionlog"
@@ -148,7 +149,7 @@ func (r *Running) State() steer.State {
 	state.Problem = r.problem
 	state.Rerun = r.finding()
 	if r.rerun != nil && !r.rerun.carriesOn {
-		state.NoInput = "a rerun takes only the messages of its record"
+		state.NoInput = rerun.ErrTakesNoMessage.Error()
 	}
 	return state
 }
