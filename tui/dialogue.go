@@ -69,7 +69,7 @@ func past(seq int64, back bool) int64 {
 	return seq + 1
 }
 
-// callFrom is [flame.Trace.NextCall], with a call that starts at seq itself.
+// callFrom is the trace's NextCall, with a call that starts at seq itself.
 func (s source) callFrom(seq int64, back bool) (flame.Span, bool) {
 	return inside.Of(s.trace).NextCall(past(min(seq, s.lastSeq+1), !back), back)
 }
