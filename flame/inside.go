@@ -24,3 +24,5 @@ type stops struct {
 
 // upkeep has the functions that sessionlog thins and rebuilds an index with. Any Roller gives them.
 type upkeep struct{}
+
+var _ = Roller{}.rollerPart // which only other packages read

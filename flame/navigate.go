@@ -301,20 +301,19 @@ type Status struct {
 func (t *Trace) Status() Status {
 	b := t.tail
 	status := Status{Load: b.load, Loaded: b.loaded, Paused: b.paused, Waiting: b.waiting}
-	stopped := inside.Edit(&status)
-	stopped.Hold = b.hold
-	stopped.Breakpoints = b.breakpoints
 	for _, o := range b.fold.wakes {
 		if !status.Awake || o.Seq > status.Wake.Seq {
 			status.Wake, status.Awake = t.outliving(o.Seq)
 			status.Aborted, status.AbortedAt = o.aborted, o.abortedAt
 		}
 	}
+	stopped := stops{Hold: b.hold, Breakpoints: b.breakpoints}
 	approvals := t.openDigest().approvals
 	if len(approvals) > 0 {
 		stopped.Approvals = len(approvals)
 		stopped.Approval = approvals[0].Seq
 	}
+	status.statusPart = inside.Hide(stopped)
 	return status
 }
 

@@ -62,7 +62,7 @@ type cachedBlock struct {
 // NewTrace reads the end of source.
 func NewTrace(source Source) (*Trace, error) {
 	t := &Trace{source: source, horizon: math.MaxInt64, tail: newBlock(firstSeed(), nil)}
-	*inside.Edit(t) = insideTrace{t}
+	t.tracePart = inside.Hide(insideTrace{t})
 	t.tail.fold.paths = &t.known
 	t.Refresh()
 	return t, t.err

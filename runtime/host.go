@@ -99,6 +99,7 @@ func NewHost(brain Brain, log Log, options Options) *Host {
 	if brain.MaxTicksPerWake == 0 {
 		brain.MaxTicksPerWake = 10_000
 	}
+	more := inside.Of(options.optionsPart)
 	seed := rand.Text()
 	pass, isRerun := log.(*rerun.Pass)
 	if isRerun {
@@ -114,9 +115,9 @@ func NewHost(brain Brain, log Log, options Options) *Host {
 		Rerun:      pass,
 		BaseURL:    options.BaseURL,
 		APIKey:     options.APIKey,
-		Keys:       kernel.SecretsOf(options.APIKey, inside.Of(options).OtherKey),
+		Keys:       kernel.SecretsOf(options.APIKey, more.OtherKey),
 		Allow:      options.Allow,
-		Attended:   inside.Of(options).Attended,
+		Attended:   more.Attended,
 		Patience:   cmp.Or(options.ModelTimeout, 2*time.Minute),
 		Options: payload.Options{
 			Values: options.Values, Budget: options.Budget,
@@ -124,7 +125,7 @@ func NewHost(brain Brain, log Log, options Options) *Host {
 			Base: options.Base, Knowledge: options.Knowledge, Workspace: options.Workspace,
 		},
 	}}
-	*inside.Edit(h) = insideHost{h}
+	h.hostPart = inside.Hide(insideHost{h})
 	return h
 }
 

@@ -17,3 +17,5 @@ type insideReader struct{ *Reader }
 
 // folders has the functions on data folders that only those need. Any Options give them.
 type folders struct{}
+
+var _ = Options{}.optionsPart // which only other packages read

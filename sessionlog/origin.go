@@ -53,15 +53,14 @@ func readOrigin(db *conn) (o origin, err error) {
 }
 
 func (o origin) addTo(info *Info) {
-	from := inside.Edit(info)
+	from := payload.Provenance{Addresses: o.addresses, Waiting: o.waiting}
 	from.IsForeign = info.Status == Imported || o.addresses != ""
-	from.Addresses = o.addresses
-	from.Waiting = o.waiting
 	if o.isRerun {
 		from.RerunOf = o.Session
 	} else {
 		from.ForkedFrom = o.Lineage
 	}
+	info.infoPart = inside.Hide(from)
 	if o.seq > 0 {
 		info.Started = time.UnixMilli(o.ms)
 		info.Length -= time.Duration(o.ns)

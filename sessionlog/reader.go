@@ -48,7 +48,7 @@ func Open(path string) (*Reader, error) {
 		return nil, explain(path, err)
 	}
 	r := &Reader{path: info.Path, source: source{db: db, startedMs: info.zeroMs}}
-	*inside.Edit(r) = insideReader{r}
+	r.readerPart = inside.Hide(insideReader{r})
 	if info.Status != Live {
 		r.stuck = info.Trouble
 	}

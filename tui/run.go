@@ -88,7 +88,7 @@ func newApp(config Config, t *theme, send func(tea.Msg)) (a *app, stop func()) {
 	if config.Launcher == nil {
 		config.Launcher = noBrains{}
 	}
-	more := inside.Of(config)
+	more := inside.Of(config.configPart)
 	var prices usage.Prices
 	if more.Prices != nil {
 		prices = *more.Prices

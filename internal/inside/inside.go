@@ -13,6 +13,9 @@ package inside
 // A Part holds a value for [Of]. Its zero value holds T's.
 type Part[T any] struct{ value T }
 
+// Hide returns a part that holds value.
+func Hide[T any](value T) Part[T] { return Part[T]{value} }
+
 func (p Part[T]) get() T { return p.value }
 
 func (p *Part[T]) address() *T { return &p.value }

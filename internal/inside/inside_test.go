@@ -16,8 +16,7 @@ type bird struct {
 }
 
 func TestAPartIsCopiedWithItsWholeAndShowsInNoJSON(t *testing.T) {
-	young := bird{Name: "wren"}
-	inside.Edit(&young).Age = 1
+	young := bird{Name: "wren", agePart: inside.Hide(struct{ Age int }{1})}
 	old := young
 	inside.Edit(&old).Age++
 	Equal(t, inside.Of(young).Age, 1)
