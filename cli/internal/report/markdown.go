@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/plain"
 )
 
@@ -27,7 +26,7 @@ func (r *Report) Markdown() []byte {
 	if !r.IsOneWake() && r.Info.Wakes > 0 {
 		wakes = plain.Count(r.Info.Wakes, "wake") + ": " + wakes
 	}
-	d.block("%s", dotted(r.Circumstances(), codeSpan(inside.Of(r.Info).Origin()), wakes, spent(r.Usage)))
+	d.block("%s", dotted(r.Circumstances(), codeSpan(r.Origin()), wakes, spent(r.Usage)))
 	for _, note := range r.Notes {
 		d.block("> %s", escaped(note))
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/brainflame/brainflame/internal/inside"
 	"github.com/brainflame/brainflame/internal/plain"
 	"github.com/brainflame/brainflame/internal/usage"
 )
@@ -20,6 +21,9 @@ func (r *Report) Subject() string {
 func (r *Report) Circumstances() string {
 	return dotted("Started "+r.Info.Started.UTC().Format("2 January 2006, 15:04 UTC"), string(r.Info.Status))
 }
+
+// Origin says where a fork or a rerun came from, and is otherwise empty.
+func (r *Report) Origin() string { return inside.Of(r.Info).Origin() }
 
 // Outcomes says how the wakes ended, as in "8 complete, 1 failed".
 func (r *Report) Outcomes() string {
