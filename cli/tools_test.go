@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -126,14 +127,16 @@ func TestKeysThatWereMeantForAMessageAnswerNothing(t *testing.T) {
 func TestAViewerAnswersForAHeadlessBrainAndEscapeInterrupts(t *testing.T) {
 	u := newUser(t)
 	u.run(0, "init", "--agent", "shop")
-	let := make(chan bool)
-	u.serve(after(let, model.Uses("refund", refund)), model.Uses("refund", refund), model.Says("Refunded.", 0))
-	p := u.start("", "run", "./shop", "-m", "one", "-m", "two")
-	u.await("engine:start", 1)
+	u.serve(model.Uses("refund", refund), model.Uses("refund", refund), model.Says("Refunded.", 0))
+	p, stdin := u.converse("run", "./shop")
+	u.await("load:complete", 1)
 	s := u.show("open", "last")
-	s.press("", "▶ engine")
-	close(let)
-	s.press("", "wake 1 ? waiting for you", listening)
+	s.press("", "Message shop")
+	// The message crosses the FIFO behind the viewer's word that it is there.
+	s.press("\x1b[Zone"+enter, "wake 1 ? waiting for you", listening) // Shift-Tab
+	_, err := io.WriteString(stdin, "two\n")
+	Check(t, err)
+	Check(t, stdin.Close())
 	s.Type(escape)
 	s.answer("y", "wake 2 ? waiting for you")
 	Equal(t, p.status(), 0)

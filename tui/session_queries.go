@@ -78,8 +78,8 @@ func openSession(t *theme, out outside, path string, brain steer.Brain) (*sessio
 			<-allClosed
 			return brain.Close()
 		}
-	} else if s.live() {
-		out.running.Go(func() { announcePresence(out.ctx, target) })
+	} else if s.live() && target.Do(steer.Watching{}) == nil { // before the first frame, and any key's command
+		out.running.Go(func() { keepAnnouncing(out.ctx, target) })
 	}
 	s.backstage = backstage{
 		lifetime:    out.ctx,
@@ -91,12 +91,11 @@ func openSession(t *theme, out outside, path string, brain steer.Brain) (*sessio
 	return s, nil
 }
 
-// announcePresence tells a brain in another process that someone is here to be asked, while both last.
-func announcePresence(ctx context.Context, brain steer.Target) {
-	for ctx.Err() == nil && brain.Do(steer.Watching{}) == nil {
-		select {
-		case <-ctx.Done():
-		case <-time.After(steer.WatchingEvery):
+// keepAnnouncing tells a brain in another process that someone is still here to be asked, while both last.
+func keepAnnouncing(ctx context.Context, brain steer.Target) {
+	for waitFor(ctx, steer.WatchingEvery) {
+		if brain.Do(steer.Watching{}) != nil {
+			return
 		}
 	}
 }
