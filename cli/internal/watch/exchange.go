@@ -94,6 +94,7 @@ func (e *exchange) Received(piece []byte) {
 }
 
 func (e *exchange) Ended(why error) {
+	e.noteSent()
 	isLost := e.isLost
 	e.recorder.queue.add(func() {
 		if e.kind != nil && isLost {
@@ -114,6 +115,7 @@ func (e *exchange) begin() {
 		start = e.beginFetch(sent)
 	}
 	if r.playback != nil {
+		r.playback.sending[e] = true
 		e.answer <- r.playback.answer(start)
 	}
 }

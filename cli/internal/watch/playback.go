@@ -38,12 +38,15 @@ type playback struct {
 	// cues are those that are left. If isCueDue, the first is on its way.
 	cues     []rerun.Cue
 	isCueDue bool
+	// sending has the exchanges whose recorded responses are not all with the program yet.
+	sending map[*exchange]bool
 
 	difference *rerun.Difference
 }
 
 func newPlayback(r *recorder, record *rerun.Exchanges) *playback {
 	p := &playback{recorder: r, record: record, cues: record.Cues, unasked: map[string][]*rerun.Exchange{}, asked: map[*rerun.Exchange]bool{}}
+	p.sending = map[*exchange]bool{}
 	for _, x := range record.List {
 		p.unasked[x.Digest] = append(p.unasked[x.Digest], x)
 	}
@@ -93,8 +96,17 @@ func (p *playback) takeCues() {
 			continue
 		}
 		p.isCueDue = true
-		p.queue.after(min(cue.Wait, longestCueWait), func() { p.stopAsRecorded(cue) })
+		p.queue.after(min(cue.Wait, longestCueWait), func() { p.stopWhenSent(cue, time.Now().Add(longestCueWait)) })
 	}
+}
+
+// stopWhenSent first lets the program have what it had in the record, unless it has stopped reading.
+func (p *playback) stopWhenSent(cue rerun.Cue, deadline time.Time) {
+	if len(p.sending) > 0 && time.Now().Before(deadline) {
+		p.queue.after(time.Millisecond, func() { p.stopWhenSent(cue, deadline) })
+		return
+	}
+	p.stopAsRecorded(cue)
 }
 
 func (p *playback) stopAsRecorded(cue rerun.Cue) {

@@ -121,6 +121,22 @@ func TestInterruptsHangUpsAndCrashesRecur(t *testing.T) {
 	Holds(t, mended.err, "failed in the record, and now it does not")
 }
 
+func TestAnInterruptRecursOnlyAfterWhatCameBeforeIt(t *testing.T) {
+	r := start(t, hangs("half"))
+	defer r.hang("user one")()
+	Check(t, r.Do(steer.Interrupt{}))
+	exchanges, err := rerun.ReadExchanges(r.wait().All, wire.Named)
+	Check(t, err)
+	exchanges.Cues[0].Wait = 0
+
+	for range 10 {
+		again := startWith(t, serve(t, nil), watch.Options{Record: exchanges})
+		Holds(t, again.chat("user one"), "half", "(broken)")
+		again.wait()
+		Check(t, again.err)
+	}
+}
+
 func TestARecordThatIsNotEnoughIsRefused(t *testing.T) {
 	r := start(t, says("1"))
 	r.chat("user one")

@@ -25,16 +25,18 @@ var errNotGivenUp = errors.New("the record has no more of this call, which was g
 type playedBack struct{ live http.RoundTripper }
 
 func (p playedBack) RoundTrip(request *http.Request) (*http.Response, error) {
+	observer := proxy.ObserverOf(request).(*exchange)
 	var recorded *rerun.Exchange
 	select {
-	case recorded = <-proxy.ObserverOf(request).(*exchange).answer:
+	case recorded = <-observer.answer:
 	case <-request.Context().Done():
 		return nil, context.Cause(request.Context())
 	}
 	if recorded == nil {
+		observer.noteSent()
 		return p.live.RoundTrip(request)
 	}
-	rest := ending{request.Context(), recorded}
+	rest := ending{request.Context(), recorded, observer}
 	if recorded.Status == 0 {
 		_, err := rest.Read(nil)
 		return nil, err
@@ -77,9 +79,11 @@ func isStream(body []byte) bool {
 type ending struct {
 	ctx      context.Context
 	recorded *rerun.Exchange
+	observer *exchange
 }
 
 func (e ending) Read([]byte) (int, error) {
+	e.observer.noteSent() // the proxy has flushed all that it read before
 	switch {
 	case e.recorded.IsBroken:
 		return 0, errors.New("as in the record, " + e.recorded.Reason)
@@ -91,5 +95,13 @@ func (e ending) Read([]byte) (int, error) {
 		return 0, context.Cause(e.ctx)
 	case <-time.After(e.recorded.Duration + hangUpWithin):
 		return 0, errNotGivenUp
+	}
+}
+
+// noteSent tells a rerun that the program will get no more of the record in this exchange. Any goroutine may call it.
+func (e *exchange) noteSent() {
+	r := e.recorder
+	if r.playback != nil {
+		r.queue.add(func() { delete(r.playback.sending, e) })
 	}
 }
