@@ -100,10 +100,18 @@ func TestTheGateTakesNothingFromAHealthyBackend(t *testing.T) {
 			for (let i = 0; i < 5; i++) await system("work", () => 0)
 			if (++ticks === 3000) stop()
 		})`)
-	_, stderr := u.run(0, "run", "busy.ts", "-m", "go", "--keep", "5", "--otlp", server.URL)
+	p, stdin := u.converse("run", "busy.ts", "--keep", "5", "--otlp", server.URL)
+	_, err := io.WriteString(stdin, "go\n")
+	Check(t, err)
+	// The brain stays until they have come, since quitting waits only so long for a backend.
+	const spansOfTicks = 3000 * 6
+	Eventually(t, "the spans of every tick", b.with(func() bool { return b.got >= spansOfTicks }))
+	Check(t, stdin.Close())
+	Equal(t, p.status(), 0)
 	server.Close()
 	Equal(t, b.got, u.spanCount())
-	if strings.Contains(stderr, "OTLP") {
+	stderr := p.stderr.String()
+	if strings.Contains(strings.ToUpper(stderr), "OTLP") {
 		t.Error(stderr)
 	}
 }
