@@ -23,7 +23,7 @@ func requestOfSlowReader(t *testing.T, readsEvery time.Duration) (sendErr error)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer unix.Close(pipe) //nolint:errcheck // read only
+	defer unix.Close(pipe)
 	lines, err := steer.Lines(steer.Send{Text: strings.Repeat("x", 300_000)})
 	if err != nil {
 		t.Fatal(err)
