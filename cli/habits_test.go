@@ -42,7 +42,11 @@ func TestCtrlZWithoutAShellChangesNothing(t *testing.T) {
 	s := newUser(t).show("run", "faulty")
 	s.press("", "Message faulty")
 	s.Type(ctrlZ)
-	Check(t, s.Until("the terminal to be given up", s.Restored))
+	// It is given up only for a moment, which polling its modes could miss.
+	Check(t, s.Until("the screen to be left and taken again", func() bool {
+		_, afterLeaving, _ := strings.Cut(s.Raw(), "\x1b[?1049l")
+		return strings.Contains(afterLeaving, "\x1b[?1049h")
+	}))
 	s.press("", "Message faulty")
 	s.press("caught"+enter, "carried on")
 }
